@@ -1,0 +1,30 @@
+"""The plain values that cross the core's boundary."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+class Note(NamedTuple):
+    """A warning for the user: something was dropped, guessed or approximated."""
+
+    code: str
+    message: str
+
+
+class ModelError(ValueError):
+    """The model cannot be fitted or used as asked. The message says what to change."""
+
+
+class InputsError(ModelError):
+    """A fault in particular inputs, which only the caller can name.
+
+    The message holds `{inputs}` where the names of the columns of x at `inputs` belong.
+    """
+
+    def __init__(self, message: str, inputs: list[int]) -> None:
+        super().__init__(message)
+        self.inputs = inputs
