@@ -1,0 +1,58 @@
+"""What a caller may say about a file, and the limits on what is read."""
+
+from dataclasses import dataclass
+
+from app.errors import Fault, InvalidError, TooLargeError
+
+
+def bad_option(option: str, detail: str) -> InvalidError:
+    return InvalidError(detail, [Fault(detail, f"/{option}")])
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The query options of an upload. Whatever is left out is worked out from the file."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    skip: int | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise bad_option("decimal", "`decimal` must be '.' or ','.")
+        if self.skip is not None and self.skip < 0:
+            raise bad_option("skip", "`skip` is a number of lines, so it must be 0 or more.")
+
+
+@dataclass(frozen=True)
+class TableLimits:
+    rows: int = 1_000_000
+    columns: int = 2_000
+    cells: int = 25_000_000
+    decompressed_bytes: int = 256 * 2**20
+    classes: int = 100
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if columns > self.columns:
+            raise too_large(f"{self.columns:,} columns", "ERRORBAR_MAX_COLUMNS")
+        if rows > self.rows:
+            raise too_large(f"{self.rows:,} rows", "ERRORBAR_MAX_ROWS")
+        if rows * columns > self.cells:
+            raise too_large(f"{self.cells:,} cells", "ERRORBAR_MAX_CELLS")
+
+    def check_decompressed(self, size: int) -> None:
+        if size > self.decompressed_bytes:
+            raise too_large(
+                f"{self.decompressed_bytes:,} bytes once decompressed",
+                "ERRORBAR_MAX_DECOMPRESSED_BYTES",
+            )
+
+
+def too_large(limit: str, setting: str) -> TooLargeError:
+    return TooLargeError(
+        f"The table is past the limit of {limit}. Send a smaller one, or raise {setting}."
+    )

@@ -1,0 +1,164 @@
+"""A table after reading: typed columns, whatever the format was."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from app.errors import Fault, InvalidError
+from app.tables.text import Cell, match_names, plain, quote, quoted
+from core.values import Array, Arrays, Note
+
+Kind = Literal["number", "category", "date", "text"]
+
+EPOCH = datetime(1970, 1, 1)
+
+
+class Style(NamedTuple):
+    """How a column was spelled, so that rows sent for prediction are read the same way.
+
+    `missing` holds spellings beyond the usual ones that stood for no value.
+    """
+
+    decimal: str | None = None
+    unit: str = ""
+    day_first: bool | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(**{**fields, "missing": tuple(fields["missing"])})
+
+
+class Expected(NamedTuple):
+    """A column that a trained model reads."""
+
+    name: str
+    kind: Kind
+    style: Style
+    required: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values` is float64 with NaN where a cell is missing.
+
+    Dates are seconds since 1970 in UTC. Categories and text are indices into `levels`.
+    """
+
+    name: str
+    kind: Kind
+    values: Array
+    levels: tuple[str, ...] = ()
+    style: Style = Style()  # noqa: RUF009 (a named tuple is immutable)
+
+    @property
+    def missing(self) -> int:
+        return int(np.isnan(self.values).sum())
+
+    def cells(self, start: int = 0, stop: int | None = None) -> list[Cell]:
+        """Values as JSON has them: numbers, strings, ISO dates and None."""
+        values: list[float] = self.values[start:stop].tolist()
+        if self.kind == "number":
+            return [plain(value) if value == value else None for value in values]
+        if self.kind == "date":
+            return [iso_date(value) if value == value else None for value in values]
+        return [self.levels[int(value)] if value == value else None for value in values]
+
+    def take(self, rows: Array | slice) -> "Column":
+        """These rows, with only the levels that they use."""
+        values = self.values[rows]
+        if not self.levels:
+            return replace(self, values=values)
+        known = ~np.isnan(values)
+        used, codes = np.unique(values[known], return_inverse=True)
+        values = values.copy()
+        values[known] = codes
+        return replace(self, values=values, levels=tuple(self.levels[int(i)] for i in used))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    row_count: int
+    warnings: tuple[Note, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name: exactly, else ignoring letter case and outer spaces."""
+        (index,) = match_names([name], self.names)
+        return None if index is None else self.columns[index]
+
+    def column(self, name: str, pointer: str = "") -> Column:
+        """As `find`, but an absent column is the fault of the field at `pointer`."""
+        column = self.find(name)
+        if column is not None:
+            return column
+        close = get_close_matches(name[:200], [known[:200] for known in self.names], n=1)
+        detail = f"The table has no column {quote(name)}."
+        detail += f" Did you mean {quote(close[0])}?" if close else ""
+        detail += f" Its columns are {quoted(self.names, 30)}." if self.columns else ""
+        raise InvalidError(detail, [Fault(detail, pointer)] if pointer else [])
+
+    def take(self, rows: Array | slice) -> "Table":
+        columns = tuple(column.take(rows) for column in self.columns)
+        return Table(columns, len(np.arange(self.row_count)[rows]), self.warnings)
+
+    def preview(self, count: int = 5) -> list[dict[str, Cell]]:
+        cells = [column.cells(0, count) for column in self.columns]
+        return [dict(zip(self.names, row, strict=True)) for row in zip(*cells, strict=True)]
+
+    def content_id(self) -> str:
+        """A digest of the names and values, in order; nothing of how they were spelled."""
+        digest = hashlib.sha256(str(self.row_count).encode())
+        for column in self.columns:
+            digest.update(json.dumps([column.name, column.kind == "date", column.levels]).encode())
+            digest.update(canonical_bytes(column.values))
+        return digest.hexdigest()
+
+    def to_arrays(self) -> Arrays:
+        description = {
+            "row_count": self.row_count,
+            "warnings": self.warnings,
+            "columns": [
+                {"name": c.name, "kind": c.kind, "levels": c.levels, "style": c.style._asdict()}
+                for c in self.columns
+            ],
+        }
+        encoded = json.dumps(description, ensure_ascii=False).encode()
+        arrays: Arrays = {f"column_{i}": column.values for i, column in enumerate(self.columns)}
+        return {"description": np.frombuffer(encoded, dtype=np.uint8), **arrays}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        description = json.loads(arrays["description"].tobytes())
+        columns = tuple(
+            Column(
+                fields["name"],
+                fields["kind"],
+                arrays[f"column_{index}"],
+                tuple(fields["levels"]),
+                Style.from_json(fields["style"]),
+            )
+            for index, fields in enumerate(description["columns"])
+        )
+        warnings = tuple(Note(*note) for note in description["warnings"])
+        return cls(columns, description["row_count"], warnings)
+
+
+def canonical_bytes(values: Array) -> bytes:
+    """Bytes that are equal when the values are: one NaN, one zero, one byte order."""
+    return np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes()
+
+
+def iso_date(seconds: float) -> str:
+    moment = EPOCH + timedelta(seconds=seconds)
+    return moment.date().isoformat() if seconds % 86400 == 0 else moment.isoformat()
