@@ -1,0 +1,181 @@
+"""Hands waiting units to free workers, and settles the claims of slices that have ended.
+
+Each API replica runs one. They need no leader: the database decides who gets a claim.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from app.errors import NotFoundError, ProblemError
+from app.jobs.executor import Executor
+from app.jobs.worker import Ending
+from app.settings import Settings
+from app.storage.queue import Claim
+from app.storage.records import JobRecord
+from app.storage.store import Store
+
+logger = logging.getLogger("errorbar.jobs")
+
+# News normally arrives at once. This is for what nobody announces: a lapsed lease, or the work
+# of a server that shares the database but not the scheduler.
+_POLL_SECONDS = 1.0
+
+
+class Dispatcher:
+    """`on_end` holds callbacks for each job that this replica sees to its end."""
+
+    def __init__(self, store: Store, settings: Settings, executor: Executor | None = None) -> None:
+        if executor is None:
+            from app.jobs.cluster import DaskExecutor
+
+            executor = DaskExecutor(settings)
+        self.on_end: list[Callable[[JobRecord], None]] = []
+        self._store = store
+        self._executor = executor
+        self._renew_seconds = settings.lease_seconds / 4
+        self._flights: dict[Claim, Future[Ending]] = {}
+        self._waiters: dict[Callable[[], object], str] = {}
+        self._woken = threading.Event()
+        self._stopping = False
+        self._draining = False
+        self._thread = threading.Thread(target=self._run, name="errorbar-dispatcher", daemon=True)
+
+    def start(self) -> None:
+        """Start dispatching. The workers come up in the background."""
+        self._executor.start(self._notice)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Stop cleanly: our own workers save their progress, and no attempt is counted."""
+        self.drain()
+        self._stopping = True
+        self._woken.set()
+        self._thread.join()
+        self._executor.stop()
+        with suppress(ProblemError):
+            self._settle()
+            for claim in self._flights:
+                self._store.queue.release(claim)
+
+    def drain(self) -> None:
+        """Make every `wait` return now, so that open requests do not hold up a shutdown."""
+        self._draining = True
+        for rouse in self._waiters.copy():
+            rouse()
+
+    def wake(self, job_id: str | None = None) -> None:
+        """Say that a job was queued or, with its id, that it was deleted."""
+        self._notice(job_id)
+        self._executor.broadcast(job_id)
+
+    def cancel(self, job_id: str) -> JobRecord:
+        """Cancel a job for everyone. One that has ended is left as it is."""
+        job, cancelled = self._store.cancel_job(job_id)
+        if cancelled:
+            self._report(job)
+        return job
+
+    def worker_count(self) -> int:
+        """Count the workers in reach: none while the scheduler is away. This never blocks."""
+        return len(self._executor.slots())
+
+    async def wait(self, job_id: str, seconds: float) -> JobRecord:
+        """Return a job as soon as it has ended, or as it is after `seconds`."""
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        deadline = loop.time() + seconds
+
+        def rouse() -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(news.set)
+
+        self._waiters[rouse] = job_id
+        try:
+            while True:
+                news.clear()
+                job = await asyncio.to_thread(self._store.get_job, job_id)
+                left = deadline - loop.time()
+                if job.ended or left <= 0 or self._draining:
+                    return job
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(news.wait(), min(left, _POLL_SECONDS))
+        finally:
+            del self._waiters[rouse]
+
+    def _notice(self, job_id: str | None) -> None:
+        self._woken.set()
+        for rouse, awaited in self._waiters.copy().items():
+            if awaited == job_id:
+                rouse()
+
+    def _run(self) -> None:
+        tended, troubled = 0.0, False
+        while not self._stopping:
+            self._woken.clear()
+            try:
+                self._settle()
+                if time.monotonic() - tended >= self._renew_seconds:
+                    self._tend_leases()
+                    tended = time.monotonic()
+                self._dispatch()
+                if troubled:
+                    logger.info("dispatching again")
+                troubled = False
+            except Exception as error:
+                if not troubled:
+                    logger.warning("cannot dispatch; will keep trying", exc_info=error)
+                troubled = True
+                time.sleep(0.2)
+            self._woken.wait(min(_POLL_SECONDS, self._renew_seconds))
+
+    def _settle(self) -> None:
+        """Close the claims of slices that are over. One stays listed until that has worked."""
+        queue = self._store.queue
+        for claim, future in list(self._flights.items()):
+            if not future.done():
+                continue
+            if future.exception() is not None and not self._stopping:
+                self._lose(claim)
+            else:
+                ending = Ending() if future.exception() else future.result()
+                if ending.ended or (ending.failure and queue.fail(claim, ending.failure)):
+                    self._ended(claim.job_id)
+                elif queue.stands(claim):
+                    queue.release(claim)
+            del self._flights[claim]
+
+    def _tend_leases(self) -> None:
+        for claim in self._flights:
+            self._store.queue.renew(claim)
+        for claim in self._store.queue.expired():
+            self._lose(claim)
+
+    def _lose(self, claim: Claim) -> None:
+        if self._store.queue.stands(claim):
+            logger.warning("worker lost", extra={"job_id": claim.job_id})
+            if self._store.queue.lose(claim):
+                self._ended(claim.job_id)
+
+    def _dispatch(self) -> None:
+        busy = {claim.worker for claim in self._flights}
+        for slot in self._executor.slots():
+            if slot.worker in busy:
+                continue
+            if claim := self._store.queue.claim(slot.worker, compiled=slot.compiled):
+                self._flights[claim] = self._executor.submit(claim)
+                self._flights[claim].add_done_callback(lambda _: self._woken.set())
+
+    def _ended(self, job_id: str) -> None:
+        with suppress(NotFoundError):
+            self._report(self._store.get_job(job_id))
+
+    def _report(self, job: JobRecord) -> None:
+        self.wake(job.id)
+        fields = {"job_id": job.id, "model_id": job.model_id, "attempts": job.attempts}
+        logger.info("job %s", job.status, extra=fields)
+        for callback in self.on_end:
+            callback(job)

@@ -1,0 +1,93 @@
+"""A thread beside each slice, which decides when the computation has to pause or stop.
+
+The computation only reads flags, at its pulses and steps, so it never waits for the database.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+import psutil
+
+from app.errors import ProblemError
+from app.settings import MIB, Settings
+from app.storage.queue import Claim, Queue
+
+_LOOK_SECONDS = 0.1
+# A computation that is told to stop and has not within this time goes down with its process.
+_GRACE_SECONDS = 1.4
+
+
+class Process(NamedTuple):
+    """What a worker with a process of its own can do and a thread cannot."""
+
+    compiled: Callable[[], bool]
+    abort: Callable[[], None]
+
+
+class Watch:
+    """Sets `stopped` when the claim falls or a limit is passed, and `rival` when others wait."""
+
+    def __init__(
+        self, queue: Queue, claim: Claim, settings: Settings, process: Process | None
+    ) -> None:
+        self.stopped = False
+        self.failure: str | None = None
+        self.rival: str | None = None
+        self._queue = queue
+        self._claim = claim
+        self._settings = settings
+        self._process = process
+        self._deadline = float("inf")
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="errorbar-watch", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def charge(self, busy_seconds: float) -> None:
+        """Note how much worker time the job has had up to now."""
+        self._deadline = time.monotonic() + self._settings.max_job_seconds - busy_seconds
+
+    def check_limits(self) -> None:
+        settings = self._settings
+        if time.monotonic() > self._deadline:
+            self.failure = (
+                f"The fit took more than {settings.max_job_seconds:g} seconds of worker time, which"
+                " is the limit (ERRORBAR_MAX_JOB_SECONDS). Ask for fewer steps or a smaller model."
+            )
+        elif self._process and psutil.Process().memory_info().rss > settings.max_worker_bytes:
+            self.failure = out_of_memory(settings)
+        if self.failure is not None:
+            self.stopped = True
+
+    def _run(self) -> None:
+        while not self.stopped:
+            if self._done.wait(_LOOK_SECONDS):
+                return
+            self.check_limits()
+            # While the database is away, go on: it may be back by the next checkpoint.
+            with suppress(ProblemError):
+                if not self._queue.stands(self._claim):
+                    self.stopped = True
+                compiled = self._process is None or self._process.compiled()
+                self.rival = self._queue.rival(self._claim, compiled=compiled)
+        if not self._done.wait(_GRACE_SECONDS) and self._process is not None:
+            if self.failure is not None:  # The slice will not live to say why.
+                with suppress(ProblemError):
+                    self._queue.fail(self._claim, self.failure)
+            self._process.abort()
+
+
+def out_of_memory(settings: Settings) -> str:
+    return (
+        "The fit needs more memory than a worker has (the limit is"
+        f" {settings.max_worker_bytes / MIB:,.0f} MiB: ERRORBAR_MAX_WORKER_BYTES). Try fewer"
+        " weights, draws or rows."
+    )

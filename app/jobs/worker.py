@@ -1,0 +1,214 @@
+"""A slice: one worker's turn on one job. Load, advance, save, and again until others wait."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from app.errors import ProblemError, StorageFullError, UnavailableError
+from app.jobs.fits import Fit, FitCache, OpenFit, copied
+from app.jobs.watch import Process, Watch, out_of_memory
+from app.settings import Settings
+from app.storage import checkpoints
+from app.storage.checkpoints import Cost
+from app.storage.ids import ENGINE_REVISION
+from app.storage.queue import Claim, FencedError
+from app.storage.schema import PLAN
+from app.storage.store import Store
+from core.stages import Stage, Step, listening
+from core.values import Arrays, ModelError
+
+logger = logging.getLogger("errorbar.worker")
+
+# A new job runs this long without checkpoints. A tiny fit is over by then, for less than it
+# would cost to share it out.
+_SOLO_SECONDS = 0.2
+
+
+class Ending(NamedTuple):
+    """How a slice ended: having `ended` its job, with a `failure` to record, or neither.
+
+    The dispatcher records failures because it can keep trying while the database is away or full.
+    """
+
+    ended: bool = False
+    failure: str | None = None
+
+
+class Worker:
+    """Runs slices, one at a time."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        open_fit: OpenFit,
+        announce: Callable[[str | None], None],
+        process: Process | None = None,
+    ) -> None:
+        self.settings = settings
+        self.announce = announce
+        self.process = process
+        self.store = Store(settings, migrate=False)
+        self.fits = FitCache(self.store, open_fit)
+        self.stopping = False
+        self._busy = threading.Lock()
+
+    def run(self, claim: Claim) -> Ending:
+        with self._busy, Watch(self.store.queue, claim, self.settings, self.process) as watch:
+            work = _Slice(self, claim, watch)
+            try:
+                ending = Ending(ended=work.run())
+            except (FencedError, UnavailableError, _Interrupted):
+                ending = Ending(failure=watch.failure)
+            except Exception as error:
+                ending = Ending(failure=self._explain(error, claim))
+            if ending.ended or ending.failure or watch.stopped:
+                self.fits.forget(work.model_id)
+            if self.stopping:
+                # The dispatcher may never hear from us, and a clean stop is no failed attempt.
+                with suppress(ProblemError):
+                    self.store.queue.release(claim)
+            return ending
+
+    def stop(self) -> None:
+        """Make the running slice, and any later one, save what it has and return."""
+        self.stopping = True
+
+    def close(self, patience: float = 5.0) -> None:
+        """Stop, and wait a little for the running slice."""
+        self.stop()
+        if self._busy.acquire(timeout=patience):
+            self.store.close()
+            self._busy.release()
+
+    def _explain(self, error: Exception, claim: Claim) -> str:
+        if isinstance(error, StorageFullError):
+            return (
+                "The database's disk filled up during this fit. Free some space, or delete models"
+                " and datasets, then send the request again."
+            )
+        if isinstance(error, ProblemError | ModelError):
+            return str(error)
+        if isinstance(error, MemoryError):
+            return out_of_memory(self.settings)
+        logger.error("fit crashed", exc_info=error, extra={"job_id": claim.job_id})
+        return (
+            f"The fit met an internal error ({type(error).__name__}). The service's log says"
+            " where, under this job's id."
+        )
+
+
+class _Interrupted(BaseException):
+    """Abandons a computation from inside it, past any `except Exception` on the way."""
+
+
+class _Slice:
+    def __init__(self, worker: Worker, claim: Claim, watch: Watch) -> None:
+        self.model_id = ""
+        self._worker = worker
+        self._queue = worker.store.queue
+        self._claim = claim
+        self._watch = watch
+        self._length = worker.settings.slice_seconds
+        self._began = time.monotonic()
+        self._charged = Cost(self._began, self._cpu())
+        self._earlier = 0.0
+        self._solo_until = float("inf")
+
+    def run(self) -> bool:
+        """Work on the claim's job for as long as is fair. Report whether it was published."""
+        going = True
+        while going:
+            task = checkpoints.task(self._queue, self._claim)
+            if task.engine != ENGINE_REVISION:
+                raise ProblemError("The service was upgraded during this fit. Send it again.")
+            self.model_id, self._earlier = task.model_id, task.busy_seconds
+            self._watch.charge(task.busy_seconds)
+            self._watch.check_limits()
+            with listening(self._pulse):
+                self._pulse()
+                fit = self._worker.fits.get(task.model_id)
+                if task.position != PLAN:
+                    going = self._advance(fit, task.position)
+                elif (planned := self._plan(fit)) is None:
+                    return True
+                else:
+                    going = planned
+        return False
+
+    def _plan(self, fit: Fit) -> bool | None:
+        """Plan the next stage. Return None if the fit is over, else whether we go on with it."""
+        carried, results = checkpoints.load_results(self._queue, self._claim)
+        solo_until = time.monotonic() + min(_SOLO_SECONDS, self._length) if carried is None else 0
+        while isinstance(stage := fit.plan(carried, results), Stage):
+            steps = [self._solo(fit, state, solo_until) for state in stage.units]
+            if time.monotonic() >= solo_until or any(step.fraction < 1 for step in steps):
+                going = checkpoints.save_stage(
+                    self._queue, self._claim, stage, steps, self._cost(), go_on=self._may_go_on()
+                )
+                self._worker.announce(None)
+                return going
+            carried, results = copied(stage.carried), [step.state | step.kept for step in steps]
+        del carried, results
+        checkpoints.publish(self._queue, self._claim, stage.report, stage.arrays, self._cost())
+        self._worker.announce(self._claim.job_id)
+        return None
+
+    def _solo(self, fit: Fit, state: Arrays, until: float) -> Step:
+        """Advance a unit that is not yet saved, and drop what is unfinished at `until`."""
+        step = None
+        if time.monotonic() < until:
+            self._solo_until = until
+            step = self._steps(fit, copied(state), lambda: time.monotonic() >= until)
+            self._solo_until = float("inf")
+        return step or Step(state, 0.0, {})
+
+    def _advance(self, fit: Fit, position: int) -> bool:
+        """Advance a unit to its end or its next checkpoint. Report whether we go on."""
+        state = checkpoints.load_unit(self._queue, self._claim, position)
+        due = time.monotonic() + self._length
+        step = self._steps(fit, state, lambda: time.monotonic() >= due or self._must_yield())
+        if step is None or self._watch.stopped:
+            raise _Interrupted
+        return checkpoints.save_unit(
+            self._queue, self._claim, position, step, self._cost(), go_on=self._may_go_on()
+        )
+
+    def _steps(self, fit: Fit, state: Arrays, enough: Callable[[], bool]) -> Step | None:
+        """Take steps until `enough` or an interruption, and return those completed as one."""
+        last, kept = None, []
+        with suppress(_Interrupted):
+            for step in fit.advance(state):
+                # The unit may reuse its arrays in a step that we then abandon.
+                last = Step(copied(step.state), float(step.fraction), {})
+                kept.append(copied(step.kept))
+                self._pulse()
+                if step.fraction >= 1 or enough():
+                    break
+            else:
+                raise RuntimeError("a unit ran out of steps before its fraction reached 1")
+        return None if last is None else last._replace(kept=checkpoints.concatenate(kept))
+
+    def _pulse(self) -> None:
+        if self._watch.stopped or self._worker.stopping or time.monotonic() > self._solo_until:
+            raise _Interrupted
+
+    def _must_yield(self) -> bool:
+        """A turn lasts one slice. A job that has had a turn gives way at once to a new one."""
+        rival = self._watch.rival
+        if rival == "queued" and self._earlier >= self._length:
+            return True
+        return rival is not None and time.monotonic() - self._began >= self._length
+
+    def _may_go_on(self) -> bool:
+        return not (self._worker.stopping or self._must_yield())
+
+    def _cost(self) -> Cost:
+        """Return what has been spent since the last call."""
+        before, self._charged = self._charged, Cost(time.monotonic(), self._cpu())
+        return Cost(*(now - then for now, then in zip(self._charged, before, strict=True)))
+
+    def _cpu(self) -> float:
+        return time.thread_time() if self._worker.process is None else time.process_time()

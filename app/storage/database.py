@@ -1,0 +1,206 @@
+"""Connections, transactions and migrations: all that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    exc,
+    inspect,
+    literal_column,
+    make_url,
+)
+
+from app.errors import StorageFullError, UnavailableError
+from app.settings import Settings
+from app.storage.schema import REVISION
+
+_LOCK_SECONDS = 30
+_MIGRATION_LOCK = 0x4552524F52424152  # Any number that no other program uses: "ERRORBAR".
+_NOW = {
+    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
+    "postgresql": "date_part('epoch', clock_timestamp())",
+}
+
+
+class UnusableStoreError(Exception):
+    """The store cannot be opened, and waiting will not help. The message says what to change."""
+
+
+class Database:
+    """An engine whose failures come out as `StorageFullError` or `UnavailableError`."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = locate(settings)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self.now: ColumnElement[float] = literal_column(_NOW[url.get_backend_name()], Double)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Lend a connection on which each statement sees one consistent state."""
+        with self._translating(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """Run one transaction. A power cut may undo it, whole, unless it is `durable`."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                # A transaction that starts as a reader cannot wait for the write lock later.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif not durable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            yield connection
+            connection.commit()
+
+    def insert_new(self, connection: Connection, table: Table, **values: Any) -> bool:
+        """Insert a row unless it would break a unique key; report whether it went in."""
+        from sqlalchemy.dialects import postgresql, sqlite
+
+        statement = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        statement = statement.values(**values).on_conflict_do_nothing()
+        return connection.execute(statement.returning(*table.primary_key)).first() is not None
+
+    def shrink(self) -> None:
+        """Give freed space back to the disk if no one is in the way. PostgreSQL vacuums itself."""
+        if self.is_sqlite:
+            with suppress(exc.DBAPIError), self.engine.connect() as connection:
+                connection.detach()  # Its short patience must not reach the pool.
+                connection.exec_driver_sql("PRAGMA busy_timeout=100")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def revision(self) -> str | None:
+        """Return the revision of the tables, or None for an empty database."""
+        with self.read() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return None
+            found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        if found is not None and found > REVISION:
+            raise UnusableStoreError(
+                f"The database was written by a newer Errorbar (its tables are at revision {found},"
+                f" this program knows {REVISION}). Upgrade, or restore an earlier backup."
+            )
+        return None if found is None else str(found)
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Replicas that start together take turns."""
+        if self.revision() == REVISION:
+            return
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", "app.storage:migrations")
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            cause = getattr(error, "orig", None)
+            if _is_disk_full(cause):
+                self.shrink()  # The refused write may have swollen the log.
+                raise StorageFullError(
+                    "The database's disk is full, and nothing was changed. Free some space, or"
+                    " delete models and datasets, then try again."
+                ) from error
+            raise UnavailableError(
+                "The database is not answering. Try again in a few seconds."
+            ) from error
+
+
+def locate(settings: Settings) -> URL:
+    """Return the database's address: the one that is set, else a file in the data folder."""
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data_dir / "errorbar.db"))
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(settings.database_url.get_secret_value())
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+        if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url
+    raise UnusableStoreError(
+        "ERRORBAR_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE or"
+        " sqlite:///FILE."
+    )
+
+
+def _is_disk_full(cause: BaseException | None) -> bool:
+    return getattr(cause, "sqlstate", None) == "53100" or getattr(
+        cause, "sqlite_errorcode", None
+    ) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    # The timeouts free a job's row from a machine that vanished while holding it, and free this
+    # process from a server that did. The address's own options win.
+    defaults = {
+        "connect_timeout": "5",
+        "tcp_user_timeout": "30000",
+        "options": "-c idle_in_transaction_session_timeout=120000",
+    }
+    return create_engine(
+        url.update_query_dict({k: v for k, v in defaults.items() if k not in url.query}),
+        pool_pre_ping=True,
+        pool_size=8,
+        max_overflow=8,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    try:
+        Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UnusableStoreError(
+            f"The data folder cannot be made ({error.strerror}). Choose another with --data-dir."
+        ) from error
+    engine = create_engine(
+        url,
+        connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
+        pool_size=16,
+        max_overflow=48,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+        # SQLite does not wait for the lock that a change of journal needs, so two servers that
+        # create one file at the same moment have to.
+        try:
+            connection.execute("PRAGMA auto_vacuum=FULL")
+            connection.execute("PRAGMA journal_mode=WAL").fetchone()
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute(f"PRAGMA journal_size_limit={16 * 2**20}")
+    # Overwriting freed pages would make deleting need as much room as it frees.
+    connection.execute("PRAGMA secure_delete=FAST")

@@ -1,0 +1,10 @@
+"""Run migrations inside the transaction that `Database.migrate` has opened and locked."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    transactional_ddl=True,
+    render_as_batch=True,
+)
+context.run_migrations()

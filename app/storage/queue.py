@@ -1,0 +1,186 @@
+"""The job table as a queue: who may advance which unit, and what happens when they vanish.
+
+A claim carries a random token. Every write on its behalf first checks, under the job's lock,
+that the token still stands, so a worker that was given up for dead can do no harm if it is not.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, or_, select, update
+
+from app.settings import Settings
+from app.storage import blobs
+from app.storage.database import Database
+from app.storage.records import ACTIVE, Document, Status
+from app.storage.schema import claims, jobs, units
+
+RESULT = "result"
+
+_UNCLAIMED = (units.c.fraction < 1) & ~exists().where(
+    claims.c.job_id == units.c.job_id, claims.c.position == units.c.position
+)
+_WAITING = jobs.c.status.in_(ACTIVE) & exists().where(units.c.job_id == jobs.c.id, _UNCLAIMED)
+_RUNNABLE = _WAITING & or_(
+    ~jobs.c.needs_kernels, bindparam("compiled", type_=jobs.c.needs_kernels.type)
+)
+
+# The job served longest ago goes next, and one never served goes first. Within a job the unit
+# that is furthest behind does, so that its chains end together.
+_NEXT_JOB = select(jobs.c.id).where(_RUNNABLE).order_by(jobs.c.served_at, jobs.c.number).limit(1)
+_NEXT_UNIT = (
+    select(units.c.position)
+    .where(units.c.job_id == bindparam("job"), _UNCLAIMED)
+    .order_by(units.c.fraction, units.c.position)
+    .limit(1)
+)
+_RIVAL = _NEXT_JOB.with_only_columns(jobs.c.status).where(jobs.c.id != bindparam("job"))
+_JOB = select(jobs).where(jobs.c.id == bindparam("job")).with_for_update()
+_CLAIM = select(claims).where(claims.c.token == bindparam("token"))
+
+
+class Claim(NamedTuple):
+    """The right of one worker to advance one job, a unit at a time."""
+
+    token: str
+    job_id: str
+    worker: str
+
+
+class FencedError(Exception):
+    """The claim no longer stands: its job was cancelled, deleted or handed to someone else."""
+
+
+class Queue:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database = database
+        self._lease_end = database.now + settings.lease_seconds
+        self._max_attempts = settings.max_attempts
+
+    def claim(self, worker: str, *, compiled: bool) -> Claim | None:
+        """Give `worker` the next unit in turn, unless it has a claim or nothing waits."""
+        idle = ~exists().where(claims.c.worker == worker)
+        while True:
+            with self.database.read() as connection:
+                job_id = connection.scalar(_NEXT_JOB.where(idle), {"compiled": compiled})
+            if job_id is None:
+                return None
+            with self.database.write(durable=False) as connection:
+                job = connection.execute(_JOB, {"job": job_id}).first()
+                claim = Claim(secrets.token_hex(16), job_id, worker)
+                if job is not None and self.take_unit(connection, claim, job):
+                    return claim
+
+    def take_unit(self, connection: Connection, claim: Claim, job: Row[*tuple[Any, ...]]) -> bool:
+        """Attach the claim to a free unit of its job, which the caller has locked, if one is."""
+        position = connection.scalar(_NEXT_UNIT, {"job": job.id})
+        lease = {"attempt": max(job.attempts, 1), "expires_at": self._lease_end}
+        if position is None or not self.database.insert_new(
+            connection, claims, **claim._asdict(), position=position, **lease
+        ):
+            return False
+        now = self.database.now
+        served = update(jobs).where(jobs.c.id == job.id).values(served_at=now)
+        if job.status == "queued":
+            served = served.values(status="running", phase="preparing", attempts=1, started_at=now)
+        connection.execute(served)
+        return True
+
+    @contextmanager
+    def fenced(
+        self, claim: Claim, *, durable: bool = False
+    ) -> Iterator[tuple[Connection, Row[*tuple[Any, ...]], Row[*tuple[Any, ...]]]]:
+        """Open a transaction that uses the claim up. Yield it with the job's and claim's rows."""
+        with self.database.write(durable=durable) as connection:
+            job = connection.execute(_JOB, {"job": claim.job_id}).first()
+            used = delete(claims).where(claims.c.token == claim.token).returning(claims)
+            held = connection.execute(used).first()
+            if job is None or held is None:
+                raise FencedError
+            yield connection, job, held
+
+    def stands(self, claim: Claim) -> bool:
+        with self.database.read() as connection:
+            return connection.execute(_CLAIM, {"token": claim.token}).first() is not None
+
+    def rival(self, claim: Claim, *, compiled: bool) -> Status | None:
+        """Return the status of the other job that is next in turn, if one waits for a worker."""
+        with self.database.read() as connection:
+            status: Status | None = connection.scalar(
+                _RIVAL, {"job": claim.job_id, "compiled": compiled}
+            )
+            return status
+
+    def renew(self, claim: Claim) -> None:
+        mine = claims.c.token == claim.token
+        with self.database.write(durable=False) as connection:
+            connection.execute(update(claims).where(mine).values(expires_at=self._lease_end))
+
+    def expired(self) -> list[Claim]:
+        """List the claims that no one has renewed in time."""
+        late = select(claims.c.token, claims.c.job_id, claims.c.worker).where(
+            claims.c.expires_at < self.database.now
+        )
+        with self.database.read() as connection:
+            return [Claim(*row) for row in connection.execute(late)]
+
+    def release(self, claim: Claim) -> None:
+        """Hand a unit back without blame. It goes on from its last checkpoint."""
+        with suppress(FencedError), self.fenced(claim):
+            pass
+
+    def fail(self, claim: Claim, reason: str) -> bool:
+        """Fail the claim's job. Report whether the claim still had the right to."""
+        with suppress(FencedError), self.fenced(claim, durable=True) as (connection, job, _):
+            end_job(self.database, connection, job.id, "failed", error=reason)
+            return True
+        return False
+
+    def lose(self, claim: Claim) -> bool:
+        """Record that a claim's worker vanished. Report whether that failed the job.
+
+        Workers that vanish together count once, and a unit's losses are forgiven at its next
+        checkpoint: only a job that cannot get past some point runs out of attempts.
+        """
+        with suppress(FencedError), self.fenced(claim) as (connection, job, held):
+            if held.attempt < job.attempts:
+                return False
+            mine = units.c.job_id == job.id
+            lost = update(units).where(mine, units.c.position == held.position)
+            connection.execute(lost.values(losses=units.c.losses + 1))
+            losses = connection.execute(select(func.sum(units.c.losses)).where(mine)).scalar_one()
+            if losses >= self._max_attempts:
+                reason = (
+                    f"The worker died {losses} times during this fit (ERRORBAR_MAX_ATTEMPTS). The"
+                    " usual cause is too little memory: try fewer weights, draws or rows."
+                )
+                end_job(self.database, connection, job.id, "failed", error=reason)
+                return True
+            again = update(jobs).where(jobs.c.id == job.id).values(attempts=job.attempts + 1)
+            connection.execute(again)
+        return False
+
+
+def end_job(
+    database: Database,
+    connection: Connection,
+    job_id: str,
+    status: Status,
+    *,
+    error: str | None = None,
+    report: Document | None = None,
+) -> None:
+    """End a locked job and drop its checkpoints and claims, which is what stops its workers."""
+    blobs.remove(connection, job_id)
+    connection.execute(delete(claims).where(claims.c.job_id == job_id))
+    connection.execute(delete(units).where(units.c.job_id == job_id))
+    ended = update(jobs).where(jobs.c.id == job_id)
+    if status == "succeeded":
+        ended = ended.values(fraction=1.0)
+    connection.execute(
+        ended.values(
+            status=status, phase=status, error=error, report=report, finished_at=database.now
+        )
+    )
