@@ -1,0 +1,1 @@
+"""Routes, one file a resource, and what stands before them: access, limits and errors."""

@@ -1,0 +1,74 @@
+"""Who may call: holders of a key or, where there are none, no web page but our own."""
+
+import hashlib
+import hmac
+from collections.abc import Iterable
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.problems import ForbiddenError, UnauthorizedError, respond
+from app.errors import ProblemError
+
+PUBLIC_PATHS = frozenset({"/", "/health", "/ready", "/docs", "/openapi.json", "/favicon.ico"})
+PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
+
+
+class Access:
+    """ASGI middleware that guards every path that is not listed as public."""
+
+    def __init__(self, app: ASGIApp, keys: Iterable[str], hosts: Iterable[str]) -> None:
+        self.app = app
+        self.digests = [hashlib.sha256(key.encode()).digest() for key in keys]
+        self.hosts = {"localhost", "127.0.0.1", *(host.lower() for host in hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        await (self.app if refusal is None else respond(refusal))(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> ProblemError | None:
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if path in PUBLIC_PATHS or path.startswith(PUBLIC_FOLDERS):
+            return None
+        headers = dict(scope["headers"])
+        return self._check_key(headers) if self.digests else self._check_origin(headers)
+
+    def _check_key(self, headers: dict[bytes, bytes]) -> ProblemError | None:
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() != b"bearer":
+            return UnauthorizedError("Send a key in the header `Authorization: Bearer KEY`.")
+        # Digests have one length, and all are compared, so the time taken tells nothing of a key.
+        digest = hashlib.sha256(key.strip()).digest()
+        if not sum(hmac.compare_digest(digest, known) for known in self.digests):
+            return UnauthorizedError("The key is not one of ERRORBAR_API_KEYS. Send one that is.")
+        return None
+
+    def _check_origin(self, headers: dict[bytes, bytes]) -> ProblemError | None:
+        host = headers.get(b"host", b"localhost").decode("latin-1").lower()
+        if not self._is_ours(host):
+            return ForbiddenError(
+                "Without keys this service answers only to localhost and to IP addresses. "
+                "Add this host name to ERRORBAR_ALLOWED_HOSTS, or set ERRORBAR_API_KEYS."
+            )
+        origin = headers.get(b"origin")
+        # Browsers send no Origin for an image or a link, but do say where it came from.
+        site = headers.get(b"sec-fetch-site", b"none")
+        if site not in (b"none", b"same-origin") or (
+            origin is not None and origin.decode("latin-1").lower().partition("://")[2] != host
+        ):
+            return ForbiddenError(
+                "Without keys this service refuses requests from the pages of other sites. "
+                "Use its own page at /, or a client other than a browser."
+            )
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        """Whether no outsider can have pointed `host` at us: only a name can be rebound."""
+        try:
+            name = urlsplit("//" + host).hostname or ""
+            if name not in self.hosts and "*" not in self.hosts:
+                ip_address(name)
+        except ValueError:
+            return False
+        return True

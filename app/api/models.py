@@ -1,0 +1,54 @@
+"""Routes for models."""
+
+from typing import Annotated
+
+from fastapi import Body, Response
+
+from app.api.parameters import ContextDep, Cursor, Limit, ModelId, Wait
+from app.api.routing import make_router
+from app.schemas.models import Model, ModelPage, ModelRequest
+from app.services import models
+from app.services.example import example_rows
+from app.storage.records import ACTIVE
+
+router = make_router("models")
+
+_EXAMPLE = {"target": "strength", "rows": example_rows(40)}
+
+
+@router.post(
+    "/models", responses={202: {"model": Model, "description": "The job has not ended yet."}}
+)
+async def create_model(
+    body: Annotated[ModelRequest, Body(examples=[_EXAMPLE])],
+    context: ContextDep,
+    response: Response,
+    wait: Wait = 30,
+) -> Model:
+    """Fit a posterior, or return the cached one.
+
+    Answers 200 if the job has ended, well or not (see `status`), and 202 if it is still under way.
+    The same request never computes twice; after a failure or a cancel it starts a new job.
+    """
+    model = await models.fit(context, body, wait)
+    response.status_code = 202 if model.status in ACTIVE else 200
+    response.headers["Location"] = f"/v1/models/{model.id}"
+    return model
+
+
+@router.get("/models")
+def list_models(context: ContextDep, limit: Limit = 50, cursor: Cursor = None) -> ModelPage:
+    """List the models, newest first."""
+    return models.page(context, limit, cursor)
+
+
+@router.get("/models/{model_id}")
+async def get_model(model_id: ModelId, context: ContextDep, wait: Wait = 0) -> Model:
+    """Describe a model: its request and, once it has succeeded, its summary and diagnostics."""
+    return await models.get(context, model_id, wait)
+
+
+@router.delete("/models/{model_id}", status_code=204)
+def delete_model(model_id: ModelId, context: ContextDep) -> None:
+    """Delete a model with its jobs. One that is being fitted stops."""
+    models.delete(context, model_id)

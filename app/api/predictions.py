@@ -1,0 +1,82 @@
+"""Routes that put rows to a model."""
+
+import json
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.api.bodies import FILE_BODY, OR_FILE
+from app.api.parameters import ContextDep, ModelId
+from app.api.responses import CHUNK_VALUES, JSON, json_response, preferred
+from app.api.routing import make_router
+from app.modelling.answers import Answers
+from app.modelling.report import warnings
+from app.schemas.datasets import FileOptions, PredictionOptions
+from app.schemas.predictions import Evaluation, EvaluationRequest, PredictionRequest, Predictions
+from app.services import predictions
+from app.services.example import example_rows
+from app.tables.table import Table
+from app.tables.writing import csv_chunks
+from core.blocks import row_blocks
+
+router = make_router("predictions")
+
+CSV = "text/csv"
+_EXAMPLE = {"rows": [{"temperature": 1100, "hours": 8, "kiln": "B"}], "level": 0.9}
+# Proxies refuse long headers.
+_HEADER_CHARACTERS = 3000
+
+
+@router.post(
+    "/models/{model_id}/predictions",
+    response_model=Predictions,
+    responses={200: {"content": {CSV: {"schema": {"type": "string"}}}}},
+    openapi_extra=FILE_BODY,
+)
+async def predict(
+    model_id: ModelId,
+    body: Annotated[PredictionRequest, OR_FILE, Body(examples=[_EXAMPLE])],
+    options: Annotated[PredictionOptions, Query()],
+    context: ContextDep,
+    request: Request,
+) -> Response:
+    """Predict with error bars, for JSON rows, a stored dataset or a table file.
+
+    With `Accept: text/csv` the answer is the rows with the predictions added, and the warnings
+    are JSON in the header `Errorbar-Warnings`.
+    """
+    table, answers = await predictions.predict(context, model_id, body, options)
+    if preferred(request, (JSON, CSV)) == CSV:
+        return _csv_response(table, answers)
+    blocks = _blocks(answers)
+    records = map(answers.records, blocks) if len(blocks) > 1 else answers.records(blocks[0])
+    return json_response({"predictions": records, "warnings": warnings(answers.notes)})
+
+
+@router.post("/models/{model_id}/evaluations", openapi_extra=FILE_BODY)
+async def evaluate(
+    model_id: ModelId,
+    body: Annotated[EvaluationRequest, OR_FILE, Body(examples=[{"rows": example_rows(50)[40:]}])],
+    options: Annotated[FileOptions, Query()],
+    context: ContextDep,
+) -> Evaluation:
+    """Score a model on rows that carry the target: JSON rows, a stored dataset or a table file."""
+    return Evaluation(**await predictions.evaluate(context, model_id, body, options))
+
+
+def _blocks(answers: Answers) -> list[slice]:
+    width = len(answers.fields) + len(answers.classes) + len(answers.quantiles)
+    return list(row_blocks(answers.row_count, width, CHUNK_VALUES)) or [slice(0, 0)]
+
+
+def _csv_response(table: Table, answers: Answers) -> Response:
+    notes = warnings(answers.notes)
+    if len(json.dumps(notes)) > _HEADER_CHARACTERS:
+        codes = dict.fromkeys(note["code"] for note in notes)
+        notes = [{"code": code, "message": "Ask for JSON to read this one."} for code in codes]
+    return StreamingResponse(
+        csv_chunks(table, map(answers.columns, _blocks(answers))),
+        media_type=CSV,
+        headers={"Errorbar-Warnings": json.dumps(notes).replace("\x7f", "\\u007f")},
+    )

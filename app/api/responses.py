@@ -1,0 +1,76 @@
+"""Responses that hold many numbers, and the choice of their format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+
+from core.blocks import row_blocks
+
+JSON = "application/json"
+# The numbers written at a time: few enough that other requests hardly notice.
+CHUNK_VALUES = 20_000
+
+
+def json_response(document: Mapping[str, Any]) -> Response:
+    """Strict JSON that skips pydantic, which would visit each number in Python.
+
+    A number that is not finite becomes null. Large arrays are written piece by piece, and so is a
+    list that is given as an iterator over its pieces.
+    """
+    if any(map(_is_large, document.values())):
+        return StreamingResponse(_object_chunks(document), media_type=JSON)
+    return Response(_dumps(document), media_type=JSON)
+
+
+def _dumps(value: Any) -> bytes:
+    # orjson writes contiguous arrays itself, and hands the rest to `default`.
+    return orjson.dumps(value, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _is_large(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.size > CHUNK_VALUES
+    return isinstance(value, Iterator)
+
+
+def _object_chunks(document: Mapping[str, Any]) -> Iterator[bytes]:
+    for index, (name, value) in enumerate(document.items()):
+        yield (b"," if index else b"{") + _dumps(name) + b":"
+        yield from _list_chunks(value) if _is_large(value) else [_dumps(value)]
+    yield b"}"
+
+
+def _list_chunks(value: Any) -> Iterator[bytes]:
+    yield b"["
+    if isinstance(value, np.ndarray) and _is_large(value[0]):
+        for index, inner in enumerate(value):
+            yield b"," * bool(index)
+            yield from _list_chunks(inner)
+    else:
+        pieces = value
+        if isinstance(value, np.ndarray):
+            pieces = (value[rows] for rows in row_blocks(len(value), value[0].size, CHUNK_VALUES))
+        for index, piece in enumerate(pieces):
+            yield b"," * bool(index) + _dumps(piece)[1:-1]
+    yield b"]"
+
+
+def preferred(request: Request, offers: Sequence[str]) -> str:
+    """The offer that `Accept` ranks highest; the first where it names none of them."""
+    best, best_rank = offers[0], 0.0
+    for entry in request.headers.get("accept", "").lower().split(","):
+        media_type, *parameters = (part.strip() for part in entry.split(";"))
+        if media_type in offers and (rank := _rank(parameters)) > best_rank:
+            best, best_rank = media_type, rank
+    return best
+
+
+def _rank(parameters: list[str]) -> float:
+    try:
+        return next((float(text[2:]) for text in parameters if text.startswith("q=")), 1.0)
+    except ValueError:
+        return 0.0

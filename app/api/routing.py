@@ -1,0 +1,72 @@
+"""Routers whose routes read strictly: bounded bodies, strict JSON and no unknown option."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.types import Scope
+
+from app.api import bodies
+from app.api.problems import pointer
+from app.errors import Fault, InvalidError
+
+
+def make_router(tag: str) -> APIRouter:
+    """Routes under /v1. The name of a route's function is its operation id."""
+    return APIRouter(prefix="/v1", tags=[tag], route_class=StrictRoute)
+
+
+class StrictRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        takes_body = self.body_field is not None
+        takes_files = "requestBody" in (self.openapi_extra or {})
+        options = self._option_names()
+
+        async def handle_strictly(request: Request) -> Response:
+            if takes_body:
+                settings = request.app.state.settings
+                value, fields = await bodies.read(request, settings, files=takes_files)
+                request = _ReadRequest(request.scope, value, fields)
+            if request.scope["query_string"]:
+                _refuse_unknown_options(request, options)
+            return await handle(request)
+
+        return handle_strictly
+
+    def _option_names(self) -> list[str]:
+        names = []
+        for field in self.dependant.query_params:
+            kind = field.field_info.annotation
+            grouped = isinstance(kind, type) and issubclass(kind, BaseModel)
+            names += list(kind.model_fields) if grouped else [field.alias]  # type: ignore[union-attr]
+        return names
+
+
+class _ReadRequest(Request):
+    """Hands FastAPI a body that is read already, as if it had parsed it from JSON."""
+
+    def __init__(self, scope: Scope, value: Any, fields: list[tuple[str, str]]) -> None:
+        headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope = {**scope, "headers": [*headers, (b"content-type", b"application/json")]}
+        if fields:
+            scope["query_string"] += b"&" + urlencode(fields).encode()
+        super().__init__(scope)
+        self._value = value
+
+    async def body(self) -> bytes:
+        return b"read"
+
+    async def json(self) -> Any:
+        return self._value
+
+
+def _refuse_unknown_options(request: Request, known: list[str]) -> None:
+    for name in request.query_params:
+        if name not in known:
+            advice = f"It takes {', '.join(known)}." if known else "It takes none."
+            detail = f"`{name[:100]}` is not an option of this route. {advice}"
+            raise InvalidError(detail, [Fault(detail, pointer([name[:100]]))])

@@ -1,0 +1,123 @@
+"""Predictions and scores for a table, as the API gives them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.errors import Fault, InvalidError
+from app.modelling.predict import Query
+from app.modelling.report import warnings
+from core.analysis.scores import score_classes, score_numbers
+from core.predictive import ClassMixture, Mixture, Predictive
+from core.values import Array, Note
+
+_MOMENTS = ("mean", "sd", "noise_sd", "weight_sd")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One array for each field of a prediction, with a row of the table along the first axis."""
+
+    fields: dict[str, Array]
+    classes: tuple[str, ...]
+    quantiles: Sequence[float]
+    notes: list[Note]
+
+    @property
+    def row_count(self) -> int:
+        return len(self.fields["extrapolating"])
+
+    def records(self, rows: slice | Array) -> list[dict[str, Any]]:
+        """These rows' predictions, as JSON objects."""
+        columns = {name: values[rows].tolist() for name, values in self.fields.items()}
+        if self.classes:
+            named = [dict(zip(self.classes, p, strict=True)) for p in columns["probabilities"]]
+            columns = {"label": self._labels(rows), **columns, "probabilities": named}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def columns(self, rows: slice) -> dict[str, Any]:
+        """These rows' predictions, as flat columns for a spreadsheet."""
+        columns: dict[str, Any] = {"label": self._labels(rows)} if self.classes else {}
+        for name, values in self.fields.items():
+            if name == "probabilities":
+                names = [f"probability_{label}" for label in self.classes]
+            elif name == "quantiles":
+                names = [f"quantile_{level}" for level in self.quantiles]
+            else:
+                columns[name] = values[rows]
+                continue
+            columns |= dict(zip(names, values[rows].T, strict=True))
+        return columns
+
+    def _labels(self, rows: slice | Array) -> list[str | None]:
+        probabilities = self.fields["probabilities"][rows]
+        best = zip(probabilities.argmax(axis=1).tolist(), probabilities[:, 0].tolist(), strict=True)
+        return [self.classes[index] if first == first else None for index, first in best]
+
+
+def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = ()) -> Answers:
+    rows, classes = len(query.targets), query.model.classes
+    widths = (
+        {"probabilities": (len(classes),), "disagreement": ()}
+        if classes
+        else dict.fromkeys((*_MOMENTS, "lower", "upper"), ()) | {"quantiles": (len(quantiles),)}
+    )
+    fields: dict[str, Array] = {name: np.empty((rows, *width)) for name, width in widths.items()}
+    fields |= {"extrapolating": query.extrapolating, "log_density": np.full(rows, np.nan)}
+    labelled = query.labelled.any()
+    levels = [(1 - level) / 2, (1 + level) / 2, *quantiles]
+    with np.errstate(all="ignore"):
+        for block, predictive in query.blocks():
+            for name, values in _figures(predictive, levels):
+                fields[name][block] = values
+            if labelled:
+                fields["log_density"][block] = predictive.log_density(query.targets[block])
+    overflowed = _overflow(fields["disagreement" if classes else "sd"])
+    return Answers(fields, classes, quantiles, query.notes + overflowed)
+
+
+def _figures(predictive: Predictive, levels: list[float]) -> Iterator[tuple[str, Array]]:
+    if isinstance(predictive, ClassMixture):
+        yield "probabilities", predictive.probabilities
+        yield "disagreement", predictive.disagreement()
+        return
+    yield from zip(_MOMENTS, predictive.moments(), strict=True)
+    points = predictive.quantiles(levels)
+    yield from (("lower", points[:, 0]), ("upper", points[:, 1]), ("quantiles", points[:, 2:]))
+
+
+def _overflow(figures: Array) -> list[Note]:
+    (rows,) = (~np.isfinite(figures)).nonzero()
+    if not len(rows):
+        return []
+    message = (
+        f"Figures of {len(rows):,} of the rows, first the one at index {rows[0]}, are too large "
+        "for a number to hold, and are null. Check the units of their features."
+    )
+    return [Note("overflow", message)]
+
+
+def evaluate(query: Query) -> dict[str, Any]:
+    """Scores over the rows that carry the target."""
+    labelled, target = query.labelled, query.model.target
+    count = int(labelled.sum())
+    if not count:
+        detail = f"No row has a value of `{target}` that the model can score. Send labelled rows."
+        raise InvalidError(detail, [Fault(detail, "/rows")])
+    notes = list(query.notes)
+    if count < len(labelled):
+        message = f"{len(labelled) - count:,} of the rows have no usable `{target}` to score."
+        notes.append(Note("rows_not_scored", message))
+    blocks = ((predictive, query.targets[rows]) for rows, predictive in query.blocks(labelled))
+    scores: dict[str, Any]
+    with np.errstate(all="ignore"):
+        if query.model.classes:
+            scores = score_classes(
+                (p, y) for p, y in blocks if isinstance(p, ClassMixture)
+            )._asdict()
+        else:
+            scores = score_numbers((p, y) for p, y in blocks if isinstance(p, Mixture))._asdict()
+            scores["coverage"] = {str(level): s for level, s in scores["coverage"].items()}
+    return {"row_count": count, **scores, "warnings": warnings(notes)}

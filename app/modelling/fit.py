@@ -1,0 +1,70 @@
+"""One fit, from a spec and a table to a stored model, in the stages that a job runs."""
+
+import math
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from app.modelling import rules
+from app.modelling.problems import build_problem, encoding_request, explained
+from app.modelling.report import fitted_figures, report
+from app.modelling.stored import Part, StoredModel
+from app.schemas.models import ModelSpec
+from app.tables.encoding import fit_encoder
+from app.tables.table import Table
+from core import fitting
+from core.problem import Problem
+from core.results import Estimate, Fitted
+from core.stages import Stage, Step
+from core.values import Arrays
+
+
+class Outcome(NamedTuple):
+    """`report` is JSON with summary, diagnostics and warnings; `arrays` is the stored model."""
+
+    report: dict[str, Any]
+    arrays: Arrays
+
+
+class Fit:
+    """Holds only what follows from its arguments, so any worker can take up any stage.
+
+    Raises ProblemError where the request is at fault.
+    """
+
+    def __init__(self, spec: dict[str, Any], table: Table, max_classes: int = sys.maxsize) -> None:
+        self.spec = ModelSpec.model_validate({k: v for k, v in spec.items() if k != "dataset_id"})
+        self.encoder, self.training = fit_encoder(table, encoding_request(self.spec, max_classes))
+        rules.check_against_rows(self.spec, self.encoder.task, len(self.training.y))
+        self._reading_notes = table.warnings
+
+    @cached_property
+    def problem(self) -> Problem:
+        return build_problem(self.spec, self.encoder, self.training)
+
+    def estimate(self) -> Estimate:
+        with explained(self.encoder):
+            return fitting.estimate(self.problem)
+
+    def plan(self, carried: Arrays | None, results: list[Arrays]) -> Stage | Outcome:
+        """Called first with (None, []), then with each stage's `carried` and its units' results."""
+        with explained(self.encoder):
+            planned = fitting.plan(self.problem, carried, results)
+        return planned if isinstance(planned, Stage) else self._outcome(planned)
+
+    def advance(self, state: Arrays) -> Iterator[Step]:
+        with explained(self.encoder):
+            yield from fitting.advance(self.problem, state)
+
+    def _outcome(self, fitted: Fitted) -> Outcome:
+        scale, loo = self.encoder.target_scale, fitted.loo
+        model = StoredModel(
+            (Part(1.0, self.encoder, fitted.posterior),),
+            self.training.rows_id,
+            None if loo is None else loo.log_density - math.log(scale),
+            None if loo is None else loo.rank,
+        )
+        figures = fitted_figures(fitted, len(self.training.y), scale)
+        notes = (*self._reading_notes, *self.training.warnings, *fitted.notes)
+        return Outcome(report(model, figures, fitted.diagnostics, notes), model.to_arrays())

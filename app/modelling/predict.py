@@ -1,0 +1,68 @@
+"""A stored model's predictive distributions for a table, block by block, in the user's units."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.modelling.stored import Part, StoredModel
+from app.tables.encoding import COMPLETIONS, Encoded
+from app.tables.table import Table
+from core.blocks import row_blocks
+from core.predictive import ClassMixture, Mixture, Predictive, union
+from core.values import Array
+
+
+class Query:
+    """A table as each part of a model reads it.
+
+    `targets` holds numbers with NaN, or class indices with −1, where a row has no usable target.
+    """
+
+    def __init__(self, model: StoredModel, table: Table) -> None:
+        self.model = model
+        self.encoded = [part.encoder.encode(table) for part in model.parts]
+        first, *others = self.encoded
+        self.targets = first.y
+        self.extrapolating, self.incomplete = first.extrapolating, first.incomplete
+        for encoded in others:
+            self.extrapolating = self.extrapolating | encoded.extrapolating
+            self.incomplete = self.incomplete | encoded.incomplete
+        self.notes = [*table.warnings, *(note for e in self.encoded for note in e.warnings)]
+
+    @property
+    def labelled(self) -> Array:
+        return np.asarray(self.targets >= 0 if self.model.classes else ~np.isnan(self.targets))
+
+    def blocks(self, wanted: Array | None = None) -> Iterator[tuple[Array, Predictive]]:
+        """Row indices with their predictions, until all rows (or the `wanted` mask) are covered.
+
+        A row with missing features is a mixture over its completions, which widens its bar.
+        """
+        for completions, chosen in ((1, ~self.incomplete), (COMPLETIONS, self.incomplete)):
+            (rows,) = (chosen if wanted is None else chosen & wanted).nonzero()
+            for block in row_blocks(len(rows), self.model.row_values * completions):
+                yield rows[block], self._predict(rows[block], completions > 1)
+
+    def _predict(self, rows: Array, incomplete: bool) -> Predictive:
+        parts = self.model.parts
+        each = [
+            self._in_user_terms(part, _predict_part(part, encoded, rows, incomplete))
+            for part, encoded in zip(parts, self.encoded, strict=True)
+        ]
+        return each[0] if len(each) == 1 else union(each, [part.weight for part in parts])
+
+    def _in_user_terms(self, part: Part, predictive: Predictive) -> Predictive:
+        encoder = part.encoder
+        if isinstance(predictive, Mixture):
+            return predictive.rescaled(encoder.target_centre, encoder.target_scale)
+        if encoder.classes == self.model.classes:
+            return predictive
+        order = [encoder.classes.index(name) for name in self.model.classes]
+        return ClassMixture(predictive.probabilities[:, order], predictive.entropy)
+
+
+def _predict_part(part: Part, encoded: Encoded, rows: Array, incomplete: bool) -> Predictive:
+    if not incomplete:
+        return part.posterior.predict(encoded.x[rows])
+    x = part.encoder.completions(encoded, rows)
+    return part.posterior.predict(x.reshape(len(rows) * COMPLETIONS, x.shape[2])).fold(COMPLETIONS)

@@ -1,0 +1,96 @@
+"""A fitted model as it is kept: a weighted list of parts, each an encoder and a posterior.
+
+A plain model has one part. An average has those of its members, which may read different columns.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from app.tables.encoding import Encoder
+from app.tables.table import Expected
+from core.analysis.weights import Units
+from core.posterior import Posterior, nested, under
+from core.values import Array, Arrays
+
+
+class Part(NamedTuple):
+    weight: float
+    encoder: Encoder
+    posterior: Posterior
+
+    @property
+    def units(self) -> Units:
+        """What the core needs to give weights in the user's units."""
+        encoder = self.encoder
+        return Units(
+            tuple(column.name for column in encoder.inputs),
+            np.array([column.centre for column in encoder.inputs]),
+            np.array([column.scale for column in encoder.inputs]),
+            encoder.target_centre,
+            encoder.target_scale,
+            encoder.classes,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StoredModel:
+    """Parts, the weightiest first, whose weights sum to 1. They share a target and its classes.
+
+    Models with one `rows_id` were fitted to the same rows and target. For each of those rows,
+    `loo_log_density` is ln p(target | the other rows) in the user's units and `loo_rank` is
+    P(Y ≤ target | the other rows), where the method gives them.
+    """
+
+    parts: tuple[Part, ...]
+    rows_id: str
+    loo_log_density: Array | None = None
+    loo_rank: Array | None = None
+
+    @property
+    def target(self) -> str:
+        return self.parts[0].encoder.target
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Empty for regression."""
+        return self.parts[0].encoder.classes
+
+    @cached_property
+    def expected(self) -> tuple[Expected, ...]:
+        """The columns that any part reads."""
+        by_name = {c.name: c for part in reversed(self.parts) for c in part.encoder.expected}
+        return tuple(by_name.values())
+
+    @cached_property
+    def row_values(self) -> int:
+        """About how many numbers a prediction holds for each row."""
+        return sum(part.posterior.row_values for part in self.parts)
+
+    def to_arrays(self) -> Arrays:
+        description = {
+            "rows_id": self.rows_id,
+            "parts": [{"weight": p.weight, "encoder": p.encoder.to_json()} for p in self.parts],
+        }
+        arrays = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+        for index, part in enumerate(self.parts):
+            arrays |= nested(f"part{index}", part.posterior.to_arrays())
+        loo = {"loo_log_density": self.loo_log_density, "loo_rank": self.loo_rank}
+        return arrays | {name: values for name, values in loo.items() if values is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        description = json.loads(arrays["description"].tobytes())
+        parts = tuple(
+            Part(
+                part["weight"],
+                Encoder.from_json(part["encoder"]),
+                Posterior.from_arrays(under(f"part{index}", arrays)),
+            )
+            for index, part in enumerate(description["parts"])
+        )
+        loo = arrays.get("loo_log_density"), arrays.get("loo_rank")
+        return cls(parts, description["rows_id"], *loo)

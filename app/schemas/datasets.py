@@ -1,0 +1,56 @@
+"""Stored tables, and the options for reading a file."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.schemas.base import PRINTABLE, Notice, Page, Row, Rows, Strict
+from app.schemas.predictions import MOST_QUANTILES, Probability
+
+
+class DatasetRows(Strict):
+    rows: Rows
+
+
+class FileOptions(BaseModel):
+    """Query options for a file body. What is left out is worked out from the file."""
+
+    delimiter: str | None = Field(None, max_length=20, description="Between cells, such as `;`.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    skip: int | None = Field(None, ge=0, le=10**9, description="Lines to pass before the header.")
+    header: bool | None = Field(None, description="Whether the first row names the columns.")
+    sheet: str | None = Field(None, max_length=200, description="The sheet of a workbook.")
+    missing: list[str] = Field([], max_length=100, description="A spelling of a missing value.")
+    date_format: str | None = Field(None, max_length=100, description="Such as `%d/%m/%Y`.")
+
+
+class UploadOptions(FileOptions):
+    name: str | None = Field(None, max_length=200, pattern=PRINTABLE, description="A label.")
+
+
+class PredictionOptions(FileOptions):
+    level: Probability | None = Field(None, description="As in the body, for a file.")
+    quantiles: list[Probability] = Field(
+        [], max_length=MOST_QUANTILES, description="As in the body, for a file."
+    )
+
+
+class Column(BaseModel):
+    name: str
+    kind: Literal["number", "category", "date", "text"]
+    missing: int = Field(description="The number of cells without a value.")
+
+
+class Dataset(BaseModel):
+    id: str = Field(description="A hash of the columns' names and values.")
+    name: str | None
+    row_count: int
+    columns: list[Column]
+    preview: list[Row] = Field(description="The first rows, as they were read.")
+    warnings: list[Notice]
+    created_at: datetime
+
+
+class DatasetPage(Page):
+    items: list[Dataset]

@@ -1,0 +1,28 @@
+"""The work behind a model."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from app.schemas.base import Page, Status
+
+
+class Progress(BaseModel):
+    fraction: float = Field(description="From 0 to 1.")
+    phase: str | None
+    eta_seconds: float | None
+
+
+class Job(BaseModel):
+    id: str
+    model_id: str
+    status: Status
+    progress: Progress
+    attempts: int
+    error: str | None = Field(description="Why the job failed, and what to change.")
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class JobPage(Page):
+    items: list[Job]

@@ -1,0 +1,136 @@
+"""A request to fit a model, and the model that comes of it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from app.schemas.base import WHOLE, Name, Notice, Page, Status, Strict, Task
+from app.schemas.inference import ExactInference, Inference, LaplaceInference
+from app.schemas.predictions import RowSource
+from app.schemas.specs import AutoFamily, AutoNoise, Family, GaussianPrior, Label, Noise, Prior
+
+
+class ModelSpec(Strict):
+    """Everything about a fit but its rows."""
+
+    target: Name = Field(description="The column to predict.")
+    features: list[Name] | None = Field(
+        None, description="The columns to predict from; by default, every usable one."
+    )
+    categorical: list[Name] = Field([], description="Number columns to treat as categories.")
+    task: Task | None = Field(
+        None, description="By default, text, booleans and a column of 0 and 1 are classes."
+    )
+    classes: list[Label] | None = Field(
+        None, min_length=2, description="All the classes, if the rows do not show them all."
+    )
+    family: Family = AutoFamily()
+    prior: Prior = GaussianPrior()
+    noise: Noise = AutoNoise()
+    standardize: bool = Field(
+        True, description="Whether α speaks of standardised inputs and target, or of raw numbers."
+    )
+    inference: Inference = LaplaceInference()
+    seed: Annotated[int, Field(ge=0, le=2**53), WHOLE] = 0
+
+    @model_validator(mode="after")
+    def _enumerates_hypotheses_by_default(self) -> Self:
+        if self.family.kind == "hypotheses" and "inference" not in self.model_fields_set:
+            self.inference = ExactInference()
+        return self
+
+
+class ModelRequest(ModelSpec, RowSource):
+    """`dataset_id` or `rows`, and `target`, are a whole request."""
+
+
+class Feature(BaseModel):
+    """What a form needs to ask for a feature."""
+
+    name: str
+    kind: Literal["number", "category", "date"]
+    levels: list[str] | None = Field(description="The values that a category took in training.")
+    minimum: float | str | None
+    maximum: float | str | None
+    typical: float | str | None
+
+
+class LeaveOneOut(BaseModel):
+    """The sum of ln p(target | x, the other rows) over the training rows, and its standard error."""
+
+    elpd: float | None
+    se: float | None
+
+
+class Shape(BaseModel):
+    family: str
+    hidden: list[int]
+    noise: str | None
+
+
+class Candidate(Shape):
+    restarts: int
+    elpd_loo: float | None
+    weight: float = Field(description="Its share of the blend.")
+
+
+class Chosen(Shape):
+    """The leading model, why `auto` chose it, and what else was tried."""
+
+    reason: str
+    candidates: list[Candidate]
+
+
+class Summary(BaseModel):
+    task: Task
+    target: str
+    classes: list[str] | None
+    features: list[str]
+    feature_details: list[Feature]
+    rows_used: int
+    weight_count: int | None = None
+    seconds: float | None = Field(None, description="From the start of the job to its end.")
+    cpu_seconds: float | None = Field(None, description="Summed over the workers.")
+    log_evidence: float | None = Field(None, description="ln p(y | X), given the fitted α and β.")
+    effective_parameters: float | None = None
+    prior_precision: dict[str, float | None] = Field({}, description="α, by group.")
+    noise_precision: float | None = Field(None, description="β, in the target's units.")
+    noise_dof: float | None = Field(None, description="The degrees of freedom of Student-t noise.")
+    relevance: dict[str, float | None] = Field(
+        {}, description="Each feature's share of the mean squared sensitivity."
+    )
+    loo: LeaveOneOut | None = None
+    chosen: Chosen | None = None
+
+
+class Diagnostics(BaseModel):
+    verdict: Literal["ok", "doubtful", "unreliable"]
+    reasons: list[str] = Field(description="What is in doubt, and what to try.")
+    acceptance_rate: float | None = None
+    r_hat: float | None = None
+    ess: float | None = None
+    divergences: int | None = None
+    pareto_k: float | None = None
+    loo_coverage: float | None = Field(None, description="That of leave-one-out 90% intervals.")
+    step_size: float | None = None
+    leapfrog_steps: int | None = None
+
+
+class Model(BaseModel):
+    """`summary` and `diagnostics` are null until the model has succeeded."""
+
+    id: str
+    status: Status
+    job_id: str
+    dataset_id: str | None
+    spec: dict[str, Any] = Field(description="The request, with its defaults.")
+    warnings: list[Notice]
+    error: str | None = Field(description="Why the fit failed, and what to change.")
+    summary: Summary | None
+    diagnostics: Diagnostics | None
+    created_at: datetime
+
+
+class ModelPage(Page):
+    items: list[Model]

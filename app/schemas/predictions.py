@@ -1,0 +1,78 @@
+"""Predictions and scores."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from app.schemas.base import Id, Notice, Rows, Strict
+
+Probability = Annotated[float, Field(gt=0, lt=1)]
+MOST_QUANTILES = 200
+
+
+class RowSource(Strict):
+    """Rows to use, given in place or as a stored dataset."""
+
+    rows: Rows | None = None
+    dataset_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.rows is None) == (self.dataset_id is None):
+            raise ValueError("Give either `rows` or `dataset_id`, and not both")
+        return self
+
+
+class EvaluationRequest(RowSource):
+    """Rows that carry the target."""
+
+
+class PredictionRequest(RowSource):
+    level: Probability = Field(0.9, description="The probability between `lower` and `upper`.")
+    quantiles: list[Probability] = Field([], max_length=MOST_QUANTILES)
+
+
+class Answer(BaseModel):
+    extrapolating: bool = Field(description="Whether the row lies outside the training data.")
+    log_density: float | None = Field(description="ln p(target | x), if the row has the target.")
+
+
+class NumberPrediction(Answer):
+    """sd² = noise_sd² + weight_sd². Intervals and quantiles are those of the whole mixture."""
+
+    mean: float | None
+    sd: float | None
+    noise_sd: float | None = Field(description="The scatter that more rows would not remove.")
+    weight_sd: float | None = Field(description="The doubt about the model itself.")
+    lower: float | None
+    upper: float | None
+    quantiles: list[float | None]
+
+
+class ClassPrediction(Answer):
+    label: str | None
+    probabilities: dict[str, float | None]
+    disagreement: float | None = Field(
+        description="The mutual information between label and weights, in nats."
+    )
+
+
+class Predictions(BaseModel):
+    predictions: list[NumberPrediction | ClassPrediction]
+    warnings: list[Notice]
+
+
+class Evaluation(BaseModel):
+    """Scores on labelled rows. Those of the other task are null."""
+
+    row_count: int = Field(description="The rows that were scored.")
+    log_likelihood: float | None = Field(description="The mean of ln p(target | x).")
+    rmse: float | None = None
+    crps: float | None = None
+    coverage: dict[str, float] | None = Field(
+        None, description="The share of targets inside the 0.5, 0.9 and 0.95 intervals."
+    )
+    accuracy: float | None = None
+    brier: float | None = None
+    calibration_error: float | None = None
+    warnings: list[Notice]

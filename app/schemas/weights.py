@@ -1,0 +1,32 @@
+"""A model's weights, in the units of the table."""
+
+from pydantic import BaseModel, Field
+
+from app.schemas.base import Notice
+
+
+class Posterior(BaseModel):
+    """Finite hypotheses have `likelihood` and `probability`; all other models, the rest."""
+
+    names: list[str]
+    mode: list[float | None] | None = None
+    mean: list[float | None] | None = None
+    sd: list[float | None] | None = None
+    covariance: list[list[float | None]] | None = None
+    member_weights: list[float] = Field(description="The share of each member in predictions.")
+    likelihood: list[float | None] | None = None
+    probability: list[float] | None = None
+    warnings: list[Notice]
+
+
+class Draws(BaseModel):
+    """Every array is indexed by chain, then by draw."""
+
+    names: list[str]
+    draws: list[list[list[float | None]]] = Field(description="[chain][draw][weight].")
+    log_weights: list[list[float | None]] | None = Field(
+        description="The log of each draw's probability; null where all count alike."
+    )
+    noise_precision: list[list[float | None]] | None = Field(description="β; null for classes.")
+    prior_precision: dict[str, list[list[float | None]]] = Field(description="α, by group.")
+    warnings: list[Notice]

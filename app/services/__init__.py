@@ -1,0 +1,1 @@
+"""Use cases, one a function. Routes translate; services decide."""

@@ -1,0 +1,151 @@
+"""Fit a model or find it cached; describe, load and delete models."""
+
+from contextlib import suppress
+from typing import Any
+
+from app.errors import ConflictError, NotFoundError
+from app.modelling import rules
+from app.modelling.fit import Fit
+from app.modelling.stored import StoredModel
+from app.schemas.models import Model, ModelPage, ModelRequest, ModelSpec
+from app.services import datasets, tables
+from app.services.context import Context
+from app.storage import ids
+from app.storage.records import ACTIVE, ModelRecord
+from app.tables.text import match_names
+
+# A model's description takes about this many times its bytes once it is parsed.
+_PARSED_GROWTH = 10
+_SAMPLERS = ("metropolis", "hmc")
+
+
+async def fit(context: Context, request: ModelRequest, wait: float) -> Model:
+    """The model as it stands when its job has ended, or after `wait` seconds."""
+    rules.check_choices(request)
+    record = None
+    if (dataset_id := request.dataset_id) is not None:
+        record = await context.run(lambda: _find_by_dataset(context, request, dataset_id))
+    if record is None:
+        heavy = await tables.is_heavy(context, request)
+        record = await context.run(lambda: _submit(context, request), heavy=heavy)
+    return await _after_waiting(context, record, wait)
+
+
+async def get(context: Context, model_id: str, wait: float) -> Model:
+    record = await context.run(lambda: context.store.get_model(model_id))
+    return await _after_waiting(context, record, wait)
+
+
+def page(context: Context, limit: int, cursor: str | None) -> ModelPage:
+    found = context.store.list_models(limit, cursor)
+    return ModelPage(items=[describe(record) for record in found.items], next=found.next)
+
+
+def delete(context: Context, model_id: str) -> None:
+    job_id = context.store.current_job(model_id)
+    context.store.delete_model(model_id)
+    context.dispatcher.wake(job_id)
+    sweep_cache(context)
+
+
+def load(context: Context, model_id: str) -> StoredModel:
+    """A model that has succeeded. The store is always asked: any replica may have deleted it."""
+    if (model := in_memory(context, model_id)) is not None:
+        return model
+    record = context.store.get_model(model_id)
+    if record.status != "succeeded":
+        raise ConflictError(_why_unusable(record))
+
+    def read() -> tuple[StoredModel, int]:
+        context.metrics.model_misses.inc()
+        arrays = context.store.model_arrays(record.job_id)
+        size = sum(array.nbytes for array in arrays.values())
+        return StoredModel.from_arrays(arrays), size + _PARSED_GROWTH * arrays["description"].size
+
+    return context.models.load(record.job_id, read)
+
+
+def in_memory(context: Context, model_id: str) -> StoredModel | None:
+    model = context.models.get(context.store.current_job(model_id) or "")
+    if model is not None:
+        context.metrics.model_hits.inc()
+    return model
+
+
+def sweep_cache(context: Context) -> None:
+    """Free the memory of models that have been deleted, here or through another replica."""
+    if held := context.models.held():
+        context.models.drop(held - context.store.surviving_jobs(held))
+
+
+def describe(record: ModelRecord) -> Model:
+    unfitted: dict[str, Any] = {"summary": None, "diagnostics": None, "warnings": []}
+    return Model.model_validate(vars(record) | unfitted | (record.report or {}))
+
+
+async def _after_waiting(context: Context, record: ModelRecord, wait: float) -> Model:
+    if record.status in ACTIVE and wait > 0:
+        await context.dispatcher.wait(record.job_id, wait)
+        return describe(await context.run(lambda: context.store.get_model(record.id)))
+    return describe(record)
+
+
+def _find_by_dataset(
+    context: Context, request: ModelRequest, dataset_id: str
+) -> ModelRecord | None:
+    """Needs only the dataset's description, so a cached fit never reads its table."""
+    names = [c["name"] for c in context.store.get_dataset(dataset_id).description["columns"]]
+    return _find(context, ids.model_id(dataset_id, _canonical(request, dataset_id, names)))
+
+
+def _find(context: Context, model_id: str) -> ModelRecord | None:
+    """The model, unless it has to be fitted: a failure is never served as a result."""
+    with suppress(NotFoundError):
+        record = context.store.get_model(model_id)
+        if record.status not in ("failed", "cancelled"):
+            context.metrics.fit_hits.inc()
+            return record
+    return None
+
+
+def _submit(context: Context, request: ModelRequest) -> ModelRecord:
+    table = tables.load(context, request)
+    dataset_id = request.dataset_id or ids.dataset_id(table.content_id())
+    spec = _canonical(request, dataset_id, table.names)
+    model_id = ids.model_id(dataset_id, spec)
+    if (known := _find(context, model_id)) is not None:
+        return known
+    # Whatever can be refused without fitting is refused now, before anything is stored.
+    estimate = Fit(spec, table, context.settings.max_classes).estimate()
+    rules.check_size(request, estimate, context.settings)
+    if request.dataset_id is None:
+        datasets.keep(context, table)
+    sampled = request.inference.method in _SAMPLERS
+    record, new = context.store.submit(model_id, dataset_id, spec, needs_kernels=sampled)
+    (context.metrics.fit_misses if new else context.metrics.fit_hits).inc()
+    context.dispatcher.wake()
+    return record
+
+
+def _canonical(request: ModelRequest, dataset_id: str, names: list[str]) -> dict[str, Any]:
+    """The request with its defaults, and with columns named as the table spells them."""
+
+    def spelled(given: list[str]) -> list[str]:
+        found = zip(given, match_names(given, names), strict=True)
+        return [name if index is None else names[index] for name, index in found]
+
+    return {
+        "dataset_id": dataset_id,
+        **request.model_dump(mode="json", include=set(ModelSpec.model_fields)),
+        "target": spelled([request.target])[0],
+        "features": None if request.features is None else spelled(request.features),
+        "categorical": spelled(request.categorical),
+    }
+
+
+def _why_unusable(record: ModelRecord) -> str:
+    if record.status in ACTIVE:
+        return f"The model is {record.status}. Wait for it with GET /v1/models/{record.id}?wait=60."
+    if record.status == "cancelled":
+        return "The model's job was cancelled. Send its request to POST /v1/models again."
+    return f"The model's fit failed. {record.error}"

@@ -1,0 +1,22 @@
+"""Read a model's weights."""
+
+from typing import Any
+
+import numpy as np
+
+from app.modelling import weights
+from app.services import models
+from app.services.context import Context
+from core.analysis.weights import Draws
+
+
+def posterior(context: Context, model_id: str, member: int, covariance: bool) -> dict[str, Any]:
+    model, limit = models.load(context, model_id), context.settings.max_stored_draws
+    return weights.posterior(model, member, covariance=covariance, max_values=limit)
+
+
+def draws(context: Context, model_id: str, count: int) -> Draws:
+    """The same request gives the same draws: the model's id seeds them."""
+    model = models.load(context, model_id)
+    rng = np.random.default_rng(list(model_id.encode()))
+    return weights.draws(model, count, rng, context.settings.max_stored_draws)

@@ -1,0 +1,42 @@
+"""Shared fixtures: the whole service in this process, with its fits in a thread."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_outside():
+    """A developer's own ERRORBAR_* variables must not point a test at their data."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("ERRORBAR_") and not name.startswith("ERRORBAR_TEST_"):
+                patch.delenv(name)
+        yield
+
+
+def _open_client(data_dir, **settings):
+    from app.jobs.executor import ThreadExecutor
+    from app.main import create_app
+    from app.settings import Settings
+    from tests.client import Client
+
+    settings = Settings(data_dir=data_dir, **settings)
+    return Client(create_app(settings, ThreadExecutor(settings)), base_url="http://127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def client(tmp_path_factory):
+    """One service for all tests, so that a model fitted once is cached for the rest."""
+    with _open_client(tmp_path_factory.mktemp("service")) as client:
+        yield client
+
+
+@pytest.fixture
+def make_client(tmp_path):
+    """Start a service with other settings. Those of one test share a store, like replicas."""
+    with ExitStack() as stack:
+        yield lambda data_dir=tmp_path, **settings: stack.enter_context(
+            _open_client(data_dir, **settings)
+        )
