@@ -30,6 +30,9 @@ class Style(NamedTuple):
     date_format: str | None = None
     missing: tuple[str, ...] = ()
 
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "missing": list(self.missing)}
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         return cls(**{**fields, "missing": tuple(fields["missing"])})
@@ -129,7 +132,7 @@ class Table:
             "row_count": self.row_count,
             "warnings": self.warnings,
             "columns": [
-                {"name": c.name, "kind": c.kind, "levels": c.levels, "style": c.style._asdict()}
+                {"name": c.name, "kind": c.kind, "levels": c.levels, "style": c.style.to_json()}
                 for c in self.columns
             ],
         }

@@ -1,0 +1,63 @@
+"""What is known about a table's cells before its columns have types."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from app.errors import Fault
+from app.tables.dates import is_date, parse_hours
+from app.tables.numbers import is_number
+from app.tables.options import ReadOptions
+from app.tables.text import Cell, label, place
+from core.values import Array, Note
+
+# As labels these are compared exactly, since "Na" and "none" may well be meant.
+MISSING_LABELS = frozenset(
+    {"NA", "N/A", "n/a", "N/a", "n.a.", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT"}
+    | {"NULL", "null", "(null)", "\\N", "?", "-", "--", "---", "–", "—", "."}
+)
+_MISSING_VALUES = frozenset(
+    {text.lower() for text in MISSING_LABELS} | {"", "none", "nil", "missing", "-nan", "..", "−"}
+)
+
+
+class RawColumn(NamedTuple):
+    """`load` gives the cells, once, so that only one column at a time is held as objects."""
+
+    name: str
+    load: Callable[[], Sequence[Cell] | Array]
+
+
+@dataclass
+class Reading:
+    """The state that the steps of reading one table share.
+
+    `lines` holds each row's line in the file. `decimal` is the mark that the file's cells prove,
+    and `continental` says that it is separated by semicolons, as where the comma is that mark.
+    """
+
+    options: ReadOptions
+    lines: list[int] = field(default_factory=list)
+    decimal: str | None = None
+    continental: bool = False
+    notes: list[Note] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+
+    def warn(self, code: str, message: str) -> None:
+        self.notes.append(Note(code, message))
+
+    def place(self, row: int) -> str:
+        return place(row, self.lines)
+
+
+def is_missing(text: str) -> bool:
+    """Whether tidied text stands for no value, in a column of numbers or dates."""
+    return text.lower() in _MISSING_VALUES
+
+
+def is_value(cell: Cell) -> bool:
+    """Whether a cell is a number, a date or a time, as a column's name seldom is."""
+    if not isinstance(cell, str):
+        return cell is not None and not isinstance(cell, bool)
+    text = label(cell)
+    return is_number(text) or is_date(text) or parse_hours(text) is not None

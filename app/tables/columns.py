@@ -1,0 +1,164 @@
+"""Deciding what kind of column some cells make."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.errors import Fault
+from app.tables.cells import Reading
+from app.tables.dates import is_date, parse_date, parse_hours, strptime_format
+from app.tables.labels import as_labels, verbatim
+from app.tables.table import Column, Expected, Kind, Style
+from app.tables.text import Cell, counted, label, listing, pointer, quote, words
+from app.tables.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
+from core.values import Array
+
+# The share of a column's cells that may be unreadable, when it is stored and when it is predicted.
+RARE = 0.1
+RARE_IN_PREDICTION = 0.05
+MOST_FAULTS = 20
+
+_NUMBER_TYPES = {int, float, type(None)}
+_DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime"}
+
+
+def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
+    """Numbers, dates or times if nearly all cells read as such; otherwise labels."""
+    style = _with_options(Style(), reading)
+    if (typed := _typed_numbers(cells)) is not None:
+        return _numbers_or_dates(name, without_listed(typed, style), reading)
+    assert not isinstance(cells, np.ndarray)
+    attempt = as_numbers(name, cells, reading, style, trained=False)
+    if _convincing(attempt):
+        return _numbers_or_dates(name, attempt, reading)
+    # Each parser sees a sample first, which spares it the whole of a column of names.
+    sample = list(attempt.odd.values())[:: len(attempt.odd) // 50 + 1]
+    dated = sum(is_date(t) or parse_date(t, True, style.date_format) is not None for t in sample)
+    if 2 * dated >= len(sample) and _convincing(dates := as_dates(name, cells, reading, style)):
+        return _accept(name, "date", dates, reading)
+    timed = sum(parse_hours(text) is not None for text in sample)
+    if 2 * timed >= len(sample) and _convincing(hours := as_hours(name, cells, style, False)):
+        return _accept(name, "number", hours, reading)
+    column = as_labels(name, cells, reading, style)
+    read = int((~np.isnan(attempt.values)).sum())
+    if read >= len(attempt.odd) and not attempt.style.unit:
+        row, text = next(iter(attempt.odd.items()))
+        reading.warn(
+            "mixed_column",
+            f"Column {quote(name)} was read as {column.kind}, not as numbers, because of "
+            f"{counted(len(attempt.odd), 'cell')} such as {quote(text)} in {reading.place(row)}. "
+            "If they mean no value, name each spelling with `missing`.",
+        )
+    elif 2 * dated >= len(sample):
+        reading.warn(
+            "mixed_column",
+            f"Column {quote(name)} was read as {column.kind}, because only some of its cells are "
+            "dates of one spelling. Pass `date_format`, or name other cells with `missing`.",
+        )
+    return column
+
+
+def read_expected(
+    name: str, cells: Sequence[Cell] | Array, reading: Reading, expected: Expected | None
+) -> Column:
+    """Read a column by the kind it had in training. One that the model ignores is only carried."""
+    style = _with_options(expected.style, reading) if expected else Style()
+    typed = _typed_numbers(cells)
+    if typed is not None and (expected is None or expected.kind == "number"):
+        if not style.missing and not isinstance(cells, np.ndarray):
+            return Column(name, "number", typed, (), style)
+        attempt = without_listed(typed, style)
+    else:
+        listed: Sequence[Cell] = cells.tolist() if isinstance(cells, np.ndarray) else cells
+        if expected is None or expected.kind in ("category", "text"):
+            return verbatim(name, listed, "category" if expected else "text", style)
+        if expected.kind == "date":
+            attempt = as_dates(name, listed, reading, style)
+        elif style.unit == HOURS:
+            attempt = as_hours(name, listed, style, trained=True)
+        else:
+            listed = [float(cell) if isinstance(cell, bool) else cell for cell in listed]
+            attempt = as_numbers(name, listed, reading, style, trained=True)
+    kind = expected.kind if expected else "number"
+    if expected and expected.required and len(attempt.odd) > RARE_IN_PREDICTION * len(cells):
+        reading.faults += [
+            unreadable(text, name, kind, row, reading.place(row))
+            for row, text in list(attempt.odd.items())[:MOST_FAULTS]
+        ]
+    return _accept(name, kind, attempt, reading)
+
+
+def unreadable(text: str, name: str, kind: Kind, row: int, where: str) -> Fault:
+    wanted = "a date such as 2024-01-31" if kind == "date" else "a number"
+    return Fault(
+        f"{quote(text)} in {where}, column {quote(name)}, is not {wanted}, as the model needs. "
+        "Correct it, or leave it empty if it is unknown.",
+        pointer(row, name),
+    )
+
+
+def _with_options(style: Style, reading: Reading) -> Style:
+    options = reading.options
+    if options.missing:
+        style = style._replace(missing=tuple(dict.fromkeys(style.missing + options.missing)))
+    if options.date_format is not None:
+        style = style._replace(date_format=strptime_format(options.date_format))
+    return style
+
+
+def _typed_numbers(cells: Sequence[Cell] | Array) -> Array | None:
+    if isinstance(cells, np.ndarray):
+        return cells
+    if not _NUMBER_TYPES.issuperset(map(type, cells)):
+        return None
+    return np.array(cells, dtype=np.float64)
+
+
+def _convincing(attempt: Attempt) -> bool:
+    """Whether the cells that did not fit are accidents, rather than the column's other labels."""
+    if not attempt.odd:
+        return True
+    read = attempt.values[~np.isnan(attempt.values)]
+    odd, spellings = len(attempt.odd), Counter(attempt.odd.values())
+    if odd == 1:
+        return len(read) >= 2
+    if len(np.unique(read)) <= 10:
+        # 0, 1, 2 and 3+ are the levels of a category.
+        label_like = max(spellings.values()) > max(2, 0.02 * len(read))
+        return not label_like and odd <= max(RARE * (odd + len(read)), min(2, len(read) / 3))
+    # A measurement stays one however often it says "<0.01" or "not tested".
+    return odd <= max(RARE * (odd + len(read)), min(5, len(read) / 3)) or len(spellings) <= 3
+
+
+def _numbers_or_dates(name: str, attempt: Attempt, reading: Reading) -> Column:
+    """Under a name that says date, 20240131 is one; 45322 may be."""
+    dated = _DATE_WORDS.intersection(words(name))
+    if dated or attempt.style.date_format == "%Y%m%d":
+        read = np.unique(attempt.values[~np.isnan(attempt.values)])
+        if len(read) and read[0] > 1e7 and all(is_date(label(value)) for value in read.tolist()):
+            dates = as_dates(name, attempt.values.tolist(), reading, attempt.style)
+            return _accept(name, "date", dates._replace(odd=attempt.odd), reading)
+        if dated and len(read) and read[0] > 20_000 and read[-1] < 60_000:
+            reading.warn(
+                "date_serial",
+                f"Column {quote(name)} was read as numbers, but {label(float(read[0]))} looks like "
+                "a spreadsheet's serial date. To model it as a date, format it as one and save.",
+            )
+    return _accept(name, "number", attempt, reading)
+
+
+def _accept(name: str, kind: Kind, attempt: Attempt, reading: Reading) -> Column:
+    reading.notes += attempt.notes
+    style = attempt.style
+    if attempt.odd:
+        cells = [f"{quote(attempt.odd[r])} in {reading.place(r)}" for r in sorted(attempt.odd)[:3]]
+        more = ", among others" if len(attempt.odd) > len(cells) else ""
+        reading.warn(
+            "unreadable_cells",
+            f"Column {quote(name)} holds {kind}s, so {counted(len(attempt.odd), 'cell')} that "
+            f"could not be read became missing: {listing(cells)}{more}.",
+        )
+        habitual = [text for text, n in Counter(attempt.odd.values()).most_common(5) if n > 1]
+        style = style._replace(missing=(*style.missing, *habitual))
+    return Column(name, kind, attempt.values, (), style)

@@ -1,0 +1,132 @@
+"""Dates and times of day in their usual spellings."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from app.tables.options import bad_option
+from app.tables.table import EPOCH
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = (
+    r"(?P<hour>\d{1,2})(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
+    r" ?(?P<half>[ap]m)?"
+)
+_CLOCK = re.compile(_TIME.replace(r"\d{1,2}", r"\d{1,4}"), re.ASCII)
+_THEN_TIME = rf"(?:(?:t|,? | at ){_TIME} ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_EITHER_ORDER = r"(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<later>\d{1,2})(?P=mark) ?" + _YEAR
+_SHAPES = [
+    re.compile(_WEEKDAY + shape + _THEN_TIME, re.ASCII)
+    for shape in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d{1,2}|[a-z]{3})[-/.](?P<day>\d{1,2})",
+        _EITHER_ORDER,
+        rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
+        rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+        rf"{_NAME},?[-/ ](?P<year>\d{{4}})",
+        r"(?P<year>(?:1[89]|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)/(?P<year>(?:1[89]|20)\d\d)",
+        r"(?P<year>(?:1[89]|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+    )
+]
+_LONGEST = 64
+_LAST_MOMENT = datetime(9999, 12, 31, 23, 59, 59)
+
+
+def strptime_format(date_format: str) -> str:
+    """Check the `date_format` option, which may also be spelled like DD/MM/YYYY."""
+    if "%" not in date_format:
+        codes = {"yyyy": "%Y", "yy": "%y", "mmm": "%b", "mm": "%m", "m": "%m", "dd": "%d"}
+        date_format = re.sub(
+            "yyyy|yy|mmm|mm|m|dd|d", lambda part: codes.get(part[0], "%d"), date_format.lower()
+        )
+    try:
+        example = datetime(2021, 11, 25, tzinfo=UTC).strftime(date_format)
+        if datetime.strptime(example, date_format).year == 2021:
+            return date_format
+    except (ValueError, re.error):
+        pass
+    raise bad_option(
+        "date_format", "`date_format` must be a format with a year, such as %d/%m/%Y or DD/MM/YYYY."
+    )
+
+
+def parse_date(text: str, day_first: bool, date_format: str | None = None) -> float | None:
+    """Seconds since 1970. A time with a zone is moved to UTC; one without is taken as it is."""
+    if len(text) > _LONGEST:
+        return None
+    try:
+        moment = _by_format(text, date_format) or _by_shape(text, day_first)
+        if moment is not None and moment.tzinfo is not None:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError, KeyError):
+        return None
+    return None if moment is None else (min(moment, _LAST_MOMENT) - EPOCH).total_seconds()
+
+
+def _by_format(text: str, date_format: str | None) -> datetime | None:
+    try:
+        return datetime.strptime(text, date_format) if date_format else None
+    except ValueError:
+        return None
+
+
+def _by_shape(text: str, day_first: bool) -> datetime | None:
+    text = " ".join(text.lower().split())
+    match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
+    if match is None or (match["hour"] and not (match["minute"] or match["half"])):
+        return None
+    parts = match.groupdict()
+    if "first" in parts:
+        if parts["mark"] == "." and len(text) < len("dd.mm.yy"):
+            return None  # 1.2.10 is a version.
+        pair = parts["first"], parts["later"]
+        parts["day"], parts["month"] = pair if day_first else pair[::-1]
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900
+    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS[parts["month"]]
+    moment = datetime(year, month, int(parts.get("day", 1)))
+    if not parts["hour"]:
+        return moment
+    seconds = _seconds(match)
+    if seconds > 86400:
+        return None
+    zone = (parts["zone"] or "z").replace(":", "")
+    if zone[0] in "+-":
+        seconds -= int(zone[:3]) * 3600 + int(zone[0] + (zone[3:] or "0")) * 60
+    return moment + timedelta(seconds=seconds)
+
+
+def _seconds(time: re.Match[str]) -> float:
+    hour = int(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + (12 if time["half"] == "pm" else 0)
+    second = float((time["second"] or "0").replace(",", "."))
+    return hour * 3600 + int(time["minute"] or 0) * 60 + second
+
+
+def parse_hours(text: str) -> float | None:
+    """A time of day or a duration, such as 18:30, 6:30 pm or 18.30.00, in hours."""
+    time = _CLOCK.fullmatch(text.lower()) if len(text) <= _LONGEST else None
+    if time is None or not (":" in text or time["half"] or time["second"]):
+        return None
+    return _seconds(time) / 3600
+
+
+def is_date(text: str) -> bool:
+    return parse_date(text, True) is not None or parse_date(text, False) is not None
+
+
+def has_either_order(text: str) -> bool:
+    """Whether the day and the month come first, as figures."""
+    return re.match(_WEEKDAY + _EITHER_ORDER, text.lower()) is not None

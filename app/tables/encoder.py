@@ -1,0 +1,182 @@
+"""A trained mapping from a table's rows to a model's inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.errors import Fault, InvalidError
+from app.tables.cells import Reading
+from app.tables.columns import MOST_FAULTS, read_expected
+from app.tables.features import UNSEEN, Feature, Input, as_category
+from app.tables.inputs import Inputs
+from app.tables.options import ReadOptions
+from app.tables.table import Column, Expected, Table
+from app.tables.target import Target, Task
+from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
+from app.tables.values import without_listed
+from core.values import Array, Note
+
+
+class Encoded(NamedTuple):
+    """Rows as a model takes them.
+
+    `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `y` is in the
+    user's units, or a class index; NaN or -1 where absent. `values` (rows, features) holds the
+    features before encoding: NaN where missing, UNSEEN for a new level.
+    """
+
+    x: Array
+    y: Array
+    extrapolating: Array
+    incomplete: Array
+    warnings: tuple[Note, ...]
+    values: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A row's encoding never depends on the rows that come with it."""
+
+    outcome: Target
+    space: Inputs
+
+    @property
+    def task(self) -> Task:
+        return self.outcome.task
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.classes
+
+    @property
+    def target(self) -> str:
+        return self.outcome.name
+
+    @property
+    def target_centre(self) -> float:
+        return self.outcome.centre
+
+    @property
+    def target_scale(self) -> float:
+        return self.outcome.scale
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.space.features
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self.space.inputs
+
+    @cached_property
+    def expected(self) -> tuple[Expected, ...]:
+        """How to read rows for this model: each feature, then the target."""
+        features = (Expected(f.name, f.read_as or f.kind, f.style, True) for f in self.features)
+        kind = "category" if self.classes else "number"
+        return (*features, Expected(self.target, kind, self.outcome.style, False))  # type: ignore[arg-type]
+
+    def encode(self, table: Table) -> Encoded:
+        """`table` may have been read with `expected` or on its own, as a stored dataset is."""
+        reading = Reading(ReadOptions())
+        *columns, target = self._columns(table, reading)
+        values = np.empty((table.row_count, len(self.features)))
+        for index, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
+            if column is not None:
+                is_category = feature.kind == "category"
+                values[:, index] = feature.codes(column) if is_category else column.values
+        x, incomplete = self.space.encode(values)
+        if incomplete.any():
+            self._warn_of_unknowns(values, columns, reading)
+        y = self._targets(target, table.row_count, reading)
+        extrapolating = self.space.extrapolating(values, x)
+        return Encoded(x, y, extrapolating, incomplete, tuple(reading.notes), values)
+
+    def completions(self, encoded: Encoded, rows: Array) -> Array:
+        """Equally likely versions (len(rows), COMPLETIONS, inputs) of these rows."""
+        return self.space.completions(encoded.values[rows], encoded.x[rows])
+
+    def _columns(self, table: Table, reading: Reading) -> list[Column | None]:
+        found = match_names([column.name for column in self.expected], table.names)
+        absent = [f.name for f, index in zip(self.features, found, strict=False) if index is None]
+        if absent and table.row_count:
+            faults = [
+                Fault(f"Column {quote(name)} is missing from every row.", pointer(0, name))
+                for name in absent[:MOST_FAULTS]
+            ]
+            raise InvalidError(
+                f"The rows lack {quoted(absent)}, which the model needs; they have "
+                f"{quoted(table.names, 30)}. Add each, with empty cells if its values are unknown.",
+                faults,
+            )
+        columns = [
+            None if index is None else _as_expected(table.columns[index], expected, reading)
+            for index, expected in zip(found, self.expected, strict=True)
+        ]
+        if reading.faults:
+            raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
+        return columns
+
+    def _warn_of_unknowns(
+        self, values: Array, columns: Sequence[Column | None], reading: Reading
+    ) -> None:
+        missing = []
+        for feature, column, cells in zip(self.features, columns, values.T, strict=True):
+            if len(rows := np.flatnonzero(np.isnan(cells))):
+                more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+                missing.append(f"{quote(feature.name)} in {place(rows[0])}{more}")
+            if column and feature.kind == "category" and (unseen := cells == UNSEEN).any():
+                reading.warn(
+                    "unseen_category",
+                    f"Column {quote(feature.name)} holds "
+                    f"{quoted(as_category(column.take(unseen)).levels, 5)}, not seen in training, "
+                    f"first in {place(int(unseen.argmax()))}. The answer there averages over the "
+                    "known levels and is marked as extrapolating.",
+                )
+        if missing:
+            reading.warn(
+                "missing_features",
+                f"Missing: {listing(missing)}. The answer there averages over the likely values, "
+                "which widens its error bar.",
+            )
+
+    def _targets(self, column: Column | None, count: int, reading: Reading) -> Array:
+        if column is None:
+            return np.full(count, -1 if self.classes else np.nan)
+        if not self.classes:
+            return column.values
+        codes = self.outcome.levels.codes(column)
+        if (unseen := codes == UNSEEN).any():
+            reading.warn(
+                "unseen_class",
+                f"The target {quote(self.target)} holds "
+                f"{quoted(as_category(column.take(unseen)).levels, 5)}, which is none of the "
+                f"model's classes, so {counted(int(unseen.sum()), 'row')} cannot be scored.",
+            )
+        return np.where(np.isnan(codes), -1, codes).astype(np.int64)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"target": self.outcome.to_json(), **self.space.to_json()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(Target.from_json(fields["target"]), Inputs.from_json(fields))
+
+
+def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column:
+    """Read again a column that was typed without the model in mind."""
+    style = expected.style
+    if column.kind == expected.kind or expected.kind == "category":
+        if not style.missing or column.style.missing == style.missing:
+            return column
+        values = column.values
+        if column.kind == "number":
+            values = without_listed(values.copy(), style).values
+        return Column(column.name, column.kind, values, column.levels, style)
+    return read_expected(column.name, column.cells(), reading, expected)

@@ -1,0 +1,224 @@
+"""One column of the training table as a model sees it, and the inputs that it becomes."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.tables.cells import MISSING_LABELS
+from app.tables.labels import level_order
+from app.tables.numbers import parse_number
+from app.tables.table import Column, Kind, Style, iso_date
+from app.tables.text import Cell, fold, label, plain
+from core.values import Array
+
+DAY = 86400.0
+PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
+OTHER = "(other)"
+UNSEEN = -1.0
+
+
+class Input(NamedTuple):
+    """One column of x, which holds (raw value − centre) / scale.
+
+    A `plain` input is a number or a date's trend, of which a polynomial takes powers.
+    """
+
+    name: str
+    feature: int
+    plain: bool
+    centre: float = 0.0
+    scale: float = 1.0
+
+
+class Levels:
+    """Finds a label among known ones: by its letters, else by the number that it spells."""
+
+    def __init__(self, levels: tuple[str, ...]) -> None:
+        self.exact = {level: float(index) for index, level in enumerate(levels)}
+        self.folded = {fold(level): index for level, index in self.exact.items()}
+        self.numeric = {_as_number(level): index for level, index in self.exact.items()}
+        self.numeric.pop(None, None)
+
+    def codes(self, column: Column) -> Array:
+        """The index of each cell's level; NaN where it is missing, UNSEEN where it is new."""
+        column = as_category(column)
+        codes = np.array([*(self._code(text, column.style) for text in column.levels), np.nan])
+        # fmin sends NaN to the last entry.
+        return codes[np.fmin(column.values, len(column.levels)).astype(np.int64)]
+
+    def _code(self, text: str, style: Style) -> float:
+        if text in self.exact:
+            return self.exact[text]
+        if text in MISSING_LABELS or fold(text) in map(fold, style.missing):
+            return np.nan
+        if fold(text) in self.folded:
+            return self.folded[fold(text)]
+        return self.numeric.get(_as_number(text), UNSEEN)
+
+
+def _as_number(text: str) -> float | None:
+    if text.lower() in ("true", "false"):
+        return float(text.lower() == "true")
+    number = parse_number(text, ".") or parse_number(text, ",")
+    return number.value if number and not number.unit else None
+
+
+def as_category(column: Column) -> Column:
+    """A column with each of its distinct values as a level, in order."""
+    if column.kind in ("category", "text"):
+        return column
+    known = ~np.isnan(column.values)
+    distinct, codes = np.unique(column.values[known], return_inverse=True)
+    values = column.values.copy()
+    values[known] = codes
+    levels = tuple(map(label, Column(column.name, column.kind, distinct).cells()))
+    return Column(column.name, "category", values, levels, column.style)
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """`lower` and `upper` bound the training values, in a Column's terms; None without rows.
+
+    `typical` is their median, or the index of the commonest level. `pooled` holds rare levels that
+    share the last of `levels`. `read_as` is the kind of a column that was declared categorical.
+    """
+
+    name: str
+    kind: Kind
+    style: Style
+    lower: float | None = None
+    upper: float | None = None
+    typical: float = 0.0
+    levels: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+    pooled: tuple[str, ...] = ()
+    first_level: int = 0
+    cycles: tuple[str, ...] = ()
+    read_as: Kind | None = None
+
+    @cached_property
+    def _lookup(self) -> Levels:
+        return Levels(self.levels + self.pooled)
+
+    def codes(self, column: Column) -> Array:
+        codes = self._lookup.codes(column)
+        return np.minimum(codes, len(self.levels) - 1) if self.pooled else codes
+
+    def input_names(self) -> list[str]:
+        if self.kind == "category":
+            return [f"{self.name}={level}" for level in self.levels[self.first_level :]]
+        waves = [f"{self.name}:{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
+        return [self.name, *waves]
+
+    def expand(self, values: Array) -> Array:
+        """Values or level codes (...) to unscaled inputs (..., inputs), NaN where unknown."""
+        values = values[..., None]
+        if self.kind == "number":
+            return values
+        if self.kind == "category":
+            return np.where(
+                values >= 0, values == np.arange(self.first_level, len(self.levels)), np.nan
+            )
+        angles = [2 * np.pi * (values / PERIODS[cycle] % 1) for cycle in self.cycles]
+        waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
+        return np.concatenate([values / DAY, *waves], axis=-1)
+
+    def describe(self) -> dict[str, Cell | list[str]]:
+        """For a form or a plot, with values as a request would give them."""
+        if self.kind == "category":
+            levels = list(self.levels[:-1] if self.pooled else self.levels)
+            typical = levels[int(self.typical)]
+            return {"name": self.name, "kind": self.kind, "levels": levels, "typical": typical}
+        spell = iso_date if self.kind == "date" else plain
+        figures = {"lower": self.lower, "upper": self.upper, "typical": self.typical}
+        spelled = {key: None if value is None else spell(value) for key, value in figures.items()}
+        return {"name": self.name, "kind": self.kind, **spelled}
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {**fields, "style": self.style.to_json()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        frozen: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()
+        }
+        return cls(**{**frozen, "style": Style.from_json(fields["style"])})
+
+
+def number_feature(column: Column) -> Feature:
+    """A number or a date, from the rows used in training."""
+    values = np.sort(column.values[~np.isnan(column.values)])
+    if not len(values):
+        return Feature(column.name, column.kind, column.style)
+    lower, typical, upper = values[[0, len(values) // 2, -1]].tolist()
+    cycles = _cycles(values) if column.kind == "date" else ()
+    return Feature(column.name, column.kind, column.style, lower, upper, typical, cycles=cycles)
+
+
+def _cycles(seconds: Array) -> tuple[str, ...]:
+    """The periods that the dates go round more than once, at enough phases to trace a wave."""
+    moments = np.unique(seconds)
+    if len(moments) < 20:
+        return ()
+    wanted = {"year": (1.5, 12, 4), "week": (3, 7, 5), "day": (3, 24, 4)}
+    return tuple(
+        cycle
+        for cycle, (turns, parts, least) in wanted.items()
+        if moments[-1] - moments[0] >= turns * PERIODS[cycle]
+        and len(np.unique(moments // (PERIODS[cycle] / parts) % parts)) >= least
+    )
+
+
+def category_feature(column: Column, most_levels: int, drop_first_level: bool) -> Feature:
+    """Beyond `most_levels`, the rarest levels are pooled into one."""
+    read_as = column.kind if column.kind in ("number", "date") else None
+    column = as_category(column)
+    codes = column.values[~np.isnan(column.values)].astype(np.int64)
+    counts = np.bincount(codes, minlength=len(column.levels))
+    kept = np.arange(len(counts))
+    if len(counts) > most_levels:
+        commonest = np.argsort(-counts, kind="stable")[: most_levels - 1]
+        kept = commonest[: max(1, int((counts[commonest] > 1).sum()))]
+    kept = np.array(sorted(kept, key=lambda index: level_order(column.levels[index])))
+    levels, sizes = [column.levels[index] for index in kept], counts[kept].tolist()
+    pooled = tuple(sorted(set(column.levels) - set(levels)))
+    if pooled:
+        other = OTHER
+        while other in column.levels:
+            other = f"({other})"
+        levels.append(other)
+        sizes.append(len(codes) - sum(sizes))
+    return Feature(
+        column.name,
+        "category",
+        column.style,
+        typical=float(np.argmax(counts[kept])),
+        levels=tuple(levels),
+        shares=tuple(size / len(codes) for size in sizes),
+        pooled=pooled,
+        first_level=int(drop_first_level),
+        read_as=read_as,
+    )
+
+
+def is_constant(values: Array) -> bool:
+    """Whether the values differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
+    low, high = float(values.min()), float(values.max())
+    return high - low <= 2 * np.finfo(np.float64).eps * max(abs(low), abs(high))
+
+
+def centre_and_scale(values: Array) -> tuple[float, float]:
+    """The mean and standard deviation, without overflow and unharmed by a large offset."""
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return 0.0, 1.0
+    origin = float(values[0])
+    if is_constant(values):
+        return origin, abs(origin) or 1.0
+    offsets = values - origin
+    unit = float(np.abs(offsets).max())
+    offsets /= unit
+    return origin + unit * float(offsets.mean()), unit * float(offsets.std()) or unit

@@ -1,0 +1,238 @@
+"""From the rows of a sheet or a text file to named columns of raw cells."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+
+from app.errors import Fault, InvalidError
+from app.tables.cells import RawColumn, Reading, is_missing, is_value
+from app.tables.header import Row, find_header
+from app.tables.numbers import is_number, proven_decimal
+from app.tables.options import TableLimits, too_large
+from app.tables.table import Expected
+from app.tables.text import Cell, counted, fold, label, listing, quote
+
+_HEAD_ROWS = 100
+_TAIL_ROWS = 8
+_CHUNK_CELLS = 50_000
+# A spreadsheet can export empty rows down to its last line.
+_SHEET_LINES = 2**20
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|suma)\b.{0,20}")
+_STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|sd|std|stdev)\W*")
+_FOOTNOTE = re.compile(r"(source|notes?)\b|[*#`©]|\(?\d+ (rows|records)")
+
+
+def read_grid(
+    rows: Iterable[Row], reading: Reading, limits: TableLimits, expected: Sequence[Expected] | None
+) -> list[RawColumn]:
+    """Empty cells are "". Sets `reading.lines` and `reading.decimal`."""
+    filled = _filled_rows(rows, reading.options.skip or 0, limits)
+    head = list(islice(filled, _HEAD_ROWS))
+    if not head:
+        after = " after the lines that `skip` passes over" if reading.options.skip else ""
+        raise InvalidError(f"The file is empty{after}. Send a table with a header and rows.")
+    header = find_header(head, reading, expected)
+    body = head[header.start :]
+    if not body:
+        raise InvalidError("The file has a header but no rows. Add at least one row of data.")
+    usual = sorted(len(row.cells) for row in body)[len(body) // 2]
+    names = [label(cell) for cell in header.cells or [""] * usual]
+    # R writes its row names without a name of their own.
+    if all(len(row.cells) == len(names) + 1 and row.cells[-1] != "" for row in body):
+        first = [label(row.cells[0]) for row in body]
+        if len(set(first)) == len(first) > 1 and (
+            first[:2] == ["1", "2"] or not is_value(first[0])
+        ):
+            names.insert(0, "")
+    sample = body[:: len(body) * len(names) // 1000 + 1]
+    marked = (c for row in sample for c in row.cells if isinstance(c, str) and not c.isdigit())
+    reading.decimal = proven_decimal("\0".join(filter(is_number, marked)))
+    store = _Store(len(names), limits)
+    data = _Body(names, body, reading).rows(chain(body, filled))
+    for row in data:
+        reading.lines.append(row.line)
+        store.add(row.cells)
+    if not reading.lines:
+        raise InvalidError("The file has a header but no rows. Add at least one row of data.")
+    store.flush()
+    prefix = "column" if header.cells is None else "unnamed"
+    used = [index for index, name in enumerate(names) if name or store.used[index]]
+    return [
+        RawColumn(names[index] or f"{prefix}_{position}", partial(store.pop, index))
+        for position, index in enumerate(used, 1)
+    ]
+
+
+def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterator[Row]:
+    for row in rows:
+        if row.line > limits.rows + _SHEET_LINES:
+            raise too_large(f"{limits.rows:,} rows", "ERRORBAR_MAX_ROWS")
+        cells = row.cells
+        if row.line <= skip or cells.count("") == len(cells):
+            continue
+        if len(cells) > limits.columns:
+            limits.check_shape(0, max(i + 1 for i, cell in enumerate(cells) if cell != ""))
+            row = Row(row.line, cells[: limits.columns])
+        if label(cells[0]) or any(map(label, cells)):
+            yield row
+
+
+class _Body:
+    """Passes on the rows that are data, all of one width."""
+
+    def __init__(self, names: list[str], first_rows: list[Row], reading: Reading) -> None:
+        self.names = [fold(name) for name in names]
+        self.named = [index for index, name in enumerate(names) if name]
+        self.width = self.named[-1] + 1 if self.named else len(names)
+        self.reading = reading
+        self.first_rows = first_rows
+        self.measured: dict[int, bool] = {}
+        self.left_out: dict[str, list[Row]] = {}
+        self.short: list[int] = []
+        self.totals_above: set[str] = set()
+
+    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        tail: deque[Row] = deque()
+        for row in rows:
+            if self._repeats_header(row):
+                if tail and self._lone_cell(tail[-1]) is not None:
+                    self._leave_out("notes", tail.pop())
+                self._leave_out("header", row)
+            elif (lone := self._lone_cell(row)) is not None and self._is_measured(lone):
+                self._leave_out("notes", row)
+            else:
+                tail.append(row)
+                if len(tail) > _TAIL_ROWS:
+                    yield self._squared(tail.popleft())
+        while len(tail) > 1 and (kind := self._footer(tail)):
+            self._leave_out(kind, tail.pop())
+        yield from map(self._squared, tail)
+        self._warn()
+
+    def _repeats_header(self, row: Row) -> bool:
+        return bool(self.named) and all(
+            index < len(row.cells) and fold(label(row.cells[index])) == self.names[index]
+            for index in self.named
+        )
+
+    def _lone_cell(self, row: Row) -> int | None:
+        """Where a row's only cell is, if it is a word at the left edge of a wider table."""
+        cells, edge = row.cells, self.named[0] if self.named else 0
+        if len(cells) - cells.count("") > 1 or self.width - edge < 2:
+            return None
+        text = label(cells[edge]) if edge < len(cells) else ""
+        return None if is_missing(text) or is_value(text) else edge
+
+    def _is_measured(self, column: int) -> bool:
+        if column not in self.measured:
+            cells = [row.cells[column] for row in self.first_rows if column < len(row.cells)]
+            present = [cell for cell in cells if not is_missing(label(cell))]
+            self.measured[column] = 2 * sum(map(is_value, present)) > len(present)
+        return self.measured[column]
+
+    def _footer(self, tail: deque[Row]) -> str | None:
+        """What the last row is, if it is not data."""
+        row = tail[-1]
+        column, text = _first_cell(row)
+        if self._lone_cell(row) is not None:
+            apart = row.line > tail[-2].line + 1 or len(row.cells) == 1
+            return "notes" if apart or _FOOTNOTE.match(text) else None
+        # "Total" is a level like any other in a table that has it more than once.
+        if text in self.totals_above or text in [_first_cell(r)[1] for r in list(tail)[:-1]]:
+            return None
+        if self.width < 2 or column >= self.width:
+            return None
+        if _TOTAL.fullmatch(text):
+            bare = _TOTAL.sub(r"\1\2", text) == text.rstrip(":")
+            return "totals" if bare or self._is_measured(column) else None
+        return "totals" if _STATISTIC.fullmatch(text) and self._is_measured(column) else None
+
+    def _squared(self, row: Row) -> Row:
+        cells, width = row.cells, len(self.names)
+        if isinstance(cells[0], str) and _TOTAL.fullmatch(text := cells[0].strip().lower()):
+            self.totals_above.add(text)
+        if len(cells) == width:
+            return row
+        if any(map(label, cells[width:])):
+            detail = (
+                f"Line {row.line} has {len(cells):,} cells, but the table has "
+                f"{counted(width, 'column')}. Put quotes around cells that hold the separator, "
+                "or pass `delimiter` or `skip` if the header was misread."
+            )
+            raise InvalidError(detail, [Fault(detail, f"/rows/{len(self.reading.lines)}")])
+        if len(cells) < self.width:
+            self.short.append(row.line)
+        return Row(row.line, [*cells[:width], *[""] * (width - len(cells))])
+
+    def _leave_out(self, kind: str, row: Row) -> None:
+        self.left_out.setdefault(kind, []).append(
+            Row(row.line, [next(filter(None, map(label, row.cells)))])
+        )
+
+    def _warn(self) -> None:
+        reasons = {
+            "header": ("repeated_header", "as a repeat of the header"),
+            "notes": ("note_skipped", "as a title or a note, with no other cell"),
+            "totals": ("totals_row", "as a summary of the rows above; if it is data, relabel it"),
+        }
+        for kind, rows in self.left_out.items():
+            code, reason = reasons[kind]
+            lines = listing(
+                (f"line {r.line} ({quote(label(r.cells[0]))})" for r in sorted(rows)), 5
+            )
+            self.reading.warn(code, f"Left out {reason}: {lines}.")
+        if self.short:
+            self.reading.warn(
+                "short_rows",
+                "There are fewer cells than columns in "
+                f"{listing((f'line {line}' for line in self.short), 5)}. The last columns were "
+                "read as missing there; check that no cell before them was lost.",
+            )
+        if subtotals := sorted(
+            text for text in self.totals_above if _TOTAL.sub(r"\1\2", text) == text
+        ):
+            self.reading.warn(
+                "totals_row",
+                f"Rows labelled {quote(subtotals[0])} in the body of the table were kept. "
+                "If they add up other rows, delete them.",
+            )
+
+
+def _first_cell(row: Row) -> tuple[int, str]:
+    return next((i, fold(text)) for i, text in enumerate(map(label, row.cells)) if text)
+
+
+class _Store:
+    """Columns of cells. Text is kept joined, which takes a tenth of the memory of strings."""
+
+    def __init__(self, width: int, limits: TableLimits) -> None:
+        self.limits = limits
+        self.chunks: list[list[str | tuple[Cell, ...]]] = [[] for _ in range(width)]
+        self.used = [False] * width
+        self.pending: list[Sequence[Cell]] = []
+        self.count = 0
+
+    def add(self, cells: Sequence[Cell]) -> None:
+        self.pending.append(cells)
+        if len(self.pending) * len(cells) >= _CHUNK_CELLS:
+            self.flush()
+
+    def flush(self) -> None:
+        self.count += len(self.pending)
+        self.limits.check_shape(self.count, len(self.chunks))
+        for index, cells in enumerate(zip(*self.pending, strict=True)):
+            self.used[index] = self.used[index] or any(map(label, cells))
+            try:
+                self.chunks[index].append("\0".join(cells))
+            except TypeError:
+                self.chunks[index].append(cells)
+        self.pending = []
+
+    def pop(self, index: int) -> list[Cell]:
+        chunks, self.chunks[index] = self.chunks[index], []
+        cells: list[Cell] = []
+        for chunk in chunks:
+            cells += chunk.split("\0") if isinstance(chunk, str) else chunk
+        return cells

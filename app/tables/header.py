@@ -1,0 +1,201 @@
+"""Finding the column names among the first rows of a sheet or a text file."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from app.tables.cells import Reading, is_missing, is_value
+from app.tables.table import Expected
+from app.tables.text import Cell, fold, label, quote, quoted
+
+# Of a wide table, this many columns are enough to tell names from data.
+_COLUMNS_SEEN = 60
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/%°²³^$€£].*|[kmcµμndMG]?(m|g|s|l|L|N|Pa|V|A|W|Wh|J|Hz|K|mol|bar)[23]?"
+    r"|h|min|sec|days?|years?|ppm|ppb|rpm|psi|deg ?[CF]?|C|F|t|in|ft|lbs?|USD|EUR|units?"
+)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: Sequence[Cell]
+
+
+class Header(NamedTuple):
+    """`cells` is None where there is no header. The data start at `rows[start]`."""
+
+    cells: Sequence[Cell] | None
+    start: int
+
+
+class _Seen(NamedTuple):
+    """A row's texts, and which of its columns hold values and which hold other words."""
+
+    line: int
+    texts: list[str]
+    values: set[int]
+    words: set[int]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.texts))
+
+
+def find_header(rows: list[Row], reading: Reading, expected: Sequence[Expected] | None) -> Header:
+    """`rows` are the first that are not empty. Whatever is passed over gets a warning."""
+    if reading.options.header is False:
+        index = _first_wide([_see(row) for row in rows]) if reading.options.skip is None else 0
+        _warn_of_title(rows[:index], reading)
+        return Header(None, index)
+    named = _row_with_names(rows, expected) if expected else None
+    seen = [_see(row) for row in (rows if named is None else rows[: named + 12])]
+    measured = _value_columns(seen[(named or 0) + 1 :])
+    if reading.options.skip is not None:
+        index = 0
+    else:
+        index = _best_row(seen, measured) if named is None else named
+    _warn_of_title(rows[:index], reading)
+    if named is None and reading.options.header is None and _is_data(seen, index, measured):
+        if not _is_series(seen, index):
+            reading.warn(
+                "no_header",
+                f"Line {rows[index].line} looks like data, not a header, so the columns were "
+                "named column_1, column_2 and so on. If it does hold names, pass `header=true`; "
+                "`header=false` confirms that it does not.",
+            )
+            return Header(None, index)
+        reading.warn(
+            "numeric_header",
+            f"Line {rows[index].line} was read as the header although it holds numbers. "
+            "If it is data, pass `header=false`.",
+        )
+    start = index + 1
+    while start < min(index + 3, len(seen) - 1) and _is_units(seen[start], measured):
+        reading.warn(
+            "units_row",
+            f"Line {rows[start].line} ({quoted(filter(None, seen[start].texts), 4)}) looks like "
+            "units or a second header row, and was left out. If it holds the column names, pass "
+            f"`skip={rows[start].line - 1}`.",
+        )
+        start += 1
+    return Header(rows[index].cells, start)
+
+
+def _see(row: Row) -> _Seen:
+    cells = [*row.cells[: _COLUMNS_SEEN - 5], *row.cells[_COLUMNS_SEEN - 5 :][-5:]]
+    texts = [label(cell) for cell in cells]
+    present = [index for index, text in enumerate(texts) if not is_missing(text)]
+    values = {index for index in present if is_value(cells[index])}
+    return _Seen(row.line, texts, values, set(present) - values)
+
+
+def _row_with_names(rows: list[Row], expected: Sequence[Expected]) -> int | None:
+    """The first row with the most of the names that a model expects."""
+    wanted = {fold(column.name) for column in expected}
+    best, most = None, 0
+    for index, row in enumerate(rows):
+        count = len(wanted.intersection(fold(label(cell)) for cell in row.cells))
+        if count > most:
+            best, most = index, count
+        if most >= sum(column.required for column in expected) > 0:
+            break
+    return best
+
+
+def _value_columns(seen: list[_Seen]) -> set[int]:
+    """The columns that hold numbers or dates further down."""
+    lower = seen[len(seen) // 3 :]
+    return {
+        index
+        for index in set().union(*(row.values for row in lower))
+        if sum((index in row.values) - (index in row.words) for row in lower) >= 0
+    }
+
+
+def _first_wide(seen: list[_Seen]) -> int:
+    typical = sorted(row.filled for row in seen)[len(seen) // 2]
+    return next(index for index, row in enumerate(seen) if 2 * row.filled > typical)
+
+
+def _best_row(seen: list[_Seen], measured: set[int]) -> int:
+    """Of the rows above the data, the one with most distinct names."""
+    first = _first_wide(seen)
+    width = max(row.filled for row in seen[len(seen) // 2 :])
+    if not measured:
+        return next((i for i, row in enumerate(seen) if row.filled >= max(2, width - 1)), first)
+    data = [len(row.values & measured) > len(row.words & measured) for row in seen]
+    end = next((i for i in range(first, len(seen)) if all(data[i : i + 3])), len(seen))
+
+    def after_gap(index: int) -> bool:
+        return index > 0 and seen[index].line > seen[index - 1].line + 1
+
+    def rank(index: int) -> tuple[int, bool, int]:
+        row = seen[index]
+        remark = any(text.startswith("#") or text.endswith(":") for text in row.texts[:1])
+        names = len({row.texts[column] for column in row.words})
+        return names - (remark and row.texts[0] != "#"), after_gap(index), -index
+
+    # An instrument's settings can look like data; a full row of names after a gap ends them.
+    candidates = [
+        index
+        for index, row in enumerate(seen)
+        if (first <= index < end and row.words & measured)
+        or (after_gap(index) and len(row.words) >= max(2, width) and _is_new(seen, index))
+    ]
+    best = max(candidates, key=rank, default=first)
+    # Names such as 2019 and 2020 lose to any stray word, so only a row without values may win.
+    return best if len(seen[best].values) < len(seen[best].words) else first
+
+
+def _is_new(seen: list[_Seen], index: int) -> bool:
+    return all(row.texts != seen[index].texts for row in seen[:index])
+
+
+def _is_data(seen: list[_Seen], index: int, measured: set[int]) -> bool:
+    row = seen[index]
+    below = [other for other in seen[index + 1 :] if other.texts != row.texts]
+    if row.words & measured or not below:
+        return not row.words
+    recurs = [
+        any(other.texts[column : column + 1] == [row.texts[column]] for other in below)
+        for column in row.words
+    ]
+    return bool(row.values & measured) or (len(recurs) > 1 and all(recurs))
+
+
+def _is_series(seen: list[_Seen], index: int) -> bool:
+    """Whether a row's numbers are names: years, wavelengths, or 0, 1, 2 from a data frame."""
+    steps = _steps(seen[index])
+    if not steps or min(steps) <= 0 or any(_steps(row) == steps for row in seen[index + 1 :][:3]):
+        return False
+    first = seen[index].texts[min(seen[index].values)]
+    years = re.fullmatch(r"(19|20)\d\d", first) is not None and max(steps) <= 10
+    counting = set(steps) == {1} and first == "0" and len(steps) > 1
+    return years or counting or (len(steps) > 3 and max(steps) < 1.001 * min(steps))
+
+
+def _steps(row: _Seen) -> list[float]:
+    try:
+        return [b - a for a, b in pairwise(float(row.texts[i]) for i in sorted(row.values))]
+    except ValueError:
+        return []
+
+
+def _is_units(row: _Seen, measured: set[int]) -> bool:
+    words = [row.texts[column] for column in row.words & measured]
+    # "1" is the unit of a pure number.
+    if not words or any(row.texts[column] != "1" for column in row.values):
+        return False
+    return any(_UNIT.fullmatch(word) for word in words) or (len(set(words)) > 1 and not row.values)
+
+
+def _warn_of_title(rows: list[Row], reading: Reading) -> None:
+    if rows:
+        first = next(filter(None, map(label, rows[0].cells)), "")
+        lines = f"Lines {rows[0].line} to {rows[-1].line}" if rows[1:] else f"Line {rows[0].line}"
+        reading.warn(
+            "title_skipped",
+            f"{lines} ({quote(first)}) above the table: left out as a title. "
+            "If the table starts elsewhere, pass the number of lines above it as `skip`.",
+        )

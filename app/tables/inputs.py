@@ -1,0 +1,283 @@
+"""The space of a model's inputs: scaling, unknown values, and where the training rows end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from statistics import NormalDist
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.tables.features import DAY, Feature, Input, centre_and_scale
+from app.tables.gaussian import Gaussian
+from core.values import Array
+
+COMPLETIONS = 16
+
+_CHUNK_VALUES = 2**19
+_SAMPLE_VALUES = 2**21
+# Far beyond any data, yet a power or a square of it is still finite.
+_FARTHEST = 1e15
+# How much of an unknown category's chances comes from the levels' shares alone.
+_BASE_WEIGHT = 0.1
+
+
+class _Layout(NamedTuple):
+    """Index arrays that let all number features be encoded in one step."""
+
+    spans: list[slice]
+    numbers: Array
+    number_inputs: Array
+    others: list[int]
+    plain: Array
+    centre: Array
+    scale: Array
+    lowest: Array
+    highest: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The features' own inputs come first, then a 0 or 1 for each feature in `often_missing`.
+
+    `joint` spans the features' own inputs and `cloud` the plain ones. A row extrapolates if it is
+    farther than `reach` from the cloud, or beyond a feature's range by `margin` of that range.
+    """
+
+    features: tuple[Feature, ...]
+    inputs: tuple[Input, ...]
+    often_missing: tuple[int, ...]
+    standardized: bool
+    joint: Gaussian
+    margin: float
+    cloud: Gaussian | None = None
+    reach: float = 0.0
+
+    @classmethod
+    def fit(
+        cls, features: Sequence[Feature], values: Array, standardize: bool, centre: bool
+    ) -> Self:
+        """`values` (rows, features) holds numbers, dates and level codes, NaN where missing."""
+        inputs = []
+        for index, feature in enumerate(features):
+            own = [Input(name, index, False) for name in feature.input_names()]
+            if feature.kind != "category":
+                raw = values[:, index] / (DAY if feature.kind == "date" else 1.0)
+                mean, sd = centre_and_scale(raw) if standardize else (0.0, 1.0)
+                own[0] = Input(feature.name, index, True, mean if centre else 0.0, sd)
+            inputs += own
+        flagged = _often_missing(np.isnan(values))
+        flags = [Input(f"{features[index].name}:missing", index, False) for index in flagged]
+        count, plain = len(values), sum(each.plain for each in inputs)
+        # A new row falls outside some range about 2 × plain / count of the time.
+        margin = float(np.clip(1.5 * plain / max(count, 1), 0.02, 0.25))
+        blank = Gaussian.fit(np.empty((0, 0)), 1.0)
+        space = cls(tuple(features), (*inputs, *flags), flagged, standardize, blank, margin)
+        sample = space._own_inputs(values[sample_rows(count, len(inputs))])
+        space = replace(space, joint=Gaussian.fit(sample, 1 + len(inputs) / 4))
+        if plain < 2 or len(sample) < 2 * plain + 5:
+            return space
+        numbers = sample[:, space._layout.plain]
+        cloud = Gaussian.fit(numbers, 1.0)
+        distances = cloud.distance(numbers)
+        # What each row's distance would be had it been left out, by Sherman and Morrison.
+        held_out = distances / np.maximum(1 - distances / (len(numbers) + 1), 0.05)
+        reach = max(2 * float(np.quantile(held_out, 0.99)), plain + 5 * np.sqrt(2 * plain) + 5)
+        return replace(space, cloud=cloud, reach=float(reach))
+
+    @cached_property
+    def _layout(self) -> _Layout:
+        ends = np.cumsum([0, *(len(feature.input_names()) for feature in self.features)])
+        spans = [slice(int(ends[i]), int(ends[i + 1])) for i in range(len(self.features))]
+        numbers = np.flatnonzero([feature.kind == "number" for feature in self.features])
+        own = self.inputs[: ends[-1]]
+        return _Layout(
+            spans,
+            numbers,
+            ends[numbers],
+            [index for index, feature in enumerate(self.features) if feature.kind != "number"],
+            np.flatnonzero([each.plain for each in own]),
+            np.array([each.centre for each in own]),
+            np.array([each.scale for each in own]),
+            *np.array([self._bounds(feature) for feature in self.features]).reshape(-1, 2).T,
+        )
+
+    def _bounds(self, feature: Feature) -> tuple[float, float]:
+        if feature.kind == "category":
+            return 0.0, np.inf
+        if feature.lower is None or feature.upper is None:
+            return -np.inf, np.inf
+        slack = self.margin * (feature.upper - feature.lower)
+        return feature.lower - slack, feature.upper + slack
+
+    @cached_property
+    def _limits(self) -> Array:
+        """The least and greatest (2, own inputs) that a filled-in input may be."""
+        layout = self._layout
+        limits = np.array([[-1.0], [1.0]]).repeat(len(layout.centre), axis=1)
+        for feature, span in zip(self.features, layout.spans, strict=True):
+            if feature.kind == "category":
+                limits[0, span] = 0.0
+            elif feature.lower is None:
+                limits[:, span.start] = -np.inf, np.inf
+            else:
+                limits[:, span.start] = feature.expand(np.array([feature.lower, feature.upper]))[
+                    :, 0
+                ]
+        return np.asarray((limits - layout.centre) / layout.scale)
+
+    def _own_inputs(self, values: Array) -> Array:
+        layout = self._layout
+        x = np.empty((len(values), len(layout.centre)))
+        x[:, layout.number_inputs] = values[:, layout.numbers]
+        for index in layout.others:
+            x[:, layout.spans[index]] = self.features[index].expand(values[:, index])
+        if self.standardized:
+            with np.errstate(over="ignore"):
+                x -= layout.centre
+                x /= layout.scale
+            x.clip(-_FARTHEST, _FARTHEST, out=x)
+        return x
+
+    def encode(self, values: Array) -> tuple[Array, Array]:
+        """x, with conditional means for what is unknown, and which rows needed them."""
+        x = np.empty((len(values), len(self.inputs)))
+        incomplete = np.empty(len(values), dtype=bool)
+        for rows in self._chunks(len(values)):
+            own = self._own_inputs(values[rows])
+            holes = np.isnan(own)
+            incomplete[rows] = lacking = holes.any(axis=1)
+            if lacking.any():
+                own[lacking] = self._filled(own[lacking], values[rows][lacking])
+            x[rows, : own.shape[1]] = own
+            if self.often_missing:
+                x[rows, own.shape[1] :] = np.isnan(values[rows][:, self.often_missing])
+        return x, incomplete
+
+    def _chunks(self, count: int) -> list[slice]:
+        step = _CHUNK_VALUES // max(len(self.inputs), 1) + 1
+        return [slice(start, start + step) for start in range(0, count, step)]
+
+    def _filled(self, own: Array, values: Array) -> Array:
+        filled = np.where(np.isnan(own), self.joint.fill(own).clip(*self._limits), own)
+        for index in self._layout.others:
+            feature, span = self.features[index], self._layout.spans[index]
+            if feature.kind == "category" and (rows := ~(values[:, index] >= 0)).any():
+                chances = _chances(feature, filled[rows, span])
+                chances = (1 - _BASE_WEIGHT) * chances + _BASE_WEIGHT * np.array(feature.shares)
+                # The other features say nothing of how a new level behaves.
+                chances[values[rows, index] < 0] = feature.shares
+                filled[rows, span] = chances[:, feature.first_level :]
+        return filled
+
+    def extrapolating(self, values: Array, x: Array) -> Array:
+        layout = self._layout
+        outside = np.empty(len(values), dtype=bool)
+        for rows in self._chunks(len(values)):
+            part = values[rows]
+            outside[rows] = ((part < layout.lowest) | (part > layout.highest)).any(axis=1)
+            if self.cloud is not None:
+                numbers = x[rows][:, layout.plain]
+                if np.isnan(part).any():
+                    numbers = self._own_inputs(part)[:, layout.plain]
+                outside[rows] |= self.cloud.distance(numbers) > self.reach
+        return outside
+
+    def completions(self, values: Array, x: Array) -> Array:
+        """Spread each row's unknown inputs over their conditional distribution."""
+        layout = self._layout
+        completed = np.repeat(x[:, None, :], COMPLETIONS, axis=1)
+        holes = np.isnan(self._own_inputs(values))
+        patterns: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(holes.any(axis=1)).tolist():
+            patterns.setdefault(holes[row].tobytes(), []).append(row)
+        for rows in patterns.values():
+            unknown = np.flatnonzero(holes[rows[0]])
+            # Numbers take the first columns of the design, which are the most evenly spread.
+            unknown = unknown[np.argsort(~np.isin(unknown, layout.plain), kind="stable")]
+            normals = _design(len(layout.centre))[:, : len(unknown)]
+            block = completed[rows]
+            shifted = block[:, :, unknown] + self.joint.spread(unknown, normals)
+            block[:, :, unknown] = shifted.clip(*self._limits[:, unknown])
+            for index in layout.others:
+                span = layout.spans[index]
+                if span.stop > span.start and holes[rows[0], span.start]:
+                    ranks = normals[:, np.argmax(unknown == span.start)].argsort().argsort()
+                    self._redraw(index, block, x[rows], (ranks + 0.5) / COMPLETIONS)
+            completed[rows] = block
+        return completed
+
+    def _redraw(self, index: int, block: Array, x: Array, uniforms: Array) -> None:
+        """Make a category's inputs those of real levels, and a date's cycles those of its trend."""
+        feature, span = self.features[index], self._layout.spans[index]
+        if feature.kind == "date":
+            trend = self.inputs[span.start]
+            seconds = (block[:, :, span.start] * trend.scale + trend.centre) * DAY
+            block[:, :, span.start + 1 : span.stop] = feature.expand(seconds)[:, :, 1:]
+        else:
+            edges = _chances(feature, x[:, span]).cumsum(axis=1)[:, None, :-1]
+            block[:, :, span] = feature.expand((uniforms[None, :, None] > edges).sum(axis=2))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "features": [feature.to_json() for feature in self.features],
+            "inputs": [each._asdict() for each in self.inputs],
+            "often_missing": list(self.often_missing),
+            "standardized": self.standardized,
+            "joint": self.joint.to_json(),
+            "margin": self.margin,
+            "cloud": self.cloud and self.cloud.to_json(),
+            "reach": self.reach,
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            tuple(map(Feature.from_json, fields["features"])),
+            tuple(Input(**each) for each in fields["inputs"]),
+            tuple(fields["often_missing"]),
+            fields["standardized"],
+            Gaussian.from_json(fields["joint"]),
+            fields["margin"],
+            fields["cloud"] and Gaussian.from_json(fields["cloud"]),
+            fields["reach"],
+        )
+
+
+def sample_rows(count: int, width: int) -> Array:
+    """All rows of a small table, or a fixed random choice from a large one."""
+    most = max(_SAMPLE_VALUES // max(width, 1), 2000)
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def _often_missing(missing: Array) -> tuple[int, ...]:
+    """The features whose absence is common enough to learn from; one of any that go together."""
+    patterns: dict[bytes, int] = {}
+    for index in np.flatnonzero(missing.sum(axis=0) >= max(3, 0.03 * len(missing))).tolist():
+        patterns.setdefault(np.packbits(missing[:, index]).tobytes(), index)
+    return tuple(patterns.values())
+
+
+def _chances(feature: Feature, inputs: Array) -> Array:
+    """The probability of every level, the dropped one included, from a category's inputs."""
+    if feature.first_level:
+        inputs = np.column_stack([np.maximum(1 - inputs.sum(axis=1), 0.0), inputs])
+    inputs = inputs + 1e-12
+    return np.asarray(inputs / inputs.sum(axis=1, keepdims=True))
+
+
+@cache
+def _design(width: int) -> Array:
+    """Fixed standard normal points (COMPLETIONS, width), each column with mean 0 and variance 1.
+
+    The first column holds evenly spaced quantiles, and the first 15 are uncorrelated.
+    """
+    quantiles = [NormalDist().inv_cdf((k + 0.5) / COMPLETIONS) for k in range(COMPLETIONS)]
+    # Steps of different irrational lengths order the quantiles differently in each column.
+    steps = np.sqrt(np.arange(2, width + 2) + 0.5) * np.pi
+    orders = np.argsort(np.arange(1, COMPLETIONS + 1)[:, None] ** 2 * steps % 1, axis=0)
+    points = np.array(quantiles)[orders]
+    points[:, : COMPLETIONS - 1] = np.linalg.qr(points[:, : COMPLETIONS - 1])[0]
+    return np.asarray(points / points.std(axis=0))

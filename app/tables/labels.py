@@ -1,0 +1,96 @@
+"""Reading a column's cells as labels, and telling categories from free text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.tables.cells import MISSING_LABELS, Reading
+from app.tables.table import Column, Kind, Style
+from app.tables.text import Cell, fold, label, quote, quoted
+
+
+def level_order(level: str) -> tuple[bool, float, str]:
+    """Numbers by size, then words alphabetically."""
+    numeric = re.fullmatch(r"-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?", level) is not None
+    return not numeric, float(level) if numeric else 0.0, fold(level)
+
+
+def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -> Column:
+    """Spellings that differ in case or spaces become the commonest of them."""
+    texts = _texts(cells)
+    counts = Counter(texts)
+    absent = _absent(name, counts, reading, style)
+    spellings: dict[str, list[str]] = {}
+    for text in counts:
+        if text not in absent:
+            spellings.setdefault(fold(text), []).append(text)
+    groups = {
+        key if key in ("true", "false") else min(group, key=lambda t: (-counts[t], t)): group
+        for key, group in spellings.items()
+    }
+    levels = sorted(groups, key=level_order)
+    merged = [level for level in levels if len(groups[level]) > 1]
+    if merged:
+        reading.warn(
+            "spellings_merged",
+            f"In column {quote(name)}, spellings that differ only in letter case or spaces are "
+            f"one value: {quoted(groups[merged[0]])} became {quote(merged[0])}.",
+        )
+    codes = {text: float(code) for code, level in enumerate(levels) for text in groups[level]}
+    values = np.array([codes.get(text, np.nan) for text in texts], dtype=np.float64)
+    return Column(name, _kind(levels, values), values, tuple(levels), style)
+
+
+def verbatim(name: str, cells: Sequence[Cell], kind: Kind, style: Style) -> Column:
+    """Every spelling as it is. Which are levels, and which missing, is the model's to say."""
+    codes: dict[str, int] = {}
+    values = [codes.setdefault(text, len(codes)) if text else np.nan for text in map(label, cells)]
+    return Column(name, kind, np.array(values, dtype=np.float64), tuple(codes), style)
+
+
+def _texts(cells: Sequence[Cell]) -> list[str]:
+    tidied = {cell: label(cell) for cell in set(cells) if isinstance(cell, str)}
+    return [tidied[cell] if isinstance(cell, str) else label(cell) for cell in cells]
+
+
+def _absent(name: str, counts: Counter[str], reading: Reading, style: Style) -> set[str]:
+    """The spellings that stand for no value here."""
+    listed = {fold(text) for text in style.missing}
+    absent = {""} | {text for text in counts if listed and fold(text) in listed}
+    doubtful = sorted((MISSING_LABELS & counts.keys()) - absent)
+    if not doubtful or "" in listed:
+        return absent
+    others = counts.keys() - absent - MISSING_LABELS
+    meant = set()
+    # NA is North America or Namibia among codes like it, and - is the opposite of +.
+    if len(others) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in others - {"NO", "OK"}):
+        meant |= {"NA"} if len(others - {"NO", "OK"}) > 1 else set()
+    if "+" in others:
+        meant.add("-")
+    for text in sorted(meant.intersection(doubtful)):
+        reading.warn(
+            "ambiguous_missing",
+            f"In column {quote(name)}, {quote(text)} was kept as a category, like its neighbours. "
+            f"If it means no value, pass `missing={text}`.",
+        )
+    if dropped := [text for text in doubtful if text not in meant]:
+        reading.warn(
+            "ambiguous_missing",
+            f"In column {quote(name)}, {quoted(dropped)} was read as missing "
+            f"({sum(counts[text] for text in dropped):,} of {counts.total():,} rows). "
+            "If it is a real category, pass an empty `missing=`.",
+        )
+    return absent.union(dropped)
+
+
+def _kind(levels: Sequence[str], values: np.ndarray) -> Kind:
+    """Text is what hardly repeats: names, codes and remarks."""
+    counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=len(levels))
+    present = int(counts.sum())
+    if len(levels) == present >= 8 or len(levels) > max(20, present / 2):
+        return "text"
+    sentences = np.array([level.count(" ") >= 3 for level in levels])
+    remarks = len(levels) >= 5 and sentences.mean() > 0.5 and np.median(counts) <= 2
+    return "text" if remarks else "category"

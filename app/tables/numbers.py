@@ -1,0 +1,138 @@
+"""Numbers as people write them: 1.234,5 and (12) and $3 and 40 %."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from core.values import Array
+
+CURRENCIES = "$€£¥₹₩₽₺₪₫฿¢"
+_CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_UNIT = r"(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,9}[23]?\.?"
+_PARTS = re.compile(
+    rf"'?(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY})? ?(?P<late_sign>[-+]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[-+]?[0-9]{1,4}))?"
+    rf"(?P<trailing_sign>-?) ?(?P<unit>%|{_CURRENCY}|{_UNIT})?"
+)
+_IN_BRACKETS = re.compile(rf"([{CURRENCIES}]?) ?\((.+)\)")
+_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_LONGEST = 64
+
+
+def _digits(decimal: str, group: str) -> re.Pattern[str]:
+    # Groups of two are the Indian way: 12,34,567.
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?=\.|$)"
+    return re.compile(rf"(?P<whole>\d*|{grouped})(?:[{decimal}](?P<fraction>\d*))?")
+
+
+def _proof(decimal: str, group: str) -> re.Pattern[str]:
+    """Matches where `decimal` cannot be separating thousands, or `group` must be."""
+    mark = f"[{decimal}]"
+    return re.compile(
+        rf"{mark}(?:\d{{1,2}}(?![\d{decimal}])|\d{{4}})"
+        rf"|(?:\d{{4}}|(?<!\d)0|[{group} ]\d{{3}}){mark}\d"
+        rf"|[{group}]\d{{3}}[{group}]\d{{3}}"
+    )
+
+
+_DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+_PROOFS = {".": _proof(".", ","), ",": _proof(",", ".")}
+OTHER_MARK = {".": ",", ",": "."}
+
+
+class Number(NamedTuple):
+    value: float
+    unit: str
+
+
+def parse_number(text: str, decimal: str) -> Number | None:
+    """Read one cell. A percentage keeps its figure here, with `%` as its unit."""
+    if len(text) > _LONGEST:
+        return None
+    if not text.isascii():
+        # NFKC alone would turn 10² into 102.
+        if re.search(r"\d[²³¹⁰-⁹]", text):
+            return None
+        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+    text = text.strip()
+    brackets = _IN_BRACKETS.fullmatch(text)
+    parts = _PARTS.fullmatch(brackets[1] + brackets[2] if brackets else text)
+    digits = parts and _DIGITS[decimal].fullmatch(parts["digits"])
+    if not parts or not digits:
+        return None
+    sign = parts["sign"] + parts["late_sign"] + parts["trailing_sign"] + ("-" if brackets else "")
+    if len(sign) > 1:
+        return None
+    whole = re.sub(r"\D", "", digits["whole"])
+    value = float(f"{sign}{whole}.{digits['fraction'] or 0}e{parts['exponent'] or 0}")
+    unit = parts["unit"] or parts["currency"] or ""
+    return Number(value, unit) if math.isfinite(value) else None
+
+
+def is_number(text: str) -> bool:
+    """Whether this is a number with either decimal mark and no word attached."""
+    number = parse_number(text, ".") or parse_number(text, ",")
+    return number is not None and is_symbol(number.unit)
+
+
+def is_symbol(unit: str) -> bool:
+    return unit in ("", "%") or re.fullmatch(_CURRENCY, unit) is not None
+
+
+def proven_decimal(joined: str) -> str | None:
+    """The decimal mark that most cells prove. Cells such as 1,234 prove nothing."""
+    if "," not in joined:
+        return "." if _PROOFS["."].search(joined) else _comma_if_grouped(joined)
+    if "." not in joined and _PROOFS[","].search(joined) and not _PROOFS["."].search(joined):
+        return ","
+    points, commas = (len(_PROOFS[mark].findall(joined)) for mark in ".,")
+    return None if points == commas == 0 else "." if points >= commas else ","
+
+
+def _comma_if_grouped(joined: str) -> str | None:
+    return "," if "." in joined and _PROOFS[","].search(joined) else None
+
+
+def plain_numbers(texts: list[str], joined: str, decimal: str) -> Array:
+    """The cells that need no more than `float`, which is nearly always all. The rest are NaN."""
+    # `float` would take 1_000, and 1.234 is no fraction where the decimal mark is a comma.
+    if "_" in joined or (decimal == "," and "." in joined):
+        barred = re.compile("_" if decimal == "." else "[_.]")
+        texts = ["" if barred.search(text) else text for text in texts]
+    if decimal == ",":
+        texts = [text.replace(",", ".") for text in texts]
+    try:
+        values = np.fromiter(map(float, texts), np.float64, len(texts))
+    except ValueError:
+        values = np.fromiter(map(_float_or_nan, texts), np.float64, len(texts))
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _float_or_nan(text: str) -> float:
+    try:
+        return float(text) if text else math.nan
+    except ValueError:
+        return math.nan
+
+
+def shared_unit(numbers: dict[str, Number], counts: Counter[str], bare: int) -> str:
+    """The column's unit: its commonest symbol, or a word that most of its numbers carry."""
+    units: Counter[str] = Counter()
+    for text, number in numbers.items():
+        units[number.unit] += counts[text]
+    total = bare + units.total()
+    for unit, count in units.most_common():
+        if unit and (is_symbol(unit) or count > total / 2):
+            return unit
+    return ""
+
+
+def hundredth(value: float) -> float:
+    """Shift the digits, so that 1.1% is exactly the 0.011 that a spreadsheet holds."""
+    mantissa, _, exponent = repr(value).partition("e")
+    return float(f"{mantissa}e{int(exponent or 0) - 2}")

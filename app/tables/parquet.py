@@ -1,0 +1,94 @@
+"""Columns of a Parquet file."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from app.errors import InvalidError
+from app.tables.cells import RawColumn, Reading
+from app.tables.options import TableLimits, too_large
+from app.tables.text import Cell, label, quoted
+from core.values import Array
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+_EXACT = {"double", "tinyint", "smallint", "integer", "bigint"}
+_EXACT |= {"utinyint", "usmallint", "uinteger", "ubigint"}
+# Through their digits, so that a 32-bit 0.1 is the 0.1 of other formats.
+_ROUNDED = {"float", "decimal"}
+_UNREADABLE = {"list", "array", "struct", "map", "union", "blob", "geometry", "variant"}
+
+
+@contextmanager
+def parquet_columns(
+    body: bytes, reading: Reading, limits: TableLimits
+) -> Iterator[tuple[list[RawColumn], int]]:
+    """The columns, which can be loaded while the context lasts, and the number of rows."""
+    import duckdb
+
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "threads": 1,
+        "memory_limit": f"{limits.decompressed_bytes + 2**27}B",
+        "temp_directory": "",
+    }
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=config) as connection:
+        path = str(Path(folder, "table.parquet"))
+        Path(path).write_bytes(body)
+        try:
+            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            relation = connection.read_parquet(path)
+            limits.check_shape(0, len(relation.columns))
+            sizes = "SELECT sum(total_uncompressed_size) FROM parquet_metadata(?)"
+            limits.check_decompressed(connection.execute(sizes, [path]).fetchall()[0][0] or 0)
+            rows = relation.aggregate("count(*)").fetchall()[0][0]
+            limits.check_shape(rows, len(relation.columns))
+            if rows == 0:
+                raise InvalidError("The file has columns but no rows. Add at least one row.")
+            yield _columns(relation, reading, limits), rows
+        except duckdb.OutOfMemoryException:
+            raise too_large(
+                f"{limits.decompressed_bytes:,} bytes once decompressed",
+                "ERRORBAR_MAX_DECOMPRESSED_BYTES",
+            ) from None
+        except (duckdb.Error, UnicodeDecodeError):
+            raise InvalidError(
+                "The Parquet file is damaged, incomplete or encrypted. Write it again."
+            ) from None
+
+
+def _columns(
+    relation: "DuckDBPyRelation", reading: Reading, limits: TableLimits
+) -> list[RawColumn]:
+    columns, unreadable, size = [], [], 0
+    for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        if kind.id in _UNREADABLE:
+            unreadable.append(name)
+            continue
+        if kind.id == "varchar":
+            # A dictionary stores each string once, however many rows repeat it.
+            lengths = relation.project(f"strlen(#{position}) AS length")
+            size += lengths.aggregate("sum(length)").fetchall()[0][0] or 0
+            limits.check_decompressed(size)
+        load = partial(_load, relation, position, kind.id)
+        columns.append(RawColumn(label(name) or f"unnamed_{position}", load))
+    if not columns:
+        raise InvalidError("Every column is nested or binary. Send one value a cell.")
+    if unreadable:
+        reading.warn("nested_columns", f"Left out as nested or binary: {quoted(unreadable)}.")
+    return columns
+
+
+def _load(relation: "DuckDBPyRelation", position: int, kind: str) -> Sequence[Cell] | Array:
+    if kind in _EXACT | _ROUNDED:
+        cast = "::VARCHAR::DOUBLE" if kind in _ROUNDED else "::DOUBLE"
+        numbers = relation.project(f"coalesce(#{position}{cast}, 'NaN'::DOUBLE) AS cell")
+        return np.array(numbers.fetchnumpy()["cell"], dtype=np.float64)
+    return [cell for (cell,) in relation.project(f"#{position}::VARCHAR").fetchall()]

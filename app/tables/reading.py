@@ -1,0 +1,150 @@
+"""From a file or JSON rows to a typed table."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from app.errors import InvalidError
+from app.tables.cells import RawColumn, Reading
+from app.tables.columns import MOST_FAULTS, read_column, read_expected
+from app.tables.delimited import delimited_rows
+from app.tables.grid import read_grid
+from app.tables.oddities import ends_in_totals, sentinel_notes
+from app.tables.options import ReadOptions, TableLimits
+from app.tables.parquet import parquet_columns
+from app.tables.records import Record, record_columns
+from app.tables.table import Expected, Table
+from app.tables.text import match_names, quote
+from app.tables.workbook import workbook_rows
+from core.values import Note
+
+__all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]
+
+_NO_OPTIONS = ReadOptions()
+_NOTES_OF_A_KIND = 10
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed. Send it unpacked",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture or a PDF. Send CSV, xlsx or Parquet",
+    rb"\x89HDF|\x93NUMPY|ARROW1|SQLite format": "in another format. Send CSV, xlsx or Parquet",
+    rb"(?i)\s*<(!doctype|html|\?xml|table)": "HTML or XML. Send CSV, xlsx or Parquet",
+    rb'\s*(\[\s*)?\{\s*"': 'JSON. Send it as {"rows": [...]} with Content-Type: application/json',
+}
+
+
+def read_table(
+    body: bytes,
+    content_type: str | None,
+    options: ReadOptions,
+    limits: TableLimits,
+    expected: Sequence[Expected] | None = None,
+) -> Table:
+    """Read a file. Its first bytes decide the format, since clients often send the wrong type.
+
+    With `expected`, the columns that a model reads get the kinds they had in training.
+    """
+    reading = Reading(options)
+    if body.startswith(b"PAR1") and (body.endswith(b"PAR1") or b"\0" in body[:1000]):
+        with parquet_columns(body, reading, limits) as (columns, count):
+            return _typed(columns, count, reading, expected)
+    if body.startswith(b"PK\x03\x04"):
+        rows = workbook_rows(body, reading, limits)
+    else:
+        _check_is_text(body, content_type or "")
+        rows = delimited_rows(body, reading)
+    columns = read_grid(rows, reading, limits, expected)
+    table = _typed(columns, len(reading.lines), reading, expected)
+    if expected is None and ends_in_totals(table):
+        note = Note(
+            "totals_row",
+            f"Line {reading.lines[-1]} is the sum of the rows above it, so it was left out as a "
+            "row of totals. If it is data, move it up.",
+        )
+        table = replace(table.take(slice(-1)), warnings=(*table.warnings, note))
+    return table
+
+
+def table_from_rows(
+    rows: Sequence[Record],
+    limits: TableLimits,
+    expected: Sequence[Expected] | None = None,
+    options: ReadOptions = _NO_OPTIONS,
+) -> Table:
+    """Read JSON rows. Strings are read as the cells of a file would be."""
+    reading = Reading(options)
+    return _typed(record_columns(rows, reading, limits, expected), len(rows), reading, expected)
+
+
+def _check_is_text(body: bytes, content_type: str) -> None:
+    start = body[:1000].removeprefix(b"\xef\xbb\xbf")
+    for signature, advice in _OTHER_FORMATS.items():
+        if re.match(signature, start):
+            raise InvalidError(f"The body is {advice}.")
+    if body and re.search("parquet|spreadsheetml", content_type) and b"\0" in start[::2][1:]:
+        raise InvalidError(
+            "The body is not the xlsx or Parquet file that its Content-Type says. "
+            "Send the file's own bytes, as `curl --data-binary @file` does."
+        )
+    if re.fullmatch(rb"@?[^\s,;]+\.(csv|tsv|txt|xlsx|parquet)\s*", start, re.IGNORECASE):
+        raise InvalidError(
+            "The body is a file's name. Send its contents, as `curl --data-binary @file` does."
+        )
+    if len(re.findall(rb"[\x01-\x08]", start)) > 10 and start[:2] not in (b"\xff\xfe", b"\xfe\xff"):
+        raise InvalidError("The body is binary, in no known format. Send CSV, xlsx or Parquet.")
+
+
+def _typed(
+    raw: list[RawColumn], count: int, reading: Reading, expected: Sequence[Expected] | None
+) -> Table:
+    names = _distinct([column.name for column in raw], reading)
+    if expected is None:
+        columns = [read_column(n, c.load(), reading) for n, c in zip(names, raw, strict=True)]
+        reading.notes += sentinel_notes(columns)
+    else:
+        found = match_names([column.name for column in expected], names)
+        wanted = dict(zip(found, expected, strict=True))
+        columns = [
+            read_expected(names[index], column.load(), reading, wanted.get(index))
+            for index, column in enumerate(raw)
+        ]
+    if reading.faults:
+        raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
+    return Table(tuple(columns), count, _abridged(reading.notes))
+
+
+def _distinct(names: list[str], reading: Reading) -> list[str]:
+    taken = set(names)
+    if len(taken) == len(names):
+        return names
+    copies: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        copies[name] += 1
+        if copies[name] > 1:
+            while (renamed := f"{name}_{copies[name]}") in taken:
+                copies[name] += 1
+            taken.add(renamed)
+            reading.warn(
+                "duplicate_name", f"Another column named {quote(name)} became {quote(renamed)}."
+            )
+            name = renamed
+        distinct.append(name)
+    return distinct
+
+
+def _abridged(notes: list[Note]) -> tuple[Note, ...]:
+    """A wide table can earn one warning in every column; a few of each kind say as much."""
+    if len(notes) <= _NOTES_OF_A_KIND:
+        return tuple(notes)
+    counts: Counter[str] = Counter()
+    kept = []
+    for note in notes:
+        counts[note.code] += 1
+        if counts[note.code] <= _NOTES_OF_A_KIND:
+            kept.append(note)
+    more = {code: n - _NOTES_OF_A_KIND for code, n in counts.items() if n > _NOTES_OF_A_KIND}
+    return (
+        *kept,
+        *(Note(code, f"The same holds in {n:,} more columns.") for code, n in more.items()),
+    )

@@ -1,0 +1,99 @@
+"""Which columns a model uses as features."""
+
+import numpy as np
+
+from app.tables.features import is_constant
+from app.tables.options import bad_option
+from app.tables.request import EncodingRequest
+from app.tables.table import Column, Table
+from app.tables.text import quote, quoted, words
+from core.values import Note
+
+_ID_WORDS = {"id", "uid", "uuid", "idx", "identifier", "key", "pk", "rowid", "rownames", "#"}
+_NUMBER_WORDS = {"number", "no", "nr", "num", "index", "code"}
+# A customer number names something; a Reynolds number or a refractive index measures it.
+_NUMBERED = {"account", "case", "client", "customer", "employee", "entry", "invoice", "item"}
+_NUMBERED |= {"line", "member", "observation", "order", "part", "participant", "patient"}
+_NUMBERED |= {"phone", "policy", "record", "ref", "reference", "row", "s", "sample", "serial"}
+_NUMBERED |= {"sl", "specimen", "sr", "student", "subject", "ticket", "transaction", "user"}
+
+_REASONS = {
+    "empty_column": "for having no values",
+    "constant_column": "for being the same in every row",
+    "text_column": "as identifiers or free text, whose values hardly repeat",
+    "identifier_column": "as identifiers",
+}
+
+
+def choose_features(
+    table: Table, target: Column, request: EncodingRequest, categorical: set[str], notes: list[Note]
+) -> list[Column]:
+    """`table` holds the rows used in training."""
+    if request.features is not None:
+        return _named(table, target, request)
+    others = [column for column in table.columns if column.name != target.name]
+    reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
+    usable = [column for column in others if reasons[column.name] is None]
+    identifiers = [c.name for c in usable if c.name not in categorical and _is_identifier(c)]
+    if len(identifiers) < len(usable):
+        reasons |= dict.fromkeys(identifiers, "identifier_column")
+    for code, reason in _REASONS.items():
+        if names := [name for name, found in reasons.items() if found == code]:
+            advice = "" if code == "empty_column" else " To use one, list it in `features`."
+            notes.append(Note(code, f"Left out {reason}: {quoted(names, 30)}.{advice}"))
+    chosen = [column for column in others if reasons[column.name] is None]
+    if not chosen:
+        message = "No column can serve as a feature, so every row gets the same prediction."
+        notes.append(Note("no_features", message))
+    return chosen
+
+
+def _named(table: Table, target: Column, request: EncodingRequest) -> list[Column]:
+    chosen: dict[str, Column] = {}
+    for index, name in enumerate(request.features or ()):
+        field = f"features/{index}"
+        column = table.column(name, f"/{field}")
+        if column.name == target.name:
+            raise bad_option(field, f"{quote(name)} is the target. Take it out of `features`.")
+        if column.name in chosen:
+            raise bad_option(field, f"`features` lists {quote(column.name)} twice. List it once.")
+        if column.missing == table.row_count and (table.row_count or column.kind != "number"):
+            raise bad_option(
+                field,
+                f"Column {quote(name)} has no values to learn from. Take it out of `features`.",
+            )
+        chosen[column.name] = column
+    return list(chosen.values())
+
+
+def _unusable(column: Column, categorical: bool) -> str | None:
+    values = column.values[~np.isnan(column.values)]
+    if not len(values):
+        return "empty_column"
+    # A column that is either "x" or blank says something by being blank.
+    ticked = column.kind == "category" and min(len(values), column.missing) >= 3
+    if is_constant(values) and not ticked:
+        return "constant_column"
+    return "text_column" if column.kind == "text" and not categorical else None
+
+
+def _is_identifier(column: Column) -> bool:
+    values = column.values[~np.isnan(column.values)]
+    if column.kind != "number" or not _names_an_identifier(column.name):
+        return False
+    return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
+
+
+def _names_an_identifier(name: str) -> bool:
+    parts = words(name)
+    if not parts:
+        return False
+    # R and pandas write the row numbers under no name.
+    if parts in (["unnamed", "1"], ["unnamed", "0"]) or parts[:2] == ["index", "level"]:
+        return True
+    if parts[-1] in _ID_WORDS or parts[0] == "id" or parts in (["row"], ["serial"], ["record"]):
+        return True
+    if len(parts) == 1:
+        stem = parts[0].removesuffix("id").removesuffix("number").removesuffix("no")
+        return parts[0] in _NUMBER_WORDS or (stem != parts[0] and stem in _NUMBERED)
+    return parts[-1] in _NUMBER_WORDS and not _NUMBERED.isdisjoint(parts[:-1])

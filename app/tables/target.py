@@ -1,0 +1,166 @@
+"""The column to predict: its task, its classes or scale, and the rows that have it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from app.errors import InvalidError
+from app.tables.features import UNSEEN, Levels, as_category, centre_and_scale, is_constant
+from app.tables.numbers import is_number
+from app.tables.options import bad_option
+from app.tables.request import EncodingRequest
+from app.tables.table import Column, Style, canonical_bytes
+from app.tables.text import counted, fold, label, quote, quoted
+from core.values import Array, Note
+
+Task = Literal["regression", "classification"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    task: Task
+    style: Style
+    classes: tuple[str, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels(self.classes)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("name", "task", "centre", "scale")}
+        return {**fields, "style": self.style.to_json(), "classes": list(self.classes)}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        style, classes = Style.from_json(fields["style"]), tuple(fields["classes"])
+        return cls(**{**fields, "style": style, "classes": classes})
+
+
+def fit_target(
+    column: Column, request: EncodingRequest, categorical: bool, notes: list[Note]
+) -> tuple[Target, Array]:
+    """The target and each row's y, from a column that has no missing cell."""
+    if column.kind == "date":
+        raise bad_option(
+            "target",
+            f"Column {quote(column.name)} holds dates, which cannot be a target. "
+            "Predict a number of days instead.",
+        )
+    if _task(column, request, categorical) == "classification":
+        return _classes(column, request, notes)
+    if request.classes is not None:
+        raise bad_option("classes", "`classes` are for classification. Drop them, or `task`.")
+    values = _numbers(column)
+    centre, scale = centre_and_scale(values) if request.standardize else (0.0, 1.0)
+    centre = centre if request.centre else 0.0
+    if len(values) and is_constant(values):
+        message = (
+            f"The target {quote(column.name)} is {label(float(values[0]))} in every row, so the "
+            "model predicts that everywhere and its error bars say little."
+        )
+        notes.append(Note("constant_target", message))
+    target = Target(column.name, "regression", column.style, (), centre, scale)
+    return target, (values - centre) / scale
+
+
+def _task(column: Column, request: EncodingRequest, categorical: bool) -> str:
+    if request.task is not None:
+        return request.task
+    if request.classes is not None or categorical:
+        return "classification"
+    if column.kind == "number":
+        binary = len(column.values) and np.isin(column.values, (0, 1)).all()
+        return "classification" if binary else "regression"
+    odd = [level for level in column.levels if not is_number(level)]
+    if len(column.levels) - len(odd) > max(len(odd), 5):
+        raise bad_option(
+            "target",
+            f"Column {quote(column.name)} mixes numbers with {quoted(odd, 3)}. "
+            "To predict a number, "
+            'upload it with those as `missing`; to predict labels, set "task": "classification".',
+        )
+    return "classification"
+
+
+def _numbers(column: Column) -> Array:
+    if column.kind == "number":
+        return column.values
+    if set(column.levels) <= {"false", "true"}:
+        return np.array([float(level == "true") for level in column.levels])[
+            column.values.astype(int)
+        ]
+    odd = [level for level in column.levels if not is_number(level)]
+    raise bad_option(
+        "task",
+        f"Regression needs numbers, but column {quote(column.name)} holds {quoted(odd, 3)}. "
+        'Upload it with those as `missing`, or set "task": "classification".',
+    )
+
+
+def _classes(column: Column, request: EncodingRequest, notes: list[Note]) -> tuple[Target, Array]:
+    name, observed = quote(column.name), as_category(column)
+    classes = observed.levels if request.classes is None else tuple(map(label, request.classes))
+    if len(classes) > request.max_classes:
+        raise bad_option(
+            "target",
+            f"Column {name} has {len(classes):,} classes, past the limit of {request.max_classes}. "
+            "Merge some, predict it by regression if it is a number, or raise "
+            "ERRORBAR_MAX_CLASSES.",
+        )
+    if request.classes is not None:
+        if len(set(map(fold, classes))) < max(2, len(classes)) or "" in classes:
+            raise bad_option("classes", "`classes` must be two or more different names.")
+    elif not classes:
+        raise bad_option("classes", "Without rows, classification needs `classes`.")
+    elif len(classes) == 1:
+        raise bad_option(
+            "target",
+            f"Column {name} has only one class, {quote(classes[0])}. Add rows of another"
+            + (', or set "task": "regression".' if column.kind == "number" else "."),
+        )
+    elif len(classes) == len(column.values) >= 8:
+        raise bad_option(
+            "target", f"Column {name} differs in every row, so it has no classes to learn."
+        )
+    target = Target(column.name, "classification", column.style, classes)
+    codes = target.levels.codes(observed)
+    if (strangers := np.isnan(codes) | (codes == UNSEEN)).any():
+        raise bad_option(
+            "classes",
+            f"Column {name} holds {quoted(observed.take(strangers).levels)}, but the classes are "
+            f"{quoted(classes)}. Add it to them, or correct the rows.",
+        )
+    y = codes.astype(np.int64)
+    lone = [classes[index] for index in np.flatnonzero(np.bincount(y) == 1)]
+    if lone and request.classes is None:
+        message = f"In column {name} only one row is of class {quoted(lone)}. Check its spelling."
+        notes.append(Note("rare_class", message))
+    return target, y
+
+
+def rows_with_target(column: Column, notes: list[Note]) -> Array:
+    rows = np.flatnonzero(~np.isnan(column.values))
+    if lacking := len(column.values) - len(rows):
+        if not len(rows):
+            raise InvalidError(f"The target {quote(column.name)} is missing in every row.")
+        message = f"Left out {counted(lacking, 'row')} without the target {quote(column.name)}."
+        notes.append(Note("rows_without_target", message))
+    return rows
+
+
+def rows_id(column: Column, target: Target, y: Array) -> str:
+    """Equal for two models if their densities speak of the same observations in the same order."""
+    digest = hashlib.sha256(target.task.encode())
+    if target.task == "regression":
+        digest.update(canonical_bytes(_numbers(column)))
+    else:
+        labels = [fold(name) for name in target.classes]
+        digest.update(json.dumps([labels[index] for index in y.tolist()]).encode())
+    return digest.hexdigest()

@@ -1,0 +1,225 @@
+"""Reading a column's cells as numbers or as dates, and noting each guess that it takes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.tables import numbers
+from app.tables.cells import Reading, is_missing
+from app.tables.dates import has_either_order, parse_date, parse_hours
+from app.tables.numbers import OTHER_MARK, Number, parse_number
+from app.tables.table import Style, iso_date
+from app.tables.text import Cell, fold, label, quote
+from core.values import Array, Note
+
+HOURS = "h:mm"
+
+
+class Attempt(NamedTuple):
+    """One reading of a column: `odd` maps the row of each cell that did not fit to its text."""
+
+    values: Array
+    odd: dict[int, str]
+    style: Style
+    notes: list[Note]
+
+
+def as_numbers(
+    name: str, cells: Sequence[Cell], reading: Reading, style: Style, trained: bool
+) -> Attempt:
+    """`style` is that of the training column if `trained`, else what the options say."""
+    texts, typed = _split(cells)
+    joined = "\0".join(texts)
+    decimal, notes = _decimal_mark(name, joined, reading, style)
+    values = numbers.plain_numbers(texts, joined, decimal)
+    if typed is not None:
+        values = np.where(np.isnan(typed), values, typed)
+    rest = _unread(values, texts, style)
+    counts = Counter(rest.values())
+    parsed = {text: number for text in counts if (number := parse_number(text, decimal))}
+    if reading.options.decimal is None:
+        others = {t: n for t in counts if t not in parsed if (n := _by_other_mark(t, decimal))}
+        if others:
+            message = (
+                f"Column {quote(name)} mixes decimal points and commas: "
+                f"{_read_as(*next(iter(others.items())))}. Pass `decimal` to accept only one."
+            )
+            notes.append(Note("mixed_decimal_marks", message))
+            parsed |= others
+    bare = values[~np.isnan(values)]
+    unit = numbers.shared_unit(parsed, counts, len(bare))
+    if trained and unit != "%" and (style.unit or not numbers.is_symbol(unit)):
+        unit = style.unit
+    parsed = {text: number for text, number in parsed.items() if number.unit in ("", unit)}
+    marked = [text for text, number in parsed.items() if number.unit]
+    # Among bare figures such as 15, a cell of 12% is 12; among fractions, or alone, it is 0.12.
+    as_written = not trained and len(bare) > 0 and np.median(np.abs(bare)) > 1
+    if unit == "%" and not as_written:
+        parsed |= {text: Number(numbers.hundredth(parsed[text].value), unit) for text in marked}
+    if marked and not (trained and unit == style.unit):
+        message = f"In column {quote(name)}, {_read_as(marked[0], parsed[marked[0]])}."
+        notes.append(Note("percentages" if unit == "%" else "unit_removed", message))
+    odd = _fill(values, rest, {text: number.value for text, number in parsed.items()})
+    if not trained and not numbers.is_symbol(unit):
+        # Beside 1.2k, a bare 900 is in another unit.
+        for row in np.flatnonzero(~np.isnan(values)).tolist():
+            if row not in rest or not parsed[rest[row]].unit:
+                odd[row], values[row] = label(cells[row]), np.nan
+    _blank_listed_numbers(values, style.missing)
+    spelled = decimal if "," in joined or "." in joined else None
+    return Attempt(values, odd, style._replace(decimal=spelled, unit=unit), notes)
+
+
+def _split(cells: Sequence[Cell]) -> tuple[list[str], Array | None]:
+    """The cells that are text, and apart from them those that the format holds as numbers."""
+    if set(map(type, cells)) <= {str}:
+        return list(cells), None  # type: ignore[arg-type]
+    texts = ["" if type(c) in (int, float) and _fits(c) else label(c) for c in cells]
+    typed = [c if type(c) in (int, float) and _fits(c) else np.nan for c in cells]
+    return texts, np.array(typed, dtype=np.float64)
+
+
+def _fits(number: Cell) -> bool:
+    return isinstance(number, int | float) and abs(number) <= 1.7976931348623157e308
+
+
+def _unread(values: Array, texts: Sequence[str], style: Style) -> dict[int, str]:
+    """The tidied text of each row that has no value yet and is not spelled as missing."""
+    rows = np.flatnonzero(np.isnan(values)).tolist()
+    listed = {fold(text) for text in style.missing}
+    tidied = {text: label(text) for text in {texts[row] for row in rows}}
+    kept = {
+        text: tidy
+        for text, tidy in tidied.items()
+        if not (is_missing(tidy) or (listed and fold(tidy) in listed))
+    }
+    return {row: kept[texts[row]] for row in rows if texts[row] in kept}
+
+
+def _fill(values: Array, rest: dict[int, str], parsed: dict[str, float]) -> dict[int, str]:
+    values[list(rest)] = [parsed.get(text, np.nan) for text in rest.values()]
+    return {row: text for row, text in rest.items() if text not in parsed}
+
+
+def _by_other_mark(text: str, decimal: str) -> Number | None:
+    return parse_number(text, OTHER_MARK[decimal]) if OTHER_MARK[decimal] in text else None
+
+
+def _read_as(text: str, number: Number) -> str:
+    return f"{quote(text)} was read as {label(number.value)}"
+
+
+def _blank_listed_numbers(values: Array, missing: Sequence[str]) -> None:
+    """`missing=-200` also covers -200.0 and -200,0."""
+    for text in missing:
+        number = parse_number(text, ".") or parse_number(text, ",")
+        if number is not None and not number.unit:
+            values[values == number.value] = np.nan
+
+
+def without_listed(values: Array, style: Style) -> Attempt:
+    """A column that its format already holds as numbers."""
+    odd = {row: label(float(values[row])) for row in np.flatnonzero(np.isinf(values)).tolist()}
+    values[list(odd)] = np.nan
+    _blank_listed_numbers(values, style.missing)
+    return Attempt(values, odd, style, [])
+
+
+def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tuple[str, list[Note]]:
+    """By the option, the column's own cells, the other columns, then the training column."""
+    decimal = reading.options.decimal or numbers.proven_decimal(joined)
+    if decimal is not None:
+        return decimal, []
+    known = reading.decimal or style.decimal
+    decimal = known or ("," if reading.continental and "," in joined else ".")
+    doubtful = re.search(r"[1-9]\d{0,2}([.,])\d{3}", joined)
+    # A comma-separated file that is all 1.234 and 5.678 is ordinary, so it goes without saying.
+    ordinary = doubtful and doubtful[1] == decimal and (
+        known is not None or (decimal == "." and not reading.continental)
+    )  # fmt: skip
+    if doubtful is None or ordinary or decimal == style.decimal:
+        return decimal, []
+    number = parse_number(doubtful[0], decimal)
+    assert number is not None
+    message = (
+        f"In column {quote(name)}, {quote(doubtful[1])} could separate decimals or thousands: "
+        f"{_read_as(doubtful[0], number)}. If that is wrong, pass `decimal={OTHER_MARK[decimal]}`."
+    )
+    return decimal, [Note("ambiguous_decimal", message)]
+
+
+def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> Attempt:
+    """Times of day and durations. Rows for prediction may also give the hours as a number."""
+    values, rest = _labels(cells, style)
+
+    def parse(text: str) -> float | None:
+        hours = parse_hours(text)
+        number = parse_number(text, ".") if trained and hours is None else None
+        return number.value if number and not number.unit else hours
+
+    parsed = _parse_distinct(rest, parse)
+    notes = [
+        Note(
+            "time_as_hours",
+            f"Column {quote(name)} holds times, which were read as hours: "
+            f"{quote(text)} is {parsed[text]:.6g}.",
+        )
+        for text in list(parsed)[: 0 if trained else 1]
+    ]
+    return Attempt(values, _fill(values, rest, parsed), style._replace(unit=HOURS), notes)
+
+
+def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -> Attempt:
+    values, rest = _labels(cells, style)
+    day_first, notes = style.day_first, []
+    either = [text for text in dict.fromkeys(rest.values()) if has_either_order(text)]
+    if reading.options.date_format is not None:
+        day_first = re.search("%d.*%[mbB]", reading.options.date_format) is not None
+    elif either:
+        day_first, notes = _day_order(name, either, reading, style.day_first)
+        if day_first != style.day_first:
+            style = style._replace(date_format=None)
+    parsed = _parse_distinct(rest, lambda t: parse_date(t, bool(day_first), style.date_format))
+    return Attempt(values, _fill(values, rest, parsed), style._replace(day_first=day_first), notes)
+
+
+def _labels(cells: Sequence[Cell], style: Style) -> tuple[Array, dict[int, str]]:
+    values = np.full(len(cells), np.nan)
+    return values, _unread(values, [c if isinstance(c, str) else label(c) for c in cells], style)
+
+
+def _parse_distinct(rest: dict[int, str], parse: Callable[[str], float | None]) -> dict[str, float]:
+    return {t: value for t in dict.fromkeys(rest.values()) if (value := parse(t)) is not None}
+
+
+def _day_order(
+    name: str, texts: list[str], reading: Reading, trained: bool | None
+) -> tuple[bool, list[Note]]:
+    """Whether the day comes first: as more cells prove, else as in training, else a guess."""
+    pairs = np.array([re.findall(r"\d+", text)[:2] for text in texts], dtype=np.int64)
+    days_first, days_later = (pairs > 12).sum(axis=0).tolist()
+    if days_first != days_later and not min(days_first, days_later):
+        return days_first > days_later, []
+    if trained is not None and not days_first:
+        return trained, []
+    if days_first != days_later:
+        day_first = days_first > days_later
+    elif len(texts) > 2 and (steady := np.ptp(pairs, axis=0) == 0).sum() == 1 and 1 in pairs[0]:
+        # Monthly figures are dated the first of each month.
+        day_first = bool(pairs[0, np.argmax(steady)] == 1) == bool(steady[0])
+    else:
+        day_first = reading.continental or reading.decimal == "," or "/" not in texts[0]
+    unclear = np.flatnonzero((pairs <= 12).all(axis=1) & (pairs[:, 0] != pairs[:, 1]))
+    text = texts[unclear[0]] if len(unclear) else ""
+    seconds = parse_date(text, day_first)
+    if seconds is None:
+        return day_first, []
+    other = "%m/%d/%Y" if day_first else "%d/%m/%Y"
+    message = (
+        f"In column {quote(name)} either the day or the month could come first: {quote(text)} "
+        f"was read as {iso_date(seconds)}. If that is wrong, pass `date_format={other}`."
+    )
+    return day_first, [Note("ambiguous_date", message)]
