@@ -21,7 +21,8 @@ from app.settings import Settings
 SMALL_BODY = 1 << 16
 CURL_DEFAULT = "application/x-www-form-urlencoded"
 _UNTYPED = ("", CURL_DEFAULT, "application/octet-stream", "text/plain")
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*["}]')
+# An object, or a list of them, after any byte order mark. UTF-16 puts a NUL beside each letter.
+_JSON_START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(\[[\s\0]*)?\{[\s\0]*["}]')
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _FILE_TYPES = (
     "application/octet-stream",
@@ -48,7 +49,8 @@ async def read(
     """The body as a JSON value or an Upload, and the options that came beside it in a form."""
     content = await _receive(request, settings.max_body_bytes)
     media_type = _media_type(request.headers.get("content-type"))
-    name, options = None, []
+    name = None
+    options: list[tuple[str, str]] = []
     if files and media_type == "multipart/form-data":
         content, name, options = await _unwrap_form(request, content)
         # Browsers guess a file's type from its name, and on Windows call CSV an Excel workbook.

@@ -37,7 +37,9 @@ class Fit:
         self.spec = ModelSpec.model_validate({k: v for k, v in spec.items() if k != "dataset_id"})
         self.encoder, self.training = fit_encoder(table, encoding_request(self.spec, max_classes))
         rules.check_against_rows(self.spec, self.encoder.task, len(self.training.y))
-        self._reading_notes = table.warnings
+        # A warning that the encoder repeats is kept as it gives it: for the columns in use.
+        repeated = {note.code for note in self.training.warnings}
+        self._reading_notes = [note for note in table.warnings if note.code not in repeated]
 
     @cached_property
     def problem(self) -> Problem:

@@ -7,6 +7,7 @@ from typing import Any
 from app.errors import InvalidError
 from app.schemas.models import ModelSpec
 from app.tables.encoding import Encoder, EncodingRequest, Training
+from app.tables.text import label
 from core.problem import Family, Method, Noise, Prior, Problem
 from core.values import InputsError, ModelError
 
@@ -20,8 +21,8 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
         target=spec.target,
         features=None if spec.features is None else tuple(spec.features),
         categorical=tuple(spec.categorical),
-        task=spec.task or ("classification" if spec.classes else None),
-        classes=None if spec.classes is None else tuple(spec.classes),
+        task=spec.task,
+        classes=None if spec.classes is None else tuple(map(label, spec.classes)),
         standardize=spec.standardize or free_to_scale,
         centre=getattr(spec.family, "intercept", True),
         drop_first_level=flat,

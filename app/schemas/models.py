@@ -50,14 +50,14 @@ class Feature(BaseModel):
 
     name: str
     kind: Literal["number", "category", "date"]
-    levels: list[str] | None = Field(description="The values that a category took in training.")
-    minimum: float | str | None
-    maximum: float | str | None
+    levels: list[str] | None = Field(None, description="A category's values in training.")
+    lower: float | str | None = Field(None, description="The least number or date in training.")
+    upper: float | str | None = Field(None, description="The greatest.")
     typical: float | str | None
 
 
 class LeaveOneOut(BaseModel):
-    """The sum of ln p(target | x, the other rows) over the training rows, and its standard error."""
+    """The sum of ln p(target | x, the other rows) over the training rows, with its error."""
 
     elpd: float | None
     se: float | None

@@ -10,6 +10,7 @@ from app.tables.options import ReadOptions
 from app.tables.reading import read_table, table_from_rows
 from app.tables.table import Expected, Table
 
+_FOR_FILES_ONLY = ("delimiter", "skip", "header", "sheet")
 _LIGHT_ROWS = 1000
 _LIGHT_BYTES = 1 << 16
 
@@ -38,17 +39,17 @@ def load(
         for name in FileOptions.model_fields
         if (value := getattr(options, name, None)) not in (None, [])
     }
+    reading, limits = ReadOptions(**given), context.limits  # type: ignore[arg-type]
     if isinstance(source, Upload):
-        read_options = ReadOptions(**given)  # type: ignore[arg-type]
-        return read_table(
-            source.content, source.content_type, read_options, context.limits, expected
-        )
+        return read_table(source.content, source.content_type, reading, limits, expected)
+    stored = source.dataset_id if isinstance(source, RowSource) else None
     for name in given:
-        detail = f"`{name}` is an option for reading a file, and the body is JSON. Leave it out."
-        raise InvalidError(detail, [Fault(detail, f"/{name}")])
-    if isinstance(source, RowSource) and source.dataset_id is not None:
-        return Table.from_arrays(context.store.dataset_arrays(source.dataset_id))
-    return table_from_rows(source.rows or [], context.limits, expected)
+        if stored is not None or name in _FOR_FILES_ONLY:
+            detail = f"`{name}` is an option for reading a file, and none was sent. Leave it out."
+            raise InvalidError(detail, [Fault(detail, f"/{name}")])
+    if stored is not None:
+        return Table.from_arrays(context.store.dataset_arrays(stored))
+    return table_from_rows(source.rows or [], limits, expected, reading)
 
 
 async def is_heavy(context: Context, source: Source) -> bool:
