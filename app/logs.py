@@ -28,10 +28,7 @@ _PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@|[?&]password=([^&\s]+)")
 def configure(settings: Settings) -> None:
     """Send every library's logs, warnings and uncaught exceptions through one formatter."""
     handler = logging.StreamHandler()
-    as_json = settings.log_format == "json" or (
-        settings.log_format == "auto" and not sys.stderr.isatty()
-    )
-    handler.setFormatter(Formatter(_secrets(settings), as_json=as_json))
+    handler.setFormatter(Formatter(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("errorbar").setLevel(settings.log_level.upper())
     logging.captureWarnings(True)
@@ -47,10 +44,12 @@ def configure(settings: Settings) -> None:
 class Formatter(logging.Formatter):
     """Write a record with its `extra` fields, and without what must not be logged."""
 
-    def __init__(self, secrets: list[str], *, as_json: bool) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._secrets = sorted(secrets, key=len, reverse=True)
-        self._as_json = as_json
+        self._secrets = sorted(_secrets(settings), key=len, reverse=True)
+        self._as_json = settings.log_format == "json" or (
+            settings.log_format == "auto" and not sys.stderr.isatty()
+        )
 
     def format(self, record: logging.LogRecord) -> str:
         # Libraries put whole tracebacks into messages, after the first line.
@@ -85,7 +84,7 @@ def describe(error: BaseException) -> dict[str, str | None]:
         f"{frame.f_globals.get('__name__')}:{line}" for frame, line in walk_tb(error.__traceback__)
     ]
     ours = [place for place in places if place.startswith(("app.", "core."))]
-    return {"error": type(error).__name__, "at": (ours or places or [None])[-1]}
+    return {"error": type(error).__name__, "at": (ours or places)[-1] if places else None}
 
 
 def _quoted(value: object) -> str:

@@ -41,7 +41,7 @@ class Settings(BaseSettings):
 
     # Limits on a request
     max_body_bytes: PositiveInt = 256 * MIB
-    max_decompressed_bytes: PositiveInt = 1024 * MIB
+    max_decompressed_bytes: PositiveInt = 256 * MIB
     max_json_depth: PositiveInt = 32
     max_rows: PositiveInt = 1_000_000
     max_columns: PositiveInt = 2_000

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -40,6 +41,7 @@ class Dispatcher:
         self._renew_seconds = settings.lease_seconds / 4
         self._flights: dict[Claim, Future[Ending]] = {}
         self._waiters: dict[Callable[[], object], str] = {}
+        self._reported: deque[str] = deque(maxlen=100)
         self._woken = threading.Event()
         self._stopping = False
         self._draining = False
@@ -52,6 +54,8 @@ class Dispatcher:
 
     def stop(self) -> None:
         """Stop cleanly: our own workers save their progress, and no attempt is counted."""
+        if self._stopping:
+            return
         self.drain()
         self._stopping = True
         self._woken.set()
@@ -138,14 +142,15 @@ class Dispatcher:
         for claim, future in list(self._flights.items()):
             if not future.done():
                 continue
-            if future.exception() is not None and not self._stopping:
+            lost = future.cancelled() or future.exception() is not None
+            ending = Ending() if lost else future.result()
+            if lost and not self._stopping:
                 self._lose(claim)
-            else:
-                ending = Ending() if future.exception() else future.result()
-                if ending.ended or (ending.failure and queue.fail(claim, ending.failure)):
-                    self._ended(claim.job_id)
-                elif queue.stands(claim):
-                    queue.release(claim)
+            elif ending.ended or (ending.failure and queue.fail(claim, ending.failure)):
+                with suppress(NotFoundError):
+                    self._report(self._store.get_job(claim.job_id))
+            elif queue.stands(claim):
+                queue.release(claim)
             del self._flights[claim]
 
     def _tend_leases(self) -> None:
@@ -157,8 +162,11 @@ class Dispatcher:
     def _lose(self, claim: Claim) -> None:
         if self._store.queue.stands(claim):
             logger.warning("worker lost", extra={"job_id": claim.job_id})
-            if self._store.queue.lose(claim):
-                self._ended(claim.job_id)
+            self._store.queue.lose(claim)
+        # Either that failed the job, or a worker past a limit did before it ended itself.
+        with suppress(NotFoundError):
+            if (job := self._store.get_job(claim.job_id)).status == "failed":
+                self._report(job)
 
     def _dispatch(self) -> None:
         busy = {claim.worker for claim in self._flights}
@@ -169,11 +177,10 @@ class Dispatcher:
                 self._flights[claim] = self._executor.submit(claim)
                 self._flights[claim].add_done_callback(lambda _: self._woken.set())
 
-    def _ended(self, job_id: str) -> None:
-        with suppress(NotFoundError):
-            self._report(self._store.get_job(job_id))
-
     def _report(self, job: JobRecord) -> None:
+        if job.id in self._reported:  # Several workers can go down with one job.
+            return
+        self._reported.append(job.id)
         self.wake(job.id)
         fields = {"job_id": job.id, "model_id": job.model_id, "attempts": job.attempts}
         logger.info("job %s", job.status, extra=fields)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Protocol
 
 import numpy as np
@@ -38,6 +39,11 @@ def open_fit(spec: Document, table: Arrays) -> Fit:
     from app.tables.table import Table
 
     return ModelFit(spec, Table.from_arrays(table))
+
+
+def preload() -> None:
+    """Import now what `open_fit` needs, so that a worker's first fit does not wait for it."""
+    import_module("app.modelling.fit")
 
 
 class FitCache:

@@ -54,35 +54,42 @@ class Watch:
     def charge(self, busy_seconds: float) -> None:
         """Note how much worker time the job has had up to now."""
         self._deadline = time.monotonic() + self._settings.max_job_seconds - busy_seconds
-
-    def check_limits(self) -> None:
-        settings = self._settings
-        if time.monotonic() > self._deadline:
-            self.failure = (
-                f"The fit took more than {settings.max_job_seconds:g} seconds of worker time, which"
-                " is the limit (ERRORBAR_MAX_JOB_SECONDS). Ask for fewer steps or a smaller model."
-            )
-        elif self._process and psutil.Process().memory_info().rss > settings.max_worker_bytes:
-            self.failure = out_of_memory(settings)
-        if self.failure is not None:
-            self.stopped = True
+        self._check_time()
 
     def _run(self) -> None:
+        grace = _GRACE_SECONDS
+        memory = psutil.Process().memory_info
         while not self.stopped:
             if self._done.wait(_LOOK_SECONDS):
                 return
-            self.check_limits()
-            # While the database is away, go on: it may be back by the next checkpoint.
-            with suppress(ProblemError):
-                if not self._queue.stands(self._claim):
-                    self.stopped = True
-                compiled = self._process is None or self._process.compiled()
-                self.rival = self._queue.rival(self._claim, compiled=compiled)
-        if not self._done.wait(_GRACE_SECONDS) and self._process is not None:
+            if self._process is not None and memory().rss > self._settings.max_worker_bytes:
+                # No grace: memory may be growing fast, and only a new process surely returns it.
+                self.failure, grace = out_of_memory(self._settings), 0
+                break
+            self._check_time()
+            self._check_queue()
+        if not self._done.wait(grace) and self._process is not None:
             if self.failure is not None:  # The slice will not live to say why.
                 with suppress(ProblemError):
                     self._queue.fail(self._claim, self.failure)
             self._process.abort()
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            self.failure = (
+                f"The fit took more than {self._settings.max_job_seconds:g} seconds of worker time,"
+                " which is the limit (ERRORBAR_MAX_JOB_SECONDS). Ask for fewer steps or a smaller"
+                " model."
+            )
+            self.stopped = True
+
+    def _check_queue(self) -> None:
+        # While the database is away, go on: it may be back by the next checkpoint.
+        with suppress(ProblemError):
+            if not self._queue.stands(self._claim):
+                self.stopped = True
+            compiled = self._process is None or self._process.compiled()
+            self.rival = self._queue.rival(self._claim, compiled=compiled)
 
 
 def out_of_memory(settings: Settings) -> str:

@@ -25,6 +25,7 @@ logger = logging.getLogger("errorbar.worker")
 # A new job runs this long without checkpoints. A tiny fit is over by then, for less than it
 # would cost to share it out.
 _SOLO_SECONDS = 0.2
+_CLOSING_SECONDS = 2.5
 
 
 class Ending(NamedTuple):
@@ -54,9 +55,11 @@ class Worker:
         self.fits = FitCache(self.store, open_fit)
         self.stopping = False
         self._busy = threading.Lock()
+        self._claim: Claim | None = None
 
     def run(self, claim: Claim) -> Ending:
         with self._busy, Watch(self.store.queue, claim, self.settings, self.process) as watch:
+            self._claim = claim
             work = _Slice(self, claim, watch)
             try:
                 ending = Ending(ended=work.run())
@@ -66,22 +69,21 @@ class Worker:
                 ending = Ending(failure=self._explain(error, claim))
             if ending.ended or ending.failure or watch.stopped:
                 self.fits.forget(work.model_id)
-            if self.stopping:
-                # The dispatcher may never hear from us, and a clean stop is no failed attempt.
-                with suppress(ProblemError):
-                    self.store.queue.release(claim)
             return ending
 
     def stop(self) -> None:
         """Make the running slice, and any later one, save what it has and return."""
         self.stopping = True
 
-    def close(self, patience: float = 5.0) -> None:
-        """Stop, and wait a little for the running slice."""
+    def close(self) -> None:
+        """Stop, waiting a little for the running slice. A clean stop is no failed attempt."""
         self.stop()
-        if self._busy.acquire(timeout=patience):
-            self.store.close()
+        if self._busy.acquire(timeout=_CLOSING_SECONDS):
             self._busy.release()
+        if self._claim is not None:
+            with suppress(ProblemError):
+                self.store.queue.release(self._claim)
+        self.store.close()
 
     def _explain(self, error: Exception, claim: Claim) -> str:
         if isinstance(error, StorageFullError):
@@ -126,7 +128,6 @@ class _Slice:
                 raise ProblemError("The service was upgraded during this fit. Send it again.")
             self.model_id, self._earlier = task.model_id, task.busy_seconds
             self._watch.charge(task.busy_seconds)
-            self._watch.check_limits()
             with listening(self._pulse):
                 self._pulse()
                 fit = self._worker.fits.get(task.model_id)

@@ -82,6 +82,11 @@ class Database:
                 connection.exec_driver_sql("PRAGMA busy_timeout=100")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def copy_to(self, file: Path) -> None:
+        """Write a consistent copy of a SQLite database, which may be in use, to a new file."""
+        with self.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+
     def revision(self) -> str | None:
         """Return the revision of the tables, or None for an empty database."""
         with self.read() as connection:

@@ -138,15 +138,15 @@ class Queue:
             return True
         return False
 
-    def lose(self, claim: Claim) -> bool:
-        """Record that a claim's worker vanished. Report whether that failed the job.
+    def lose(self, claim: Claim) -> None:
+        """Record that a claim's worker vanished, and fail the job if that keeps happening.
 
         Workers that vanish together count once, and a unit's losses are forgiven at its next
         checkpoint: only a job that cannot get past some point runs out of attempts.
         """
         with suppress(FencedError), self.fenced(claim) as (connection, job, held):
             if held.attempt < job.attempts:
-                return False
+                return
             mine = units.c.job_id == job.id
             lost = update(units).where(mine, units.c.position == held.position)
             connection.execute(lost.values(losses=units.c.losses + 1))
@@ -157,10 +157,9 @@ class Queue:
                     " usual cause is too little memory: try fewer weights, draws or rows."
                 )
                 end_job(self.database, connection, job.id, "failed", error=reason)
-                return True
-            again = update(jobs).where(jobs.c.id == job.id).values(attempts=job.attempts + 1)
-            connection.execute(again)
-        return False
+            else:
+                again = update(jobs).where(jobs.c.id == job.id).values(attempts=job.attempts + 1)
+                connection.execute(again)
 
 
 def end_job(

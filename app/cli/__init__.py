@@ -1,0 +1,1 @@
+"""The `errorbar` command. Commands import what they need when they run, so `--help` is quick."""

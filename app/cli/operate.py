@@ -1,0 +1,73 @@
+"""Commands for operators: the parts of a cluster, backups, and compiling ahead of time."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.startup import DataDir, Workers, begin, opened, refuse
+
+Heartbeat = Annotated[
+    Path | None, typer.Option(help="A file to touch every 2 s while healthy, for health checks.")
+]
+
+
+def scheduler(
+    host: Annotated[
+        str, typer.Option(help="Address to listen on. Dask has no login: keep it private.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8786,
+    heartbeat: Heartbeat = None,
+) -> None:
+    """Run the Dask scheduler of a cluster."""
+    begin()
+
+    from app.jobs.standalone import run_scheduler
+
+    try:
+        run_scheduler(host, port, heartbeat)
+    except (OSError, RuntimeError):
+        refuse(f"Cannot listen on {host}, port {port}. Choose another with --host or --port.")
+
+
+def worker(workers: Workers = None, data_dir: DataDir = None, heartbeat: Heartbeat = None) -> None:
+    """Run workers for the cluster at ERRORBAR_SCHEDULER. They use the API's database."""
+    settings = begin(workers=workers, data_dir=data_dir)
+    if settings.scheduler is None:
+        refuse("Set ERRORBAR_SCHEDULER to the scheduler's address, such as tcp://127.0.0.1:8786.")
+    with opened(settings) as database:
+        database.revision()
+
+    from app.jobs.standalone import run_workers
+
+    run_workers(settings.scheduler, settings, heartbeat)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The copy to make. It must not exist.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Copy the SQLite database to one file, also while the service runs."""
+    settings = begin(data_dir=data_dir)
+    if file.exists() or not file.parent.is_dir():
+        refuse(f"{file} must be a new file in a folder that exists.")
+    with opened(settings) as database:
+        if not database.is_sqlite:
+            refuse("This copies SQLite databases. For PostgreSQL, use pg_dump.")
+        if database.revision() is None:
+            refuse("Nothing is stored here. Give the service's folder with --data-dir.")
+        try:
+            database.copy_to(file)
+        except BaseException:
+            file.unlink(missing_ok=True)  # Half a backup must not pass for a whole one.
+            raise
+    typer.echo(f"Wrote {file} ({file.stat().st_size:,} bytes).")
+
+
+def compile_kernels() -> None:
+    """Compile the samplers now, instead of in the background at the first start."""
+    begin()
+
+    from app.jobs.kernels import compile_now
+
+    compile_now()

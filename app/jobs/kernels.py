@@ -1,0 +1,80 @@
+"""Compiling the kernels in a process of their own, so that nothing else waits for the compiler.
+
+Compiling holds Python's lock for half a minute. Loading the result from Numba's cache, which the
+API and the workers do when they first need a kernel, takes under a second.
+"""
+
+import ctypes
+import logging
+import multiprocessing
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkdtemp
+
+import core
+from app import logs
+from app.settings import Settings
+
+logger = logging.getLogger("errorbar.kernels")
+
+
+class Compiler:
+    """`done` is a flag in shared memory, which child processes can read too."""
+
+    def __init__(self, settings: Settings) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.done = context.RawValue(ctypes.c_bool, False)
+        self._process = context.Process(target=_compile, args=(settings,), daemon=True)
+        self._waiter = threading.Thread(target=self._wait, name="errorbar-compiler", daemon=True)
+
+    def start(self) -> None:
+        self._process.start()
+        self._waiter.start()
+
+    def stop(self) -> None:
+        if self._waiter.is_alive():
+            self._process.kill()
+            self._waiter.join()
+
+    def _wait(self) -> None:
+        self._process.join()
+        # Also after a failure: a fit that needs the kernels then tries for itself, and says why.
+        self.done.value = True
+
+
+def choose_cache(settings: Settings) -> None:
+    """Give Numba, before it is imported, a folder that it can write if the install is read-only."""
+    if os.environ.get("NUMBA_CACHE_DIR") or os.access(Path(core.__file__).parent, os.W_OK):
+        return
+    folder = settings.data_dir / "kernels"
+    with suppress(OSError):
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+    writable = os.access(folder, os.W_OK)
+    os.environ["NUMBA_CACHE_DIR"] = str(folder) if writable else mkdtemp(prefix="errorbar-")
+
+
+def compile_now() -> None:
+    from core.kernels import warm_up
+
+    began = time.monotonic()
+    warm_up()
+    logger.info("kernels ready", extra={"seconds": round(time.monotonic() - began, 1)})
+
+
+def _compile(settings: Settings) -> None:
+    logs.configure(settings)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    try:
+        compile_now()
+    except Exception as error:
+        logger.error("cannot compile the kernels", exc_info=error)
+
+
+def _die_with_parent() -> None:
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)

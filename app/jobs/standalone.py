@@ -1,0 +1,59 @@
+"""A scheduler, or a machine's workers, as a program that runs until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+
+from app.jobs import fits, nodes
+from app.jobs.kernels import Compiler
+from app.settings import Settings
+
+logger = logging.getLogger("errorbar.cluster")
+
+
+def run_scheduler(host: str, port: int, heartbeat: Path | None) -> None:
+    async def main() -> None:
+        async with nodes.scheduler(host, port) as scheduler, asyncio.TaskGroup() as group:
+            logger.info("scheduler listening", extra={"address": scheduler.address})
+            beating = group.create_task(_beat(heartbeat, lambda: True))
+            await scheduler.finished()
+            beating.cancel()
+
+    _run_until_signalled(main())
+
+
+def run_workers(address: str, settings: Settings, heartbeat: Path | None) -> None:
+    async def main() -> None:
+        compiler = Compiler(settings)
+        keepers = [
+            nodes.Keeper(address, settings, fits.open_fit, compiler.done)
+            for _ in range(nodes.worker_count(settings))
+        ]
+        compiler.start()
+        logger.info("starting workers", extra={"count": len(keepers)})
+        try:
+            async with asyncio.TaskGroup() as group:
+                for keeper in keepers:
+                    group.create_task(keeper.run())
+                group.create_task(_beat(heartbeat, lambda: all(each.alive for each in keepers)))
+        finally:
+            compiler.stop()
+
+    _run_until_signalled(main())
+
+
+async def _beat(file: Path | None, healthy: Callable[[], bool]) -> None:
+    while file is not None:
+        if healthy():
+            file.touch()
+        await asyncio.sleep(2)
+
+
+def _run_until_signalled(main: Coroutine[None, None, None]) -> None:
+    background = nodes.Background(main)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: background.cancel())
+    background.start()
+    background.wait()
