@@ -1,6 +1,6 @@
 """The two kinds of member that a posterior over weights has: a Gaussian, and a set of points."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -79,6 +79,18 @@ class Points:
         network = self.model.network
         held = 0 if self.positions.dtype == np.float32 else sum(network.hidden)
         return len(self.flat) * (network.outputs + held)
+
+    def thinned(self, most: int) -> Self:
+        """At most about `most` points, evenly spaced along each chain or, if weighted, resampled."""
+        if len(self.flat) <= most:
+            return self
+        kept: slice | Array = slice(None, None, -(-len(self.flat) // most))
+        if self.log_weights is not None:
+            kept = np.searchsorted(np.cumsum(self.shares), (np.arange(most) + 0.5) / most)
+        arrays = self.to_arrays()
+        arrays.pop("log_weights", None)
+        model = arrays.pop("model")
+        return self.from_arrays({name: v[:, kept] for name, v in arrays.items()} | {"model": model})
 
     def outputs(self, x: Array) -> Array:
         """(points, outputs, rows)."""
@@ -169,9 +181,6 @@ class Gaussian:
         if not self.linearised:
             return self._points.predict(x)
         return links.from_gaussian(self.model.likelihood, *self.outputs(x), self.residual_dof)
-
-    def as_point(self) -> Self:
-        return replace(self, covariance=None, residual_dof=np.inf, linearised=True)
 
     def to_arrays(self) -> Arrays:
         return (self.covariance.to_arrays() if self.covariance else {}) | {

@@ -38,7 +38,9 @@ def crps(mixture: Mixture, y: Array) -> Array:
     distance = (mixture.scale * (z * (2 * student_cdf(z, dof) - 1) + tail)) @ mixture.weights
 
     centre = mixture.location @ mixture.weights
-    width = np.sqrt((mixture.scale**2 + (mixture.location - centre[:, None]) ** 2) @ mixture.weights)
+    width = np.sqrt(
+        (mixture.scale**2 + (mixture.location - centre[:, None]) ** 2) @ mixture.weights
+    )
     nodes, step = np.linspace(-7, 7, 57, retstep=True)
     spread = np.empty(len(y))
     for rows in row_blocks(len(y), len(nodes) * min(len(mixture.weights), 100)):

@@ -1,0 +1,156 @@
+"""Hamiltonian Monte Carlo, compiled. Momenta live in the coordinates that the metric whitens."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from core.kernels.chain import (
+    Chain,
+    Kept,
+    Rules,
+    draw_hyperparameters,
+    heaviness,
+    keep,
+    move,
+    prior_cost,
+    spread_precisions,
+    tune,
+)
+from core.kernels.compiler import inlined, inner, kernel, subroutine
+from core.kernels.network import Workspace, evaluate
+from core.values import Array
+
+TARGET_ACCEPTANCE = 0.75
+DIVERGENCE = 1000.0
+
+
+@inlined
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@inner
+def _kick(momentum: Array, gradient: Array, step: float, scale: Array, root: Array) -> None:
+    if len(root) == 0:
+        for i in range(len(momentum)):
+            momentum[i] -= step * scale[i] * gradient[i]
+    for i in range(len(root)):
+        total = 0.0
+        for j in range(i + 1):
+            total += root[i, j] * gradient[j]
+        momentum[i] -= step * total
+
+
+@inner
+def _differentiate(
+    space: Workspace, chain: Chain, each: Array, position: Array, gradient: Array
+) -> float:
+    """Write the energy's gradient; return the data's cost."""
+    status = chain.status[0]
+    beta, tails = status.noise_precision, heaviness(status.dof_place)
+    squares, rest = evaluate(space, position, beta, tails, len(position) > 0)
+    status.evaluations += 1
+    for i in range(len(position)):
+        gradient[i] = space.gradient[i] + each[i] * position[i]
+    return float(beta * squares + rest)
+
+
+@subroutine
+def _begin(
+    space: Workspace, rules: Rules, chain: Chain, each: Array, scale: Array, rng: Any
+) -> None:
+    """Draw the hyperparameters, a momentum, and the path's step size and length."""
+    status, position = chain.status[0], chain.position
+    trial, gradient, momentum, travelled = (
+        chain.path[0],
+        chain.path[1],
+        chain.path[2],
+        chain.path[3],
+    )
+    if rules.noise_rate > 0 or rules.rate.any():
+        tails = heaviness(status.dof_place)
+        squares, rest = evaluate(space, position, status.noise_precision, tails, len(each) < 0)
+        draw_hyperparameters(space, rules, chain, squares, rest, rng)
+        spread_precisions(rules, chain, each, scale)
+    for i in range(len(position)):
+        trial[i], momentum[i], travelled[i] = position[i], rng.standard_normal(), 0.0
+    status.path_cost = _differentiate(space, chain, each, trial, gradient)
+    status.path_energy = status.path_cost + prior_cost(each, trial) + 0.5 * _dot(momentum, momentum)
+    # Jitter keeps a path from being periodic, and lets a short step through a stiff region.
+    jitter = 0.7 * math.log(1 - rng.random()) + 0.5 if rules.tune_step else 0.2 * rng.random() - 0.1
+    status.path_step = math.exp(status.log_step + 0.6 * jitter)
+    status.path_left, status.path_taken = rules.leapfrog_steps, 0
+    if rules.tune_path and status.iteration >= rules.warmup:
+        # A Gaussian's path turns back at twice the time that gives an independent draw.
+        wanted = (0.3 + 0.5 * rng.random()) * status.turn_time / status.path_step
+        status.path_left = math.ceil(min(wanted, rules.leapfrog_steps))
+    _kick(momentum, gradient, 0.5 * status.path_step, scale, chain.root)
+
+
+@inner
+def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged: bool) -> None:
+    if rules.tune_step:
+        tune(status, acceptance, TARGET_ACCEPTANCE, 1.5 * (status.iteration + 2) ** -0.55)
+    if not diverged:
+        time = status.path_taken * status.path_step * (1 if turned else 4)
+        status.turn_time += (time - status.turn_time) * max(0.05, 1 / (status.iteration + 1))
+
+
+@kernel
+def run(
+    space: Workspace, rules: Rules, chain: Chain, kept: Kept, rng: Any, stop: int, budget: int
+) -> int:
+    """Go on until iteration `stop`, or for `budget` leapfrog steps; return how many were kept.
+
+    While the path length tunes itself, warm-up paths end where they begin to turn back.
+    """
+    status, position, size = chain.status[0], chain.position, len(chain.position)
+    trial, gradient, momentum, travelled = (
+        chain.path[0],
+        chain.path[1],
+        chain.path[2],
+        chain.path[3],
+    )
+    each, scale = np.empty(size), np.empty(size)
+    spread_precisions(rules, chain, each, scale)
+    count = 0
+    for _ in range(budget):
+        if status.iteration >= stop:
+            break
+        if status.path_left == 0:
+            _begin(space, rules, chain, each, scale, rng)
+        warming, step = status.iteration < rules.warmup, status.path_step
+        move(trial, momentum, step, scale, chain.root)
+        cost = _differentiate(space, chain, each, trial, gradient)
+        status.path_left -= 1
+        status.path_taken += 1
+        turned = False
+        if warming and rules.tune_path:
+            for i in range(size):
+                travelled[i] += momentum[i]
+            turned = _dot(travelled, momentum) < 0
+        if status.path_left and not turned and cost < status.path_cost + 100 * DIVERGENCE:
+            _kick(momentum, gradient, step, scale, chain.root)
+            continue
+
+        _kick(momentum, gradient, 0.5 * step, scale, chain.root)
+        error = cost + prior_cost(each, trial) + 0.5 * _dot(momentum, momentum) - status.path_energy
+        diverged = not error < DIVERGENCE or (status.path_left > 0 and not turned)
+        acceptance = 0.0 if diverged else math.exp(min(-error, 0.0))
+        accepted = rng.random() < acceptance
+        if accepted:
+            status.path_cost = cost
+            for i in range(size):
+                position[i] = trial[i]
+        if warming:
+            _adapt(rules, status, acceptance, turned, diverged)
+        else:
+            status.accepted += accepted
+            status.divergences += diverged
+        status.path_left = 0
+        count = keep(space, rules, chain, status.path_cost, kept, count)
+    return count

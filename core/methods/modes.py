@@ -1,0 +1,106 @@
+"""MAP and Laplace: the posterior and its figures, from the modes that were found."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logsumexp
+
+from core import diagnostics
+from core.leave_one_out import duplicate_notes
+from core.likelihoods import Regression
+from core.members import Gaussian
+from core.methods import laplace, selection
+from core.methods.laplace import Mode
+from core.posterior import Posterior
+from core.priors import build_prior
+from core.problem import Problem
+from core.relevance import relevance
+from core.results import Diagnostics, Fitted, LeaveOneOut
+from core.values import Note
+
+
+def _weighted(
+    problem: Problem, blended: Sequence[tuple[selection.Contender, float]]
+) -> list[tuple[Mode, float]]:
+    """Restarts of one model count alike. MAP keeps the one of lowest energy, or where each has
+    its own α and β, so that energies do not compare, the one of best score."""
+    if problem.method.name != "map":
+        return [(mode, share / len(each.modes)) for each, share in blended for mode in each.modes]
+    modes = blended[0][0].modes
+    prior = build_prior(problem, modes[0].search.model.network)
+    if prior.free.any() or not (problem.classes or problem.noise.precision):
+        return [(max(modes, key=selection.mode_score), 1.0)]
+    return [
+        (min(modes, key=lambda m: m.search.energy(problem, prior).value(m.search.weights)), 1.0)
+    ]
+
+
+def _members(problem: Problem, modes: Sequence[Mode]) -> tuple[list[Gaussian], tuple[Note, ...]]:
+    if problem.method.name == "map":
+        best = modes[0].search
+        return [Gaussian(best.model, best.weights, None, best.precision)], ()
+    fits = [laplace.approximate(problem, mode.search) for mode in modes]
+    notes = {note.code: note for _, some in fits for note in some}
+    return [gaussian for gaussian, _ in fits], tuple(notes.values())
+
+
+def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
+    """Figures of single weights and of the noise are those of the leading mode."""
+    blended = selection.blend(problem, found)
+    weighted = sorted(
+        _weighted(problem, blended), key=lambda pair: (-pair[1], -selection.mode_score(pair[0]))
+    )
+    leaders = [pair for pair in weighted if any(pair[0] is mode for mode in blended[0][0].modes)]
+    weighted = leaders + [pair for pair in weighted if not any(pair is lead for lead in leaders)]
+    modes, shares = [mode for mode, _ in weighted], np.array([share for _, share in weighted])
+    members, notes = _members(problem, modes)
+    groups = tuple(build_prior(problem, member.model.network).names for member in members)
+
+    rows = np.array([mode.loo for mode in modes])
+    ranks = None if problem.classes else shares @ rows[:, 1]
+    loo = LeaveOneOut(logsumexp(rows[:, 0], axis=0, b=shares[:, None]), ranks)
+    evidence = logsumexp([mode.log_evidence for mode, _ in leaders]) - np.log(len(leaders))
+    first, noise = members[0], members[0].model.likelihood
+    numbers = isinstance(noise, Regression)
+    if problem.method.name == "map":
+        message = "MAP keeps one point, so its error bars leave out the weights' uncertainty."
+        notes += (Note("point_estimate", message),)
+    return Fitted(
+        Posterior(tuple(members), shares, groups),
+        weight_count=first.model.network.size,
+        log_evidence=None
+        if np.isnan(evidence) or problem.method.name == "map"
+        else float(evidence),
+        effective_parameters=float(shares @ [mode.determined for mode in modes]),
+        prior_precision=dict(zip(groups[0], first.prior_precision.tolist(), strict=True)),
+        noise_precision=noise.precision if isinstance(noise, Regression) else None,
+        noise_dof=noise.dof if numbers and np.isfinite(noise.dof) else None,
+        relevance=relevance(
+            problem, [(m.model, m.mode, share) for m, share in zip(members, shares, strict=True)]
+        ),
+        loo=loo if problem.rows else None,
+        chosen=selection.report(problem, found, blended),
+        diagnostics=diagnostics.judged(
+            Diagnostics(loo_coverage=diagnostics.loo_coverage(loo)),
+            diagnostics.calibration(problem, loo) + _interpolation(problem, modes[0]),
+        ),
+        notes=notes + selection.size_notes(problem, found) + duplicate_notes(problem),
+    )
+
+
+def _interpolation(problem: Problem, mode: Mode) -> list[diagnostics.Finding]:
+    """With every row spent on the weights, none is left to measure the noise by."""
+    learned = not problem.classes and problem.noise.precision is None
+    if problem.method.name == "map" and mode.determined > 0.25 * problem.rows > 0:
+        reason = (
+            f"The {problem.rows:,} rows determine {mode.determined:.0f} weights, whose uncertainty "
+            "MAP ignores: it is overconfident. Use method laplace."
+        )
+    elif learned and problem.rows - mode.determined < 1.5:
+        reason = (
+            "The fit passes through nearly every row, which leaves none to measure the noise by. "
+            "Add rows, use a smaller family, or give noise.precision."
+        )
+    else:
+        return []
+    return [diagnostics.Finding("doubtful", reason)]

@@ -1,0 +1,256 @@
+"""Which sizes and noise models to try, and how to blend them, from the training rows alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from core.methods.laplace import Mode
+from core.methods.restarts import Restart, nominal_seconds
+from core.methods.schedule import CHAINS, by_rows
+from core.problem import Problem
+from core.results import Candidate, Chosen
+from core.values import Array, Note
+
+Shape = tuple[int, ...]
+
+# Sizes are tried a rung at a time, for as long as the largest so far keep a share of the blend.
+LADDER: tuple[tuple[Shape, ...], ...] = (
+    ((), (2,), (4, 4), (4,), (8,)),
+    ((10, 10), (20,)),
+    ((16, 16), (36,)),
+    ((24, 24),),
+    ((34, 34),),
+)
+CLIMBING_SHARE = 0.2
+LEAST_SHARE = 0.02
+# Nominal seconds for all restarts, by the number of rows.
+SECONDS = {20: 0.13, 50: 0.5, 100: 1.2, 300: 2.5, 1000: 3.2, 2000: 3.4, 8000: 32.0, 40_000: 130.0, 100_000: 170.0}  # fmt: skip
+RESTARTS = 4
+MOST_RESTARTS = 6
+# Fewer rows than this say nothing of the noise's shape.
+NOISE_ROWS = 25
+# Leave-one-out flatters a large network, whose linearisation has seen the row left out, and the
+# evidence is too hard on one. Between them they rank models much as held-out rows do.
+EVIDENCE_SHARE = 0.45
+
+
+class Contender(NamedTuple):
+    """The restarts of one size under one noise model."""
+
+    hidden: Shape
+    noise: str | None
+    modes: list[Mode]
+
+    @property
+    def pointwise(self) -> Array:
+        return np.asarray(np.mean([mode.loo[0] for mode in self.modes], axis=0))
+
+    @property
+    def score(self) -> float:
+        return float(np.mean([mode_score(mode) for mode in self.modes]))
+
+
+def mode_score(mode: Mode) -> float:
+    loo = float(mode.loo[0].sum())
+    return loo if np.isnan(mode.log_evidence) else loo + EVIDENCE_SHARE * (mode.log_evidence - loo)
+
+
+def _contenders(modes: Sequence[Mode]) -> list[Contender]:
+    found: dict[tuple[Shape, str | None], list[Mode]] = {}
+    for mode in modes:
+        model = mode.search.model
+        found.setdefault((model.network.hidden, model.noise), []).append(mode)
+    return [Contender(*key, alike) for key, alike in found.items()]
+
+
+def _shares(problem: Problem, contenders: Sequence[Contender]) -> Array:
+    """Scores are noisy sums over rows, so differences count in units that grow with the rows."""
+    temperature = 0.5 * np.sqrt(problem.rows) + 0.005 * problem.rows + 1e-9
+    return np.asarray(softmax(np.array([each.score for each in contenders]) / temperature))
+
+
+def _noises(problem: Problem) -> tuple[str, ...]:
+    if problem.classes or problem.noise.precision is not None:
+        return ("gaussian",)
+    if problem.noise.kind != "auto":
+        return (problem.noise.kind,)
+    if problem.prior.flat or problem.rows < NOISE_ROWS:
+        return ("gaussian",)
+    return "gaussian", "student_t", "heteroscedastic_student_t"
+
+
+def _one_model(problem: Problem) -> bool:
+    """Whether the request is for a single model, and not for a blend."""
+    named = problem.family.kind != "auto" or problem.method.restarts is not None
+    return named or problem.method.name != "laplace"
+
+
+def _winner(problem: Problem, contenders: Sequence[Contender]) -> Contender:
+    """The best score; but Gaussian noise stands unless another is clearly better."""
+    best = max(contenders, key=lambda each: each.score)
+    for plain in contenders:
+        if (plain.hidden, plain.noise) == (best.hidden, "gaussian"):
+            error = np.sqrt(problem.rows) * np.std(best.pointwise - plain.pointwise)
+            return best if best.score - plain.score > 3 + min(error, 0.05 * problem.rows) else plain
+    return best
+
+
+def wanted_restarts(problem: Problem, restart: Restart) -> int:
+    """How many restarts of one model the method uses."""
+    if not restart.hidden or not problem.rows:
+        return 1
+    if problem.method.name in ("metropolis", "hmc"):
+        return problem.method.chains or CHAINS
+    affordable = int(
+        2 * by_rows(SECONDS, max(problem.rows, 2000)) / nominal_seconds(problem, restart)
+    )
+    return problem.method.restarts or min(max(affordable, 1), RESTARTS)
+
+
+def _affordable(problem: Problem, shapes: Sequence[Shape], seconds: float) -> list[Restart]:
+    chosen = []
+    for hidden in shapes:
+        restart = Restart(hidden, 0, _noises(problem))
+        cost = nominal_seconds(problem, restart)
+        if cost <= seconds or not hidden:
+            chosen.append(restart)
+            seconds -= cost
+    return chosen
+
+
+def _budget(problem: Problem) -> float:
+    """Wide tables get the time of a longer one, since even their smallest network costs more."""
+    return by_rows(SECONDS, int(problem.rows * max(1, min(len(problem.numeric) / 12, 4))))
+
+
+def first_restarts(problem: Problem) -> list[Restart]:
+    if problem.family.kind == "auto":
+        return _affordable(problem, LADDER[0] if problem.numeric else [()], _budget(problem))
+    first = Restart(problem.family.hidden, 0, _noises(problem))
+    return [first._replace(number=k) for k in range(wanted_restarts(problem, first))]
+
+
+def _made(modes: Sequence[Mode]) -> Counter[Shape]:
+    """How many restarts each size has had."""
+    made: Counter[Shape] = Counter()
+    for each in _contenders(modes):
+        made[each.hidden] = max(made[each.hidden], len(each.modes))
+    return made
+
+
+def _seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
+    noises = _noises(problem)
+    spent = (nominal_seconds(problem, Restart(h, 0, noises)) * n for h, n in _made(modes).items())
+    return _budget(problem) - sum(spent)
+
+
+def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
+    """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
+    contenders, made = _contenders(modes), _made(modes)
+    top = max((k for k, rung in enumerate(LADDER) if made.keys() & rung), default=len(LADDER))
+    if problem.family.kind != "auto" or top + 1 >= len(LADDER):
+        return []
+    largest = set(LADDER[top]) - {(), (2,), (4,)}
+    shares = zip(contenders, _shares(problem, contenders), strict=True)
+    if sum(share for each, share in shares if each.hidden in largest) < CLIMBING_SHARE:
+        return []
+    return _affordable(
+        problem, LADDER[top + 1], (0.45 if top else 0.7) * _seconds_left(problem, modes)
+    )
+
+
+def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
+    """More restarts of the sizes that did best, with what is left of the budget."""
+    contenders, made = _contenders(modes), _made(modes)
+    if problem.family.kind != "auto":
+        return []
+    if _one_model(problem):
+        best = _winner(problem, contenders)
+        again = Restart(best.hidden, 0, (best.noise or "gaussian",))
+        return [again._replace(number=k) for k in range(1, wanted_restarts(problem, again))]
+    shares = list(zip(contenders, _shares(problem, contenders), strict=True))
+    options = {}
+    for hidden in made.keys() - {()}:
+        own = [(each.noise or "gaussian", share) for each, share in shares if each.hidden == hidden]
+        noises = tuple(noise for noise, share in own if share >= LEAST_SHARE)
+        if noises:
+            options[Restart(hidden, 0, noises)] = sum(share for _, share in own)
+    seconds, chosen = _seconds_left(problem, modes), []
+    while options:
+        # The size whose restarts each carry the most weight gains the most from one more.
+        restart = max(sorted(options), key=lambda r: options[r] / made[r.hidden])
+        cost = nominal_seconds(problem, restart)
+        if cost > seconds or options[restart] / made[restart.hidden] < 0.8 / MOST_RESTARTS / 1.5:
+            del options[restart]
+            continue
+        chosen.append(restart._replace(number=made[restart.hidden]))
+        made[restart.hidden] += 1
+        seconds -= cost
+    return chosen
+
+
+def blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, float]]:
+    """The models to predict with and their shares, the largest first."""
+    contenders = _contenders(modes)
+    if _one_model(problem):
+        best = _winner(problem, contenders)
+        if problem.family.kind == "auto":
+            best = max(contenders, key=lambda each: (len(each.modes), each is best))
+        return [(best, 1.0)]
+    shares = _shares(problem, contenders)
+    shares[shares < min(LEAST_SHARE, shares.max())] = 0
+    order = np.argsort(-shares, kind="stable")
+    return [(contenders[k], float(shares[k] / shares.sum())) for k in order if shares[k]]
+
+
+def family_name(problem: Problem, hidden: Shape) -> str:
+    return (
+        "network" if hidden else "polynomial" if problem.family.kind == "polynomial" else "linear"
+    )
+
+
+def report(
+    problem: Problem, modes: Sequence[Mode], blended: Sequence[tuple[Contender, float]]
+) -> Chosen | None:
+    """What was chosen and why; None where the request left nothing to choose."""
+    if problem.family.kind != "auto" and len(_noises(problem)) == 1:
+        return None
+    shares = {(each.hidden, each.noise): share for each, share in blended}
+    candidates = tuple(
+        Candidate(
+            family_name(problem, each.hidden),
+            each.hidden,
+            each.noise,
+            len(each.modes),
+            float(each.pointwise.sum()),
+            shares.get((each.hidden, each.noise), 0.0),
+        )
+        for each in sorted(_contenders(modes), key=lambda each: -each.score)
+    )
+    best, share = blended[0]
+    reason = (
+        f"Of {len(candidates)} candidates, scored on the training rows by leave-one-out and "
+        "evidence together, "
+    )
+    if len(blended) > 1:
+        reason += f"this did best and has {share:.0%} of a blend of the {len(blended)} closest."
+    else:
+        reason += "none did clearly better than this."
+    return Chosen(family_name(problem, best.hidden), best.hidden, best.noise, reason, candidates)
+
+
+def size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:
+    """A warning where the table is so wide that not even the first rung was affordable."""
+    tried = _made(modes)
+    if problem.family.kind != "auto" or tried.keys() >= set(LADDER[0]) or problem.x.size < 5000:
+        return ()
+    largest = max(map(sum, tried))
+    message = (
+        f"With {len(problem.numeric):,} inputs and {problem.rows:,} rows, full curvature was "
+        f"affordable only for {f'networks of up to {largest} units' if largest else 'a linear model'}. "
+        "Name a larger network in `family` to fit it with approximate curvature."
+    )
+    return (Note("size_limited", message),)
