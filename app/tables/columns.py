@@ -64,8 +64,8 @@ def read_expected(
 ) -> Column:
     """Read a column by the kind it had in training. One that the model ignores is only carried."""
     style = _with_options(expected.style, reading) if expected else Style()
-    typed = _typed_numbers(cells)
-    if typed is not None and (expected is None or expected.kind == "number"):
+    wants_numbers = expected.kind == "number" if expected else isinstance(cells, np.ndarray)
+    if wants_numbers and (typed := _typed_numbers(cells)) is not None:
         if not style.missing and not isinstance(cells, np.ndarray):
             return Column(name, "number", typed, (), style)
         attempt = without_listed(typed, style)

@@ -11,7 +11,7 @@ from app.errors import Fault, InvalidError
 from app.tables.cells import Reading
 from app.tables.columns import MOST_FAULTS, read_expected
 from app.tables.features import UNSEEN, Feature, Input, as_category
-from app.tables.inputs import Inputs
+from app.tables.inputs import Inputs, Values
 from app.tables.options import ReadOptions
 from app.tables.table import Column, Expected, Table
 from app.tables.target import Target, Task
@@ -24,8 +24,8 @@ class Encoded(NamedTuple):
     """Rows as a model takes them.
 
     `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `y` is in the
-    user's units, or a class index; NaN or -1 where absent. `values` (rows, features) holds the
-    features before encoding: NaN where missing, UNSEEN for a new level.
+    user's units, or a class index; NaN or -1 where absent. `values` holds the features before
+    encoding.
     """
 
     x: Array
@@ -33,7 +33,7 @@ class Encoded(NamedTuple):
     extrapolating: Array
     incomplete: Array
     warnings: tuple[Note, ...]
-    values: Array
+    values: Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +86,19 @@ class Encoder:
         """`table` may have been read with `expected` or on its own, as a stored dataset is."""
         reading = Reading(ReadOptions())
         *columns, target = self._columns(table, reading)
-        values = np.empty((table.row_count, len(self.features)))
-        for index, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
-            if column is not None:
-                is_category = feature.kind == "category"
-                values[:, index] = feature.codes(column) if is_category else column.values
-        x, incomplete = self.space.encode(values)
+        pairs = zip(self.features, columns, strict=True)
+        values = Values([f.read(c) if c else np.empty(0) for f, c in pairs], table.row_count)
+        x, incomplete, extrapolating = self.space.encode(values)
         if incomplete.any():
             self._warn_of_unknowns(values, columns, reading)
+        if extrapolating.any():
+            self._warn_of_percentages(values, reading)
         y = self._targets(target, table.row_count, reading)
-        extrapolating = self.space.extrapolating(values, x)
         return Encoded(x, y, extrapolating, incomplete, tuple(reading.notes), values)
 
     def completions(self, encoded: Encoded, rows: Array) -> Array:
         """Equally likely versions (len(rows), COMPLETIONS, inputs) of these rows."""
-        return self.space.completions(encoded.values[rows], encoded.x[rows])
+        return self.space.completions(encoded.values.take(rows), encoded.x[rows])
 
     def _columns(self, table: Table, reading: Reading) -> list[Column | None]:
         found = match_names([column.name for column in self.expected], table.names)
@@ -124,10 +122,10 @@ class Encoder:
         return columns
 
     def _warn_of_unknowns(
-        self, values: Array, columns: Sequence[Column | None], reading: Reading
+        self, values: Values, columns: Sequence[Column | None], reading: Reading
     ) -> None:
         missing = []
-        for feature, column, cells in zip(self.features, columns, values.T, strict=True):
+        for feature, column, cells in zip(self.features, columns, values.columns, strict=True):
             if len(rows := np.flatnonzero(np.isnan(cells))):
                 more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
                 missing.append(f"{quote(feature.name)} in {place(rows[0])}{more}")
@@ -145,6 +143,15 @@ class Encoder:
                 f"Missing: {listing(missing)}. The answer there averages over the likely values, "
                 "which widens its error bar.",
             )
+
+    def _warn_of_percentages(self, values: Values, reading: Reading) -> None:
+        for feature, cells in zip(self.features, values.columns, strict=True):
+            if feature.style.unit == "%" and (cells > max(1, 5 * (feature.upper or 0))).any():
+                reading.warn(
+                    "percentages",
+                    f"Column {quote(feature.name)} held percentages in training, but some of these "
+                    "rows are far above them. Write 12 percent as '12%' or as 0.12.",
+                )
 
     def _targets(self, column: Column | None, count: int, reading: Reading) -> Array:
         if column is None:

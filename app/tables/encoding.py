@@ -7,7 +7,7 @@ import numpy as np
 from app.errors import InvalidError
 from app.tables.encoder import Encoded, Encoder
 from app.tables.features import Feature, Input, category_feature, number_feature
-from app.tables.inputs import COMPLETIONS, Inputs, sample_rows
+from app.tables.inputs import COMPLETIONS, Inputs, Values, sample_rows
 from app.tables.leaks import leak_notes
 from app.tables.oddities import sentinel_notes
 from app.tables.options import bad_option
@@ -65,14 +65,13 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     _check_magnitudes(measured, request.standardize)
     target, y = fit_target(outcome, request, outcome.name in categorical, notes)
     features = _features(columns, categorical, request, notes)
-    values = np.empty((len(rows), len(features)), order="F")
-    for index, (feature, column) in enumerate(zip(features, columns, strict=True)):
-        values[:, index] = feature.codes(column) if feature.kind == "category" else column.values
+    pairs = zip(features, columns, strict=True)
+    values = Values([feature.read(column) for feature, column in pairs], len(rows))
     space = Inputs.fit(features, values, request.standardize, request.centre)
     sample = sample_rows(len(rows), 4 * len(features))
     notes += _missing_notes(columns)
     notes += sentinel_notes(measured)
-    notes += leak_notes(features, list(values[sample].T), y[sample], bool(target.classes))
+    notes += leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
     training = Training(space.encode(values)[0], y, tuple(notes), rows_id(outcome, target, y), rows)
     return Encoder(target, space), training
 

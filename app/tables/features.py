@@ -102,7 +102,10 @@ class Feature:
     def _lookup(self) -> Levels:
         return Levels(self.levels + self.pooled)
 
-    def codes(self, column: Column) -> Array:
+    def read(self, column: Column) -> Array:
+        """The column's numbers or dates, or the code of each cell's level."""
+        if self.kind != "category":
+            return column.values
         codes = self._lookup.codes(column)
         return np.minimum(codes, len(self.levels) - 1) if self.pooled else codes
 
@@ -207,7 +210,7 @@ def category_feature(column: Column, most_levels: int, drop_first_level: bool) -
 def is_constant(values: Array) -> bool:
     """Whether the values differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
     low, high = float(values.min()), float(values.max())
-    return high - low <= 2 * np.finfo(np.float64).eps * max(abs(low), abs(high))
+    return high - low <= 2 * float(np.finfo(np.float64).eps) * max(abs(low), abs(high))
 
 
 def centre_and_scale(values: Array) -> tuple[float, float]:

@@ -46,6 +46,11 @@ def read_grid(
             first[:2] == ["1", "2"] or not is_value(first[0])
         ):
             names.insert(0, "")
+            reading.warn(
+                "row_names",
+                "Every row has one cell more than the header, so the first was read as the row's "
+                "name. If a cell holds the separator, as 1,5 does, put it in quotes.",
+            )
     sample = body[:: len(body) * len(names) // 1000 + 1]
     marked = (c for row in sample for c in row.cells if isinstance(c, str) and not c.isdigit())
     reading.decimal = proven_decimal("\0".join(filter(is_number, marked)))
@@ -57,8 +62,14 @@ def read_grid(
     if not reading.lines:
         raise InvalidError("The file has a header but no rows. Add at least one row of data.")
     store.flush()
-    prefix = "column" if header.cells is None else "unnamed"
+    if len(names) == 1 and reading.lines[-1] - reading.lines[0] >= len(reading.lines):
+        message = "Empty lines were passed over. In a table of one column, write NA for no value."
+        reading.warn("empty_rows", message)
     used = [index for index, name in enumerate(names) if name or store.used[index]]
+    if header.cells is None:
+        # Without names a column is known by its place, so an empty one must keep its own.
+        used = list(range(len(names) if expected else used[-1] + 1))
+    prefix = "column" if header.cells is None else "unnamed"
     return [
         RawColumn(names[index] or f"{prefix}_{position}", partial(store.pop, index))
         for position, index in enumerate(used, 1)
@@ -88,6 +99,8 @@ class _Body:
         self.width = self.named[-1] + 1 if self.named else len(names)
         self.reading = reading
         self.first_rows = first_rows
+        filled = sorted(len(row.cells) - row.cells.count("") for row in first_rows)
+        self.wide = filled[len(filled) // 2] > 1
         self.measured: dict[int, bool] = {}
         self.left_out: dict[str, list[Row]] = {}
         self.short: list[int] = []
@@ -102,6 +115,13 @@ class _Body:
                 self._leave_out("header", row)
             elif (lone := self._lone_cell(row)) is not None and self._is_measured(lone):
                 self._leave_out("notes", row)
+            elif tail and row.line > tail[-1].line + 1 and self._starts_table(row):
+                self.reading.warn(
+                    "second_table",
+                    f"Line {row.line} starts another table, which was left out with all below it. "
+                    f"To read that one, pass `skip={row.line - 1}`.",
+                )
+                break
             else:
                 tail.append(row)
                 if len(tail) > _TAIL_ROWS:
@@ -117,10 +137,18 @@ class _Body:
             for index in self.named
         )
 
+    def _starts_table(self, row: Row) -> bool:
+        """Whether a row after a gap has only new names, several of them above numbers."""
+        texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
+        after_header = any(r.line == row.line - 1 for r in self.left_out.get("header", [])[-1:])
+        if after_header or any(map(is_value, texts.values())):
+            return False
+        return len({text for column, text in texts.items() if self._is_measured(column)}) > 1
+
     def _lone_cell(self, row: Row) -> int | None:
         """Where a row's only cell is, if it is a word at the left edge of a wider table."""
         cells, edge = row.cells, self.named[0] if self.named else 0
-        if len(cells) - cells.count("") > 1 or self.width - edge < 2:
+        if len(cells) - cells.count("") > 1 or not self.wide:
             return None
         text = label(cells[edge]) if edge < len(cells) else ""
         return None if is_missing(text) or is_value(text) else edge
@@ -147,7 +175,13 @@ class _Body:
         if _TOTAL.fullmatch(text):
             bare = _TOTAL.sub(r"\1\2", text) == text.rstrip(":")
             return "totals" if bare or self._is_measured(column) else None
-        return "totals" if _STATISTIC.fullmatch(text) and self._is_measured(column) else None
+        if not _STATISTIC.fullmatch(text):
+            return None
+        level = any(_first_cell(r)[1] == text for r in self.first_rows if r.line < row.line)
+        # Among a few levels such as good and poor, "average" is one more.
+        names = 2 * len({_first_cell(r)[1] for r in self.first_rows}) > len(self.first_rows) > 3
+        blanks = "" in row.cells[column : self.width]
+        return "totals" if not level and (self._is_measured(column) or names or blanks) else None
 
     def _squared(self, row: Row) -> Row:
         cells, width = row.cells, len(self.names)
@@ -158,7 +192,8 @@ class _Body:
         if any(map(label, cells[width:])):
             detail = (
                 f"Line {row.line} has {len(cells):,} cells, but the table has "
-                f"{counted(width, 'column')}. Put quotes around cells that hold the separator, "
+                f"{counted(width, 'column')}. Put quotes around cells that hold the separator "
+                "(a decimal comma, say), "
                 "or pass `delimiter` or `skip` if the header was misread."
             )
             raise InvalidError(detail, [Fault(detail, f"/rows/{len(self.reading.lines)}")])

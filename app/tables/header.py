@@ -136,20 +136,32 @@ def _best_row(seen: list[_Seen], measured: set[int]) -> int:
         names = len({row.texts[column] for column in row.words})
         return names - (remark and row.texts[0] != "#"), after_gap(index), -index
 
+    def heads_data(index: int) -> bool:
+        below = [row for row in seen[index + 1 : index + 3] if not row.words & measured]
+        return len(seen[index].words) >= width - 1 and not seen[index].values and len(below) == 2
+
     # An instrument's settings can look like data; a full row of names after a gap ends them.
+    settled = next(filter(heads_data, range(first, end)), None)
+    end = end if settled is None else settled + 1
     candidates = [
         index
         for index, row in enumerate(seen)
         if (first <= index < end and row.words & measured)
-        or (after_gap(index) and len(row.words) >= max(2, width) and _is_new(seen, index))
+        or (settled is None and after_gap(index) and _is_new_header(seen, index, width))
     ]
     best = max(candidates, key=rank, default=first)
     # Names such as 2019 and 2020 lose to any stray word, so only a row without values may win.
-    return best if len(seen[best].values) < len(seen[best].words) else first
+    if len(seen[best].values) < len(seen[best].words):
+        return best
+    # A header with fewer cells than its rows is a fault to report, not a title.
+    above = seen[max(first - 1, 0)]
+    names_only = len(above.words) == len(above.texts) > 1 and not above.texts[0].startswith("#")
+    return first - 1 if first and names_only and not after_gap(first) else first
 
 
-def _is_new(seen: list[_Seen], index: int) -> bool:
-    return all(row.texts != seen[index].texts for row in seen[:index])
+def _is_new_header(seen: list[_Seen], index: int, width: int) -> bool:
+    row = seen[index]
+    return len(row.words) >= max(2, width) and all(o.texts != row.texts for o in seen[:index])
 
 
 def _is_data(seen: list[_Seen], index: int, measured: set[int]) -> bool:
@@ -166,13 +178,27 @@ def _is_data(seen: list[_Seen], index: int, measured: set[int]) -> bool:
 
 def _is_series(seen: list[_Seen], index: int) -> bool:
     """Whether a row's numbers are names: years, wavelengths, or 0, 1, 2 from a data frame."""
-    steps = _steps(seen[index])
-    if not steps or min(steps) <= 0 or any(_steps(row) == steps for row in seen[index + 1 :][:3]):
+    row, below = seen[index], seen[index + 1 :]
+    steps = _steps(row)
+    if not steps or min(steps) <= 0 or not below:
         return False
-    first = seen[index].texts[min(seen[index].values)]
-    years = re.fullmatch(r"(19|20)\d\d", first) is not None and max(steps) <= 10
-    counting = set(steps) == {1} and first == "0" and len(steps) > 1
-    return years or counting or (len(steps) > 3 and max(steps) < 1.001 * min(steps))
+
+    def years(other: _Seen) -> bool:
+        return all(re.fullmatch(r"(19|20)\d\d", other.texts[column]) for column in other.values)
+
+    if years(row):
+        return not any(map(years, below[:3]))
+    if any(_steps(other) == steps for other in below[:3]):
+        return False
+    counting = set(steps) == {1} and row.texts[min(row.values)] == "0"
+    even = max(steps) < 1.001 * min(steps)
+    # A word that names a column of categories is none of its levels.
+    columns = [{t for other in below for t in other.texts[c : c + 1]} for c in row.words]
+    named = bool(row.words) and all(
+        2 * len(levels) <= len(below) and row.texts[column] not in levels
+        for column, levels in zip(row.words, columns, strict=True)
+    )
+    return named or (even and len(steps) > (1 if counting else 3))
 
 
 def _steps(row: _Seen) -> list[float]:
@@ -184,9 +210,11 @@ def _steps(row: _Seen) -> list[float]:
 
 def _is_units(row: _Seen, measured: set[int]) -> bool:
     words = [row.texts[column] for column in row.words & measured]
-    # "1" is the unit of a pure number.
-    if not words or any(row.texts[column] != "1" for column in row.values):
+    # "1" and "-" are the unit of a pure number.
+    if any(row.texts[column] != "1" for column in row.values) or len(row.values) >= len(words) > 0:
         return False
+    if not row.words:
+        return not row.values and sum(bool(re.fullmatch("[-–—:]+", t)) for t in row.texts) > 1
     return any(_UNIT.fullmatch(word) for word in words) or (len(set(words)) > 1 and not row.values)
 
 

@@ -22,6 +22,22 @@ _FARTHEST = 1e15
 _BASE_WEIGHT = 0.1
 
 
+class Values(NamedTuple):
+    """Each feature's numbers, dates or level codes: NaN where missing, negative for a new level.
+
+    The columns are the table's own, so that a long table is never held a second time.
+    """
+
+    columns: list[Array]
+    rows: int
+
+    def take(self, rows: Array | slice) -> Array:
+        """These rows as a matrix (rows, features)."""
+        if not self.columns:
+            return np.empty((self.rows, 0))[rows]
+        return np.array([column[rows] for column in self.columns]).T
+
+
 class _Layout(NamedTuple):
     """Index arrays that let all number features be encoded in one step."""
 
@@ -55,25 +71,24 @@ class Inputs:
 
     @classmethod
     def fit(
-        cls, features: Sequence[Feature], values: Array, standardize: bool, centre: bool
+        cls, features: Sequence[Feature], values: Values, standardize: bool, centre: bool
     ) -> Self:
-        """`values` (rows, features) holds numbers, dates and level codes, NaN where missing."""
         inputs = []
         for index, feature in enumerate(features):
             own = [Input(name, index, False) for name in feature.input_names()]
             if feature.kind != "category":
-                raw = values[:, index] / (DAY if feature.kind == "date" else 1.0)
+                raw = values.columns[index] / (DAY if feature.kind == "date" else 1.0)
                 mean, sd = centre_and_scale(raw) if standardize else (0.0, 1.0)
                 own[0] = Input(feature.name, index, True, mean if centre else 0.0, sd)
             inputs += own
-        flagged = _often_missing(np.isnan(values))
+        flagged = _often_missing(values)
         flags = [Input(f"{features[index].name}:missing", index, False) for index in flagged]
-        count, plain = len(values), sum(each.plain for each in inputs)
+        count, plain = values.rows, sum(each.plain for each in inputs)
         # A new row falls outside some range about 2 × plain / count of the time.
         margin = float(np.clip(1.5 * plain / max(count, 1), 0.02, 0.25))
         blank = Gaussian.fit(np.empty((0, 0)), 1.0)
         space = cls(tuple(features), (*inputs, *flags), flagged, standardize, blank, margin)
-        sample = space._own_inputs(values[sample_rows(count, len(inputs))])
+        sample = space._own_inputs(values.take(sample_rows(count, len(inputs))))
         space = replace(space, joint=Gaussian.fit(sample, 1 + len(inputs) / 4))
         if plain < 2 or len(sample) < 2 * plain + 5:
             return space
@@ -139,24 +154,23 @@ class Inputs:
             x.clip(-_FARTHEST, _FARTHEST, out=x)
         return x
 
-    def encode(self, values: Array) -> tuple[Array, Array]:
-        """x, with conditional means for what is unknown, and which rows needed them."""
-        x = np.empty((len(values), len(self.inputs)))
-        incomplete = np.empty(len(values), dtype=bool)
-        for rows in self._chunks(len(values)):
-            own = self._own_inputs(values[rows])
-            holes = np.isnan(own)
-            incomplete[rows] = lacking = holes.any(axis=1)
+    def encode(self, values: Values) -> tuple[Array, Array, Array]:
+        """x, with conditional means for what is unknown; the incomplete and extrapolating rows."""
+        x = np.empty((values.rows, len(self.inputs)))
+        incomplete, outside = np.empty((2, values.rows), dtype=bool)
+        step = _CHUNK_VALUES // max(len(self.inputs), 1) + 1
+        for start in range(0, values.rows, step):
+            rows = slice(start, start + step)
+            part = values.take(rows)
+            own = self._own_inputs(part)
+            outside[rows] = self._extrapolating(part, own)
+            incomplete[rows] = lacking = np.isnan(own).any(axis=1)
             if lacking.any():
-                own[lacking] = self._filled(own[lacking], values[rows][lacking])
+                own[lacking] = self._filled(own[lacking], part[lacking])
             x[rows, : own.shape[1]] = own
             if self.often_missing:
-                x[rows, own.shape[1] :] = np.isnan(values[rows][:, self.often_missing])
-        return x, incomplete
-
-    def _chunks(self, count: int) -> list[slice]:
-        step = _CHUNK_VALUES // max(len(self.inputs), 1) + 1
-        return [slice(start, start + step) for start in range(0, count, step)]
+                x[rows, own.shape[1] :] = np.isnan(part[:, self.often_missing])
+        return x, incomplete, outside
 
     def _filled(self, own: Array, values: Array) -> Array:
         filled = np.where(np.isnan(own), self.joint.fill(own).clip(*self._limits), own)
@@ -170,17 +184,11 @@ class Inputs:
                 filled[rows, span] = chances[:, feature.first_level :]
         return filled
 
-    def extrapolating(self, values: Array, x: Array) -> Array:
+    def _extrapolating(self, values: Array, own: Array) -> Array:
         layout = self._layout
-        outside = np.empty(len(values), dtype=bool)
-        for rows in self._chunks(len(values)):
-            part = values[rows]
-            outside[rows] = ((part < layout.lowest) | (part > layout.highest)).any(axis=1)
-            if self.cloud is not None:
-                numbers = x[rows][:, layout.plain]
-                if np.isnan(part).any():
-                    numbers = self._own_inputs(part)[:, layout.plain]
-                outside[rows] |= self.cloud.distance(numbers) > self.reach
+        outside = np.asarray(((values < layout.lowest) | (values > layout.highest)).any(axis=1))
+        if self.cloud is not None:
+            outside |= self.cloud.distance(own[:, layout.plain]) > self.reach
         return outside
 
     def completions(self, values: Array, x: Array) -> Array:
@@ -252,11 +260,12 @@ def sample_rows(count: int, width: int) -> Array:
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
-def _often_missing(missing: Array) -> tuple[int, ...]:
+def _often_missing(values: Values) -> tuple[int, ...]:
     """The features whose absence is common enough to learn from; one of any that go together."""
     patterns: dict[bytes, int] = {}
-    for index in np.flatnonzero(missing.sum(axis=0) >= max(3, 0.03 * len(missing))).tolist():
-        patterns.setdefault(np.packbits(missing[:, index]).tobytes(), index)
+    for index, missing in enumerate(map(np.isnan, values.columns)):
+        if missing.sum() >= max(3, 0.03 * values.rows):
+            patterns.setdefault(np.packbits(missing).tobytes(), index)
     return tuple(patterns.values())
 
 

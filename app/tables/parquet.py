@@ -90,5 +90,8 @@ def _load(relation: "DuckDBPyRelation", position: int, kind: str) -> Sequence[Ce
     if kind in _EXACT | _ROUNDED:
         cast = "::VARCHAR::DOUBLE" if kind in _ROUNDED else "::DOUBLE"
         numbers = relation.project(f"coalesce(#{position}{cast}, 'NaN'::DOUBLE) AS cell")
-        return np.array(numbers.fetchnumpy()["cell"], dtype=np.float64)
+        values = np.array(numbers.fetchnumpy()["cell"], dtype=np.float64)
+        # A long identifier must come back in the answers with all its digits.
+        if "int" not in kind or not (np.abs(values) >= 2**53).any():
+            return values
     return [cell for (cell,) in relation.project(f"#{position}::VARCHAR").fetchall()]

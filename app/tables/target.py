@@ -93,9 +93,8 @@ def _numbers(column: Column) -> Array:
     if column.kind == "number":
         return column.values
     if set(column.levels) <= {"false", "true"}:
-        return np.array([float(level == "true") for level in column.levels])[
-            column.values.astype(int)
-        ]
+        truths = np.array([float(level == "true") for level in column.levels])
+        return np.take(truths, column.values.astype(np.int64))
     odd = [level for level in column.levels if not is_number(level)]
     raise bad_option(
         "task",

@@ -56,7 +56,7 @@ def as_numbers(
     parsed = {text: number for text, number in parsed.items() if number.unit in ("", unit)}
     marked = [text for text, number in parsed.items() if number.unit]
     # Among bare figures such as 15, a cell of 12% is 12; among fractions, or alone, it is 0.12.
-    as_written = not trained and len(bare) > 0 and np.median(np.abs(bare)) > 1
+    as_written = unit == "%" and not trained and len(bare) > 0 and np.median(np.abs(bare)) > 1
     if unit == "%" and not as_written:
         parsed |= {text: Number(numbers.hundredth(parsed[text].value), unit) for text in marked}
     if marked and not (trained and unit == style.unit):
@@ -70,7 +70,8 @@ def as_numbers(
                 odd[row], values[row] = label(cells[row]), np.nan
     _blank_listed_numbers(values, style.missing)
     spelled = decimal if "," in joined or "." in joined else None
-    return Attempt(values, odd, style._replace(decimal=spelled, unit=unit), notes)
+    style = style._replace(decimal=spelled, unit="" if as_written else unit)
+    return Attempt(values, odd, style, notes)
 
 
 def _split(cells: Sequence[Cell]) -> tuple[list[str], Array | None]:
@@ -133,14 +134,12 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     decimal = reading.options.decimal or numbers.proven_decimal(joined)
     if decimal is not None:
         return decimal, []
-    known = reading.decimal or style.decimal
+    # A point outside a semicolon file is a decimal point, however the training file was spelled.
+    known = reading.decimal or (style.decimal if "," in joined or reading.continental else None)
     decimal = known or ("," if reading.continental and "," in joined else ".")
     doubtful = re.search(r"[1-9]\d{0,2}([.,])\d{3}", joined)
-    # A comma-separated file that is all 1.234 and 5.678 is ordinary, so it goes without saying.
-    ordinary = doubtful and doubtful[1] == decimal and (
-        known is not None or (decimal == "." and not reading.continental)
-    )  # fmt: skip
-    if doubtful is None or ordinary or decimal == style.decimal:
+    ordinary = known or (decimal == "." and not reading.continental and style.decimal != ",")
+    if doubtful is None or (doubtful[1] == decimal and ordinary):
         return decimal, []
     number = parse_number(doubtful[0], decimal)
     assert number is not None
@@ -174,7 +173,8 @@ def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> A
 
 def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -> Attempt:
     values, rest = _labels(cells, style)
-    day_first, notes = style.day_first, []
+    day_first = style.day_first
+    notes: list[Note] = []
     either = [text for text in dict.fromkeys(rest.values()) if has_either_order(text)]
     if reading.options.date_format is not None:
         day_first = re.search("%d.*%[mbB]", reading.options.date_format) is not None

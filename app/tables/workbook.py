@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from datetime import date, time, timedelta
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 from xml.parsers import expat
 
 from app.errors import InvalidError
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 _BLOCK = 2**16
+_MOST_ERRORS = 100_000
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,7})\$?([0-9]{1,10})")
 _DAMAGED = "The workbook is damaged or incomplete. Open it and save it again, as xlsx or CSV."
 
@@ -26,15 +27,21 @@ _DAMAGED = "The workbook is damaged or incomplete. Open it and save it again, as
 def workbook_rows(body: bytes, reading: Reading, limits: TableLimits) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    _check_size(body, limits)
+    survey = _survey(body, limits)
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(body)) as workbook:
             sheet = _choose_sheet(workbook, reading)
     except CalamineError:
         raise InvalidError(_DAMAGED) from None
-    if sheet.start is not None:
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield Row(line, [cell if type(cell) is float else _cell(cell) for cell in cells])
+    if sheet.start is None or sheet.end is None:
+        return
+    errors = survey.errors.get((sheet.end[0] + 1, sheet.end[1] + 1), {})
+    for line, raw in enumerate(sheet.iter_rows(), 1):
+        cells = [cell if type(cell) is float else _cell(cell) for cell in raw]
+        for column, error in errors.get(line, ()):
+            if 0 <= (index := column - 1 - sheet.start[1]) < len(cells) and cells[index] == "":
+                cells[index] = error
+        yield Row(line, cells)
 
 
 def _cell(cell: object) -> Cell:
@@ -89,7 +96,7 @@ def _is_notes(sheet: "CalamineSheet", rival_cells: int) -> bool:
     return sum(any(type(cell) in (int, float) for cell in row) for row in rows) < 2
 
 
-def _check_size(body: bytes, limits: TableLimits) -> None:
+def _survey(body: bytes, limits: TableLimits) -> "_Survey":
     """Measure what the reader would allocate, which a small file can make enormous."""
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
@@ -110,12 +117,15 @@ def _check_size(body: bytes, limits: TableLimits) -> None:
                     survey.read(member.filename.lower(), stream)
     except (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError):
         raise InvalidError(_DAMAGED) from None
+    return survey
 
 
 class _Survey:
     """Adds up a workbook's bytes, with shared strings counted at each use, and its sheets' areas.
 
     The reader holds a sheet as a full rectangle, so one far cell costs as much as a full sheet.
+    It also blanks cells such as #DIV/0!, so `errors` keeps them by sheet (its last row and column)
+    and row.
     """
 
     def __init__(self, limits: TableLimits) -> None:
@@ -124,9 +134,12 @@ class _Survey:
         self.strings: list[int] = []
         self.columns: dict[str, int] = {}
         self.row = self.column = self.last_row = self.last_column = 0
-        self.shared = False
+        self.cell_type = self.kind = ""
+        self.errors: dict[tuple[int, int], dict[int, list[tuple[int, str]]]] = {}
+        self.sheet_errors: dict[int, list[tuple[int, str]]] = {}
+        self.error_count = 0
 
-    def read(self, name: str, stream: io.BufferedIOBase | zipfile.ZipExtFile) -> None:
+    def read(self, name: str, stream: IO[bytes]) -> None:
         self.row = self.column = self.last_row = self.last_column = 0
         parser = expat.ParserCreate()
         parser.buffer_text = True
@@ -145,6 +158,9 @@ class _Survey:
                     "ERRORBAR_MAX_CELLS",
                 )
         self.area += self.last_row * self.last_column
+        # Sheets of one shape cannot be told apart here, so neither keeps its errors.
+        end = self.last_row, self.last_column
+        self.errors[end], self.sheet_errors = {} if end in self.errors else self.sheet_errors, {}
 
     def _start_string(self, tag: str, attributes: dict[str, str]) -> None:
         if tag.rpartition(":")[2] == "si":
@@ -157,21 +173,25 @@ class _Survey:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         if tag == "c":
-            self.shared = attributes.get("t") == "s"
+            self.cell_type, self.kind = attributes.get("t", ""), ""
             self.column += 1
             if reference := _REFERENCE.fullmatch(attributes.get("r", "")):
                 self.column, self.row = self._column(reference[1]), int(reference[2])
         elif tag in ("v", "is"):
+            self.kind = self.cell_type
             self.last_row = max(self.last_row, self.row)
             self.last_column = max(self.last_column, self.column)
         elif tag == "row":
             self.row, self.column = int(attributes.get("r", self.row + 1)), 0
 
     def _text(self, text: str) -> None:
-        if self.shared and text.strip().isdigit():
+        if self.kind == "s" and text.strip().isdigit():
             index = int(text)
             self.size += self.strings[index] if index < len(self.strings) else 0
-            self.shared = False
+        elif self.kind == "e" and self.error_count < _MOST_ERRORS:
+            self.sheet_errors.setdefault(self.row, []).append((self.column, text[:20]))
+            self.error_count += 1
+        self.kind = ""
 
     def _column(self, letters: str) -> int:
         if letters not in self.columns:
