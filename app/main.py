@@ -48,6 +48,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
             yield
         finally:
             sweeping.cancel()
+            app.state.context.close()
             await asyncio.to_thread(dispatcher.stop)
             store.close()
 

@@ -40,7 +40,7 @@ def _let_uploads_pass(value: Any, validate: ValidatorFunctionWrapHandler) -> Any
 # A route takes a file as well as JSON when it marks its body OR_FILE and has FILE_BODY as its
 # `openapi_extra`. It is then given an Upload or its schema.
 OR_FILE = WrapValidator(_let_uploads_pass)
-FILE_BODY = {"requestBody": {"content": dict.fromkeys(_FILE_TYPES, _FILE)}}
+FILE_BODY: dict[str, Any] = {"requestBody": {"content": dict.fromkeys(_FILE_TYPES, _FILE)}}
 
 
 async def read(
@@ -70,11 +70,10 @@ async def read(
             "This route takes JSON. Send a table file to POST /v1/datasets, and name the "
             "dataset here by `dataset_id`."
         )
-    limits = {"max_depth": settings.max_json_depth, "max_values": settings.max_cells}
     if len(content) <= SMALL_BODY:
-        value = strict_json.parse(content, **limits)
+        value = strict_json.parse(content, settings)
     else:
-        value = await run_in_threadpool(strict_json.parse, content, **limits)
+        value = await run_in_threadpool(strict_json.parse, content, settings)
     return {"rows": value} if files and isinstance(value, list) else value, options
 
 

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from app.api.bodies import FILE_BODY, OR_FILE
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import CHUNK_VALUES, JSON, json_response, preferred
-from app.api.routing import make_router
+from app.api.routing import Options, make_router
 from app.modelling.answers import Answers
 from app.modelling.report import warnings
 from app.schemas.datasets import FileOptions, PredictionOptions
@@ -24,6 +24,7 @@ router = make_router("predictions")
 
 CSV = "text/csv"
 _EXAMPLE = {"rows": [{"temperature": 1100, "hours": 8, "kiln": "B"}], "level": 0.9}
+_OPTIONS = Options(PredictionOptions)
 # Proxies refuse long headers.
 _HEADER_CHARACTERS = 3000
 
@@ -32,12 +33,11 @@ _HEADER_CHARACTERS = 3000
     "/models/{model_id}/predictions",
     response_model=Predictions,
     responses={200: {"content": {CSV: {"schema": {"type": "string"}}}}},
-    openapi_extra=FILE_BODY,
+    openapi_extra=FILE_BODY | {"parameters": _OPTIONS.parameters},
 )
 async def predict(
     model_id: ModelId,
     body: Annotated[PredictionRequest, OR_FILE, Body(examples=[_EXAMPLE])],
-    options: Annotated[PredictionOptions, Query()],
     context: ContextDep,
     request: Request,
 ) -> Response:
@@ -46,7 +46,7 @@ async def predict(
     With `Accept: text/csv` the answer is the rows with the predictions added, and the warnings
     are JSON in the header `Errorbar-Warnings`.
     """
-    table, answers = await predictions.predict(context, model_id, body, options)
+    table, answers = await predictions.predict(context, model_id, body, _OPTIONS.of(request))
     if preferred(request, (JSON, CSV)) == CSV:
         return _csv_response(table, answers)
     blocks = _blocks(answers)

@@ -96,7 +96,7 @@ def _fault(error: Mapping[str, Any], body: Any) -> Fault:
             detail = f"{subject} is not a field here. Remove it or check its spelling."
         case "union_tag_invalid":
             detail = f"{subject} must be one of {context['expected_tags']}."
-        case "model_attributes_type" | "model_type":
+        case "model_attributes_type" | "model_type" | "is_instance_of":
             detail = f"{subject} must be a JSON object."
         case "value_error":
             detail = f"{context['error']}."

@@ -1,17 +1,20 @@
 """Routers whose routes read strictly: bounded bodies, strict JSON and no unknown option."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from starlette.types import Scope
 
 from app.api import bodies
 from app.api.problems import pointer
 from app.errors import Fault, InvalidError
+
+Group = TypeVar("Group", bound=BaseModel)
 
 
 def make_router(tag: str) -> APIRouter:
@@ -38,12 +41,41 @@ class StrictRoute(APIRoute):
         return handle_strictly
 
     def _option_names(self) -> list[str]:
-        names = []
+        names = [option["name"] for option in (self.openapi_extra or {}).get("parameters", ())]
         for field in self.dependant.query_params:
             kind = field.field_info.annotation
             grouped = isinstance(kind, type) and issubclass(kind, BaseModel)
             names += list(kind.model_fields) if grouped else [field.alias]  # type: ignore[union-attr]
         return names
+
+
+class Options(Generic[Group]):
+    """A group of query options that a route reads for itself, where speed matters.
+
+    FastAPI spends 20 µs on each option of a group, sent or not: more, in all, than a small model
+    needs to predict. Put `parameters` in the route's `openapi_extra`.
+    """
+
+    def __init__(self, group: type[Group]) -> None:
+        self._group, self._defaults = group, group()
+        self.parameters = [
+            {"name": name, "in": "query", "required": False, "schema": schema}
+            | {"description": schema["description"]}
+            for name, schema in group.model_json_schema()["properties"].items()
+        ]
+
+    def of(self, request: Request) -> Group:
+        if not request.scope["query_string"]:
+            return self._defaults
+        query = request.query_params
+        lists = {name for name, default in self._defaults if isinstance(default, list)}
+        try:
+            return self._group.model_validate(
+                {name: query.getlist(name) if name in lists else query[name] for name in query}
+            )
+        except ValidationError as error:
+            errors = [found | {"loc": ("query", *found["loc"])} for found in error.errors()]
+            raise RequestValidationError(errors) from None
 
 
 class _ReadRequest(Request):

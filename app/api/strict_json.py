@@ -11,7 +11,9 @@ import numpy as np
 import orjson
 
 from app.api.problems import MOST_FAULTS, pointer
-from app.errors import Fault, InvalidError, TooLargeError
+from app.errors import Fault, InvalidError
+from app.settings import Settings, variable
+from app.tables.options import too_large
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}",'))
 # Room for the fields that stand beside a table of the largest size.
@@ -19,23 +21,23 @@ _SPARE_VALUES = 100_000
 _BLOCK = 1 << 20
 
 
-def parse(body: bytes, *, max_depth: int, max_values: int) -> Any:
+def parse(body: bytes, settings: Settings) -> Any:
     try:
         text = body.decode(json.detect_encoding(body)).encode()
     except UnicodeError:
         raise InvalidError("The body is not JSON in UTF-8. Save it as UTF-8.") from None
-    if len(text) > _SPARE_VALUES or text.count(b"[") + text.count(b"{") > max_depth:
-        _check_size(text, max_depth, max_values)
+    if len(text) > _SPARE_VALUES or text.count(b"[") + text.count(b"{") > settings.max_json_depth:
+        _check_size(text, settings)
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise _explain(text, error) from None
 
 
-def _check_size(text: bytes, max_depth: int, max_values: int) -> None:
+def _check_size(text: bytes, settings: Settings) -> None:
     """Parsed, a value takes tens of times the bytes of its text, so count them first."""
     marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    depth, values, quoted = 0, 0, False
+    depth, values, containers, quoted = 0, 0, 0, False
     for start in range(0, len(marks), _BLOCK):
         block = np.frombuffer(marks[start : start + _BLOCK], np.uint8)
         in_string = np.logical_xor.accumulate(block == ord('"')) ^ quoted
@@ -43,17 +45,17 @@ def _check_size(text: bytes, max_depth: int, max_values: int) -> None:
         opens = (bare == ord("[")) | (bare == ord("{"))
         closes = (bare == ord("]")) | (bare == ord("}"))
         depths = depth + np.cumsum(opens.astype(np.int8) - closes)
-        if depths.max(initial=0) > max_depth:
+        if depths.max(initial=0) > settings.max_json_depth:
             raise InvalidError(
-                f"The JSON is nested more than {max_depth} deep (ERRORBAR_MAX_JSON_DEPTH). "
-                "Send rows as flat objects."
+                f"The JSON is nested more than {settings.max_json_depth} deep "
+                f"({variable('max_json_depth')}). Send rows as flat objects."
             )
         values += int(np.count_nonzero(bare == ord(",")))
-        if values > max_values + _SPARE_VALUES:
-            raise TooLargeError(
-                f"The JSON holds more than {max_values:,} values (ERRORBAR_MAX_CELLS). "
-                "Send fewer rows or columns."
-            )
+        containers += int(np.count_nonzero(opens))
+        if containers > settings.max_rows + _SPARE_VALUES:
+            raise too_large(f"{settings.max_rows:,} rows", variable("max_rows"))
+        if values > settings.max_cells + _SPARE_VALUES:
+            raise too_large(f"{settings.max_cells:,} cells", variable("max_cells"))
         depth, quoted = int(depths[-1]) if len(depths) else depth, bool(in_string[-1])
 
 

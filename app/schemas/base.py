@@ -2,13 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
+
+_MOST_FIELDS = 100
 
 
 class Strict(BaseModel):
     """A request. Unknown fields and values of the wrong type are refused, never coerced."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, value: Any) -> Any:
+        """Spares the memory of an error for each one."""
+        if isinstance(value, dict) and len(value) > _MOST_FIELDS:
+            raise ValueError("An object has far too many fields. A table belongs in `rows`")
+        return value
 
 
 def _whole(value: Any) -> Any:
@@ -22,10 +32,11 @@ PRINTABLE = r"^[^\x00-\x1f]*$"
 
 Id = Annotated[str, Field(min_length=1, max_length=100, pattern=PRINTABLE)]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Names = Annotated[list[Name], Field(fail_fast=True)]
 Cell = str | float | bool | None
 Row = dict[str, Cell]
 # The table reader checks the cells, and names the row and column of one that is at fault.
-Rows = list[SkipValidation[Row]]
+Rows = Annotated[list[InstanceOf[Row]], Field(fail_fast=True)]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Task = Literal["regression", "classification"]
 

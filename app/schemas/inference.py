@@ -15,7 +15,7 @@ Steps = Annotated[int, Field(ge=1, le=20_000), WHOLE]
 StepSize = Annotated[float, Field(ge=1e-100, le=1e100)]
 Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
 Bounds = Annotated[
-    Bound | list[Bound],
+    Bound | Annotated[list[Bound], Field(fail_fast=True)],
     Field(description="One number, or one for each weight, in the space that α speaks of."),
 ]
 

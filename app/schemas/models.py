@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.schemas.base import WHOLE, Name, Notice, Page, Status, Strict, Task
+from app.schemas.base import WHOLE, Name, Names, Notice, Page, Status, Strict, Task
 from app.schemas.inference import ExactInference, Inference, LaplaceInference
 from app.schemas.predictions import RowSource
 from app.schemas.specs import AutoFamily, AutoNoise, Family, GaussianPrior, Label, Noise, Prior
@@ -15,15 +15,18 @@ class ModelSpec(Strict):
     """Everything about a fit but its rows."""
 
     target: Name = Field(description="The column to predict.")
-    features: list[Name] | None = Field(
+    features: Names | None = Field(
         None, description="The columns to predict from; by default, every usable one."
     )
-    categorical: list[Name] = Field([], description="Number columns to treat as categories.")
+    categorical: Names = Field([], description="Number columns to treat as categories.")
     task: Task | None = Field(
         None, description="By default, text, booleans and a column of 0 and 1 are classes."
     )
     classes: list[Label] | None = Field(
-        None, min_length=2, description="All the classes, if the rows do not show them all."
+        None,
+        min_length=2,
+        max_length=10_000,
+        description="All the classes, if the rows do not show them all.",
     )
     family: Family = AutoFamily()
     prior: Prior = GaussianPrior()

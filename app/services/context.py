@@ -1,10 +1,12 @@
 """What the services of one running replica share."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
-from anyio import CapacityLimiter, to_thread
-
+from app.errors import UnavailableError
 from app.jobs.dispatcher import Dispatcher
 from app.modelling.stored import StoredModel
 from app.services.cache import Cache
@@ -12,9 +14,11 @@ from app.services.metrics import Metrics
 from app.settings import Settings
 from app.storage.store import Store
 from app.tables.options import TableLimits
+from core.stages import listening
 
 T = TypeVar("T")
 
+_LIGHT_THREADS = 16
 _HEAVY_THREADS = 2
 
 
@@ -36,7 +40,9 @@ class Context:
             decompressed_bytes=settings.max_decompressed_bytes,
             classes=settings.max_classes,
         )
-        self._heavy = CapacityLimiter(_HEAVY_THREADS)
+        self._closed = False
+        self._light = ThreadPoolExecutor(_LIGHT_THREADS, "errorbar-light")
+        self._heavy = ThreadPoolExecutor(_HEAVY_THREADS, "errorbar-heavy")
 
     async def run(self, work: Callable[[], T], *, heavy: bool = False) -> T:
         """Do `work` off the event loop.
@@ -44,4 +50,20 @@ class Context:
         Work on whole tables is `heavy`. It waits its turn in a lane of its own, which bounds the
         memory in use and leaves threads free for small requests.
         """
-        return await to_thread.run_sync(work, limiter=self._heavy if heavy else None)
+        lane = self._heavy if heavy else self._light
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(lane, copy_context().run, self._while_open, work)
+
+    def close(self) -> None:
+        """Drop the work that waits, and stop that under way at its next pulse."""
+        self._closed = True
+        for lane in (self._light, self._heavy):
+            lane.shutdown(wait=False, cancel_futures=True)
+
+    def _while_open(self, work: Callable[[], T]) -> T:
+        with listening(self._check_open):
+            return work()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise UnavailableError("The service is stopping. Send the request again.")

@@ -31,8 +31,8 @@ wrk.headers["Content-Type"] = "application/json"
 wrk.body = [==[%s]==]
 done = function(summary, latency)
   local e = summary.errors
-  io.write(string.format("RESULT %%d %%d %%d %%d %%d", summary.requests, summary.duration,
-    latency:percentile(50), latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout))
+  local errors = e.connect + e.read + e.write + e.status + e.timeout
+  print(summary.requests, summary.duration, latency:percentile(50), latency:percentile(99), errors)
 end
 """
 

@@ -1,7 +1,5 @@
 """Past a limit comes a refusal that names its setting, and nothing is stored."""
 
-import json
-
 import pytest
 
 from tests.client import ok, problem, rows_of
@@ -36,14 +34,16 @@ def test_tables_are_refused_past_their_limits(make_client):
 
 
 def test_json_is_measured_before_it_is_parsed(make_client):
-    client = make_client(max_cells=1000)
+    client = make_client(max_cells=1000, max_rows=1000)
     headers = {"Content-Type": "application/json"}
 
     deep = client.post("/v1/models", content="[" * 1_000_000, headers=headers)
-    wide = client.post("/v1/models", content=f"[{'[],' * 200_000}[]]", headers=headers)
+    wide = client.post("/v1/models", content=f"[{'0,' * 200_000}0]", headers=headers)
+    long = client.post("/v1/models", content=f"[{'[[]],' * 60_000}0]", headers=headers)
 
     assert "ERRORBAR_MAX_JSON_DEPTH" in problem(deep)["detail"]
     assert "ERRORBAR_MAX_CELLS" in problem(wide, 413)["detail"]
+    assert "ERRORBAR_MAX_ROWS" in problem(long, 413)["detail"]
 
 
 def test_brackets_inside_text_are_not_nesting(client):
@@ -52,7 +52,6 @@ def test_brackets_inside_text_are_not_nesting(client):
     dataset = ok(client.post("/v1/datasets", json={"rows": [{"a": text, "b": text}] * 40}), 201)
 
     assert dataset["preview"][0] == {"a": text, "b": text}
-    assert json.dumps(text).count("\\") == 5
 
 
 @pytest.mark.parametrize(

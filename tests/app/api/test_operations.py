@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app import logs
 from app.errors import UnavailableError
+from app.settings import Settings
 from tests.client import ok, problem, rows_of
 
 ROWS = rows_of(x=range(6), y=[1.5, 2, 4, 3, 6, 5])
@@ -71,7 +72,7 @@ def test_a_crash_is_a_problem_whose_id_is_in_the_log(client, monkeypatch, caplog
         raise RuntimeError("/secret/place")
 
     monkeypatch.setattr(client.app.state.context.store, "list_models", crash)
-    monkeypatch.setattr(caplog.handler, "formatter", logs.Formatter([], as_json=True))
+    monkeypatch.setattr(caplog.handler, "formatter", logs.Formatter(Settings(log_format="json")))
     caplog.set_level(logging.INFO, "errorbar")
 
     response = client.get("/v1/models")

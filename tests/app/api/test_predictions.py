@@ -52,8 +52,9 @@ def test_a_rows_answer_does_not_depend_on_the_others(client, line):
     assert len(together) == 7500
     for index, row in enumerate(rows):
         (alone,) = client.predict(line, [row])
-        assert together[index] == pytest.approx(alone)
-        assert together[index - 3] == pytest.approx(alone)
+        for name, figure in alone.items():
+            assert together[index][name] == pytest.approx(figure)
+            assert together[index - 3][name] == pytest.approx(figure)
     missing, complete, far = together[:3]
     assert missing["sd"] > 3 * complete["sd"]
     assert missing["sd"] ** 2 == pytest.approx(missing["noise_sd"] ** 2 + missing["weight_sd"] ** 2)
@@ -141,16 +142,17 @@ def test_a_missing_column_and_an_unreadable_cell_are_named(client, line):
 
 
 def test_figures_that_overflow_are_null_with_a_warning(client):
-    model = client.fit(ROWS, family={"kind": "polynomial", "degree": 9}, features=["a"])
+    model = client.fit(ROWS, family={"kind": "polynomial", "degree": 5}, standardize=False)
 
-    body = ok(client.ask(model, "predictions", rows=[{"a": 1e90}, {"a": 0}]))
+    body = ok(client.ask(model, "predictions", rows=rows_of(a=[1e90, 0], b=[0, 0])))
 
     assert [found["sd"] is None for found in body["predictions"]] == [True, False]
     assert "overflow" in codes(body)
 
 
-def test_a_level_is_given_once(client, line):
-    response = client.post(url(line), params={"level": 0.5}, json={"rows": [], "level": 0.8})
+@pytest.mark.parametrize("level", [0.5, 1, "nan"])
+def test_a_level_is_a_probability_and_given_once(client, line, level):
+    response = client.post(url(line), params={"level": level}, json={"rows": [], "level": 0.8})
 
     assert problem(response)["errors"][0]["pointer"] == "/level"
 
