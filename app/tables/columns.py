@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import Fault
-from app.tables.cells import Reading
+from app.tables.cells import Reading, is_missing
 from app.tables.dates import is_date, parse_date, parse_hours, strptime_format
 from app.tables.labels import as_labels, verbatim
 from app.tables.table import Column, Expected, Kind, Style
@@ -42,7 +42,7 @@ def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> C
         return _accept(name, "number", hours, reading)
     column = as_labels(name, cells, reading, style)
     read = int((~np.isnan(attempt.values)).sum())
-    if read >= len(attempt.odd) and not attempt.style.unit:
+    if read >= len(attempt.odd) and (not attempt.style.unit or len(column.levels) > 10):
         row, text = next(iter(attempt.odd.items()))
         reading.warn(
             "mixed_column",
@@ -75,7 +75,7 @@ def read_expected(
             return verbatim(name, listed, "category" if expected else "text", style)
         if expected.kind == "date":
             attempt = as_dates(name, listed, reading, style)
-        elif style.unit == HOURS:
+        elif style.unit == HOURS or _starts_with_times(listed):
             attempt = as_hours(name, listed, style, trained=True)
         else:
             listed = [float(cell) if isinstance(cell, bool) else cell for cell in listed]
@@ -83,13 +83,19 @@ def read_expected(
     kind = expected.kind if expected else "number"
     if expected and expected.required and len(attempt.odd) > RARE_IN_PREDICTION * len(cells):
         reading.faults += [
-            unreadable(text, name, kind, row, reading.place(row))
+            _unreadable(text, name, kind, row, reading.place(row))
             for row, text in list(attempt.odd.items())[:MOST_FAULTS]
         ]
     return _accept(name, kind, attempt, reading)
 
 
-def unreadable(text: str, name: str, kind: Kind, row: int, where: str) -> Fault:
+def _starts_with_times(cells: Sequence[Cell]) -> bool:
+    """The training rows may have given as hours what these give as times."""
+    texts = [text for text in map(label, cells[:5]) if not is_missing(text)]
+    return bool(texts) and all(parse_hours(text) is not None for text in texts)
+
+
+def _unreadable(text: str, name: str, kind: Kind, row: int, where: str) -> Fault:
     wanted = "a date such as 2024-01-31" if kind == "date" else "a number"
     return Fault(
         f"{quote(text)} in {where}, column {quote(name)}, is not {wanted}, as the model needs. "
@@ -128,7 +134,8 @@ def _convincing(attempt: Attempt) -> bool:
         label_like = max(spellings.values()) > max(2, 0.02 * len(read))
         return not label_like and odd <= max(RARE * (odd + len(read)), min(2, len(read) / 3))
     # A measurement stays one however often it says "<0.01" or "not tested".
-    return odd <= max(RARE * (odd + len(read)), min(5, len(read) / 3)) or len(spellings) <= 3
+    remarks = {text[0] if text[0] in "<>≤≥~" else text for text in spellings}
+    return odd <= max(RARE * (odd + len(read)), min(5, len(read) / 3)) or len(remarks) <= 3
 
 
 def _numbers_or_dates(name: str, attempt: Attempt, reading: Reading) -> Column:

@@ -129,4 +129,4 @@ def is_date(text: str) -> bool:
 
 def has_either_order(text: str) -> bool:
     """Whether the day and the month come first, as figures."""
-    return re.match(_WEEKDAY + _EITHER_ORDER, text.lower()) is not None
+    return re.match(_WEEKDAY + _EITHER_ORDER, text.lower(), re.ASCII) is not None

@@ -102,7 +102,8 @@ class _Body:
         filled = sorted(len(row.cells) - row.cells.count("") for row in first_rows)
         self.wide = filled[len(filled) // 2] > 1
         self.measured: dict[int, bool] = {}
-        self.left_out: dict[str, list[Row]] = {}
+        self.left_out: dict[str, list[int]] = {}
+        self.examples: dict[str, str] = {}
         self.short: list[int] = []
         self.totals_above: set[str] = set()
 
@@ -140,7 +141,7 @@ class _Body:
     def _starts_table(self, row: Row) -> bool:
         """Whether a row after a gap has only new names, several of them above numbers."""
         texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
-        after_header = any(r.line == row.line - 1 for r in self.left_out.get("header", [])[-1:])
+        after_header = self.left_out.get("header", [])[-1:] == [row.line - 1]
         if after_header or any(map(is_value, texts.values())):
             return False
         return len({text for column, text in texts.items() if self._is_measured(column)}) > 1
@@ -202,9 +203,8 @@ class _Body:
         return Row(row.line, [*cells[:width], *[""] * (width - len(cells))])
 
     def _leave_out(self, kind: str, row: Row) -> None:
-        self.left_out.setdefault(kind, []).append(
-            Row(row.line, [next(filter(None, map(label, row.cells)))])
-        )
+        self.left_out.setdefault(kind, []).append(row.line)
+        self.examples.setdefault(kind, next(filter(None, map(label, row.cells))))
 
     def _warn(self) -> None:
         reasons = {
@@ -212,18 +212,15 @@ class _Body:
             "notes": ("note_skipped", "as a title or a note, with no other cell"),
             "totals": ("totals_row", "as a summary of the rows above; if it is data, relabel it"),
         }
-        for kind, rows in self.left_out.items():
+        for kind, lines in self.left_out.items():
             code, reason = reasons[kind]
-            lines = listing(
-                (f"line {r.line} ({quote(label(r.cells[0]))})" for r in sorted(rows)), 5
-            )
-            self.reading.warn(code, f"Left out {reason}: {lines}.")
+            example = quote(self.examples[kind])
+            self.reading.warn(code, f"Left out {_lines(lines)} ({example}) {reason}.")
         if self.short:
             self.reading.warn(
                 "short_rows",
-                "There are fewer cells than columns in "
-                f"{listing((f'line {line}' for line in self.short), 5)}. The last columns were "
-                "read as missing there; check that no cell before them was lost.",
+                f"There are fewer cells than columns in {_lines(self.short)}. The last ones "
+                "were read as missing there; check that no cell before them was lost.",
             )
         if subtotals := sorted(
             text for text in self.totals_above if _TOTAL.sub(r"\1\2", text) == text
@@ -233,6 +230,10 @@ class _Body:
                 f"Rows labelled {quote(subtotals[0])} in the body of the table were kept. "
                 "If they add up other rows, delete them.",
             )
+
+
+def _lines(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listing(map(str, sorted(lines)), 5)}"
 
 
 def _first_cell(row: Row) -> tuple[int, str]:

@@ -56,7 +56,7 @@ def as_numbers(
     parsed = {text: number for text, number in parsed.items() if number.unit in ("", unit)}
     marked = [text for text, number in parsed.items() if number.unit]
     # Among bare figures such as 15, a cell of 12% is 12; among fractions, or alone, it is 0.12.
-    as_written = unit == "%" and not trained and len(bare) > 0 and np.median(np.abs(bare)) > 1
+    as_written = unit == "%" and not trained and 2 * (np.abs(bare) > 1).sum() > len(bare)
     if unit == "%" and not as_written:
         parsed |= {text: Number(numbers.hundredth(parsed[text].value), unit) for text in marked}
     if marked and not (trained and unit == style.unit):
@@ -65,7 +65,7 @@ def as_numbers(
     odd = _fill(values, rest, {text: number.value for text, number in parsed.items()})
     if not trained and not numbers.is_symbol(unit):
         # Beside 1.2k, a bare 900 is in another unit.
-        for row in np.flatnonzero(~np.isnan(values)).tolist():
+        for row in np.flatnonzero(np.abs(values) > 0).tolist():
             if row not in rest or not parsed[rest[row]].unit:
                 odd[row], values[row] = label(cells[row]), np.nan
     _blank_listed_numbers(values, style.missing)
@@ -137,7 +137,7 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     # A point outside a semicolon file is a decimal point, however the training file was spelled.
     known = reading.decimal or (style.decimal if "," in joined or reading.continental else None)
     decimal = known or ("," if reading.continental and "," in joined else ".")
-    doubtful = re.search(r"[1-9]\d{0,2}([.,])\d{3}", joined)
+    doubtful = re.search(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", joined)
     ordinary = known or (decimal == "." and not reading.continental and style.decimal != ",")
     if doubtful is None or (doubtful[1] == decimal and ordinary):
         return decimal, []
@@ -166,7 +166,7 @@ def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> A
             f"Column {quote(name)} holds times, which were read as hours: "
             f"{quote(text)} is {parsed[text]:.6g}.",
         )
-        for text in list(parsed)[: 0 if trained else 1]
+        for text in list(parsed)[: int(style.unit != HOURS)]
     ]
     return Attempt(values, _fill(values, rest, parsed), style._replace(unit=HOURS), notes)
 
@@ -176,11 +176,13 @@ def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -
     day_first = style.day_first
     notes: list[Note] = []
     either = [text for text in dict.fromkeys(rest.values()) if has_either_order(text)]
-    if reading.options.date_format is not None:
-        day_first = re.search("%d.*%[mbB]", reading.options.date_format) is not None
-    elif either:
+    given = style.date_format or ""
+    if reading.options.date_format is not None and given.startswith(("%d", "%m")):
+        day_first = given.startswith("%d")
+    elif either and not (given.startswith("%y") and parse_date(either[0], True, given)):
         day_first, notes = _day_order(name, either, reading, style.day_first)
-        if day_first != style.day_first:
+        notes += _year_first_notes(name, either)
+        if day_first != style.day_first and given.startswith(("%d", "%m")):
             style = style._replace(date_format=None)
     parsed = _parse_distinct(rest, lambda t: parse_date(t, bool(day_first), style.date_format))
     return Attempt(values, _fill(values, rest, parsed), style._replace(day_first=day_first), notes)
@@ -195,11 +197,25 @@ def _parse_distinct(rest: dict[int, str], parse: Callable[[str], float | None]) 
     return {t: value for t in dict.fromkeys(rest.values()) if (value := parse(t)) is not None}
 
 
+def _year_first_notes(name: str, texts: list[str]) -> list[Note]:
+    """24/01/31 is read with its year last. That is suspect if the "year" changes fastest."""
+    parts = np.array([re.findall("[0-9]+", text)[:3] for text in texts], dtype=np.int64)
+    first, middle, last = parts.T
+    if last.max() > 31 or middle.max() > 12 or len(set(last)) <= len(set(first)):
+        return []
+    mark = re.findall("[-/.]", texts[0])[0]
+    message = (
+        f"In column {quote(name)}, {quote(texts[0])} was read with the year last. "
+        f"If the year comes first, pass `date_format=%y{mark}%m{mark}%d`."
+    )
+    return [Note("ambiguous_date", message)]
+
+
 def _day_order(
     name: str, texts: list[str], reading: Reading, trained: bool | None
 ) -> tuple[bool, list[Note]]:
     """Whether the day comes first: as more cells prove, else as in training, else a guess."""
-    pairs = np.array([re.findall(r"\d+", text)[:2] for text in texts], dtype=np.int64)
+    pairs = np.array([re.findall("[0-9]+", text)[:2] for text in texts], dtype=np.int64)
     days_first, days_later = (pairs > 12).sum(axis=0).tolist()
     if days_first != days_later and not min(days_first, days_later):
         return days_first > days_later, []

@@ -58,7 +58,7 @@ def test_one_odd_cell_leaves_a_number_column(odd):
 
 
 def test_a_measurement_stays_one_however_often_it_is_not_taken():
-    table = one_column(MEASURED + ["not tested"] * 40)
+    table = one_column(MEASURED + ["not tested", "<0.1", "<0.5", "<1", ">50"] * 8)
 
     assert (table.column("x").kind, table.column("x").missing) == ("number", 40)
 
@@ -105,6 +105,15 @@ def test_day_against_month():
     assert cells(one_column(["01/01/2024", "01/02/2024", "01/03/2024"]))["x"][2] == "2024-03-01"
     with pytest.raises(InvalidError, match="date_format"):
         one_column(texts, date_format="%q")
+
+
+def test_a_year_that_may_come_first_is_named():
+    texts = ["24/01/29", "24/01/30", "24/01/31"]
+
+    mended = one_column(texts, date_format="%y/%m/%d")
+
+    assert "`date_format=%y/%m/%d`" in notes(one_column(texts))["ambiguous_date"]
+    assert (cells(mended)["x"][2], mended.warnings) == ("2024-01-31", ())
 
 
 def test_numbers_under_the_name_of_a_date():

@@ -60,6 +60,15 @@ def test_a_point_stays_decimal_in_a_comma_separated_file(mixed):
     assert "ambiguous_decimal" in notes(table)
 
 
+def test_hours_and_times_stand_in_for_each_other(numbers):
+    clock, _ = fitted(read("at,y\n06:00,1\n18:30,2\n"), standardize=False)
+    times = read("x,w,z\n0:30,0,0\n", numbers.expected)
+
+    assert encode(clock, at=[6.5, "6:30 pm"]).x.tolist() == [[6.5], [18.5]]
+    assert numbers.encode(times).x.tolist() == [[0.5, 0, 0]]
+    assert "time_as_hours" in notes(times)
+
+
 def test_faults_are_named_by_row_and_column(numbers):
     good = {"x": 1, "w": 1, "z": 1}
     attempts = [
