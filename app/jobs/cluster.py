@@ -127,8 +127,9 @@ class DaskExecutor:
     def _see(self, slots: dict[str, Slot]) -> None:
         changed, self._slots = slots != self._slots, slots
         for claim, task in self._tasks.items():
-            if claim.worker not in slots:  # Its task would wait for that worker for ever.
-                task.cancel()
+            if claim.worker not in slots:
+                # Its task would wait for ever. If the worker died, that news has time to come.
+                self._loop.call_later(0.5, task.cancel)
         if changed:
             self._announce(None)
 

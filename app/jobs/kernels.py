@@ -11,10 +11,10 @@ import os
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from tempfile import mkdtemp
 
-import core
+from platformdirs import user_cache_path
+
 from app import logs
 from app.settings import Settings
 
@@ -46,15 +46,17 @@ class Compiler:
 
 
 def choose_cache(settings: Settings) -> None:
-    """Give Numba, before it is imported, a folder that it can write if the install is read-only."""
-    if os.environ.get("NUMBA_CACHE_DIR") or os.access(Path(core.__file__).parent, os.W_OK):
+    """Settle on one writable folder for compiled kernels, for this process and its children."""
+    if os.environ.get("NUMBA_CACHE_DIR"):
         return
-    folder = settings.data_dir / "kernels"
-    with suppress(OSError):
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(exist_ok=True)
-    writable = os.access(folder, os.W_OK)
-    os.environ["NUMBA_CACHE_DIR"] = str(folder) if writable else mkdtemp(prefix="errorbar-")
+    # A service's account often has no home folder.
+    for folder in (user_cache_path("errorbar"), settings.data_dir / "kernels"):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                os.environ["NUMBA_CACHE_DIR"] = str(folder)
+                return
+    os.environ["NUMBA_CACHE_DIR"] = mkdtemp(prefix="errorbar-kernels-")
 
 
 def compile_now() -> None:

@@ -36,6 +36,8 @@ WORKERS_TOPIC = "errorbar-workers"
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# These report as errors what we expect and log ourselves, such as a scheduler that is away.
+_CHATTY = ("distributed.client", "distributed.gc")
 _CONFIG = {
     # The database counts attempts and the dispatcher picks workers; Dask must do neither.
     "scheduler.allowed-failures": 0,
@@ -73,11 +75,11 @@ def configure() -> None:
     os.environ.update(_ONE_THREAD)
     # After a kill -9, Python's janitor process would describe its tidying in a warning.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker:UserWarning")
-    for name in ("distributed", "distributed.client", "distributed.gc", "tornado.application"):
+    for name in ("distributed", "tornado.application", *_CHATTY):
         library = logging.getLogger(name)  # Importing Dask gave these handlers of their own.
         library.handlers.clear()
         library.propagate = True
-        library.setLevel(logging.CRITICAL if name == "distributed.gc" else logging.ERROR)
+        library.setLevel(logging.CRITICAL if name in _CHATTY else logging.ERROR)
 
 
 class Background:

@@ -88,7 +88,7 @@ def save_stage(
         packed[f"state/{position}"] = blobs.pack(step.state)
         if step.kept:
             packed[_kept(position, 0)] = blobs.pack(step.kept)
-    with queue.fenced(claim) as (connection, job, _):
+    with queue.fenced(claim, size=sum(map(len, packed.values()))) as (connection, job, _):
         blobs.remove(connection, job.id)
         for name, data in packed.items():
             blobs.put(connection, job.id, name, data)
@@ -106,7 +106,7 @@ def save_unit(
     """Save a unit's state and add what it kept. Report whether the claim went on to a unit."""
     state = blobs.pack(step.state)
     kept = blobs.pack(step.kept) if step.kept else None
-    with queue.fenced(claim) as (connection, job, held):
+    with queue.fenced(claim, size=len(state) + len(kept or b"")) as (connection, job, held):
         if held.position != position:  # A crash of the database undid our last move.
             raise FencedError
         advanced = (
@@ -127,7 +127,7 @@ def save_unit(
 def publish(queue: Queue, claim: Claim, report: Document, arrays: Arrays, cost: Cost) -> None:
     """Store the result and mark the job succeeded, both or neither."""
     packed = blobs.pack(arrays)
-    with queue.fenced(claim, durable=True) as (connection, job, _):
+    with queue.fenced(claim, durable=True, size=len(packed)) as (connection, job, _):
         now = connection.execute(select(queue.database.now)).scalar_one()
         times = {
             "seconds": round(max(now - job.started_at, 0), 3),

@@ -1,9 +1,10 @@
 """Connections, transactions and migrations: all that differs between SQLite and PostgreSQL."""
 
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,15 @@ from sqlalchemy import (
 )
 
 from app.errors import StorageFullError, UnavailableError
-from app.settings import Settings
+from app.settings import MIB, Settings
 from app.storage.schema import REVISION
 
 _LOCK_SECONDS = 30
+_BATCH_PAGES = 2048
+_FULL = (
+    "The database's disk is full, and nothing was changed. Free some space, or delete models and"
+    " datasets, then try again."
+)
 _MIGRATION_LOCK = 0x4552524F52424152  # Any number that no other program uses: "ERRORBAR".
 _NOW = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
@@ -45,6 +51,7 @@ class Database:
         url = locate(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self._file = Path(url.database or "")
         self.now: ColumnElement[float] = literal_column(_NOW[url.get_backend_name()], Double)
 
     @contextmanager
@@ -54,8 +61,15 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Connection]:
-        """Run one transaction. A power cut may undo it, whole, unless it is `durable`."""
+    def write(self, *, durable: bool = True, size: int = 0) -> Iterator[Connection]:
+        """Run one transaction that adds `size` bytes of blobs.
+
+        A power cut may undo it, whole, unless it is `durable`.
+        """
+        if size and self.is_sqlite and not self._has_room(size):
+            self.shrink()
+            if not self._has_room(size):
+                raise StorageFullError(_FULL)
         with self.read() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
@@ -76,11 +90,14 @@ class Database:
 
     def shrink(self) -> None:
         """Give freed space back to the disk if no one is in the way. PostgreSQL vacuums itself."""
-        if self.is_sqlite:
-            with suppress(exc.DBAPIError), self.engine.connect() as connection:
-                connection.detach()  # Its short patience must not reach the pool.
-                connection.exec_driver_sql("PRAGMA busy_timeout=100")
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not self.is_sqlite:
+            return
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=0.2)) as raw:
+            raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # In batches: moving pages takes room in the log, and keeps other writers waiting.
+            for _ in range(0, raw.execute("PRAGMA freelist_count").fetchone()[0], _BATCH_PAGES):
+                raw.executescript(f"PRAGMA incremental_vacuum({_BATCH_PAGES})")
+                raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, file: Path) -> None:
         """Write a consistent copy of a SQLite database, which may be in use, to a new file."""
@@ -118,6 +135,15 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _has_room(self, size: int) -> bool:
+        """Keep a margin, because on a disk with no room at all SQLite cannot even delete."""
+        disk = shutil.disk_usage(self._file.parent)
+        log = 0
+        with suppress(FileNotFoundError):
+            log = Path(f"{self._file}-wal").stat().st_size
+        # New pages go to the log and then to the file, as do those that are in the log now.
+        return disk.free > 2 * size + log + min(32 * MIB, disk.total // 10)
+
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
@@ -126,10 +152,7 @@ class Database:
             cause = getattr(error, "orig", None)
             if _is_disk_full(cause):
                 self.shrink()  # The refused write may have swollen the log.
-                raise StorageFullError(
-                    "The database's disk is full, and nothing was changed. Free some space, or"
-                    " delete models and datasets, then try again."
-                ) from error
+                raise StorageFullError(_FULL) from error
             raise UnavailableError(
                 "The database is not answering. Try again in a few seconds."
             ) from error
@@ -198,7 +221,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         # SQLite does not wait for the lock that a change of journal needs, so two servers that
         # create one file at the same moment have to.
         try:
-            connection.execute("PRAGMA auto_vacuum=FULL")
+            connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
             connection.execute("PRAGMA journal_mode=WAL").fetchone()
             break
         except sqlite3.OperationalError as error:
@@ -206,6 +229,6 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute(f"PRAGMA journal_size_limit={16 * 2**20}")
+    connection.execute(f"PRAGMA journal_size_limit={16 * MIB}")
     # Overwriting freed pages would make deleting need as much room as it frees.
     connection.execute("PRAGMA secure_delete=FAST")

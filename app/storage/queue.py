@@ -90,10 +90,10 @@ class Queue:
 
     @contextmanager
     def fenced(
-        self, claim: Claim, *, durable: bool = False
+        self, claim: Claim, *, durable: bool = False, size: int = 0
     ) -> Iterator[tuple[Connection, Row[*tuple[Any, ...]], Row[*tuple[Any, ...]]]]:
         """Open a transaction that uses the claim up. Yield it with the job's and claim's rows."""
-        with self.database.write(durable=durable) as connection:
+        with self.database.write(durable=durable, size=size) as connection:
             job = connection.execute(_JOB, {"job": claim.job_id}).first()
             used = delete(claims).where(claims.c.token == claim.token).returning(claims)
             held = connection.execute(used).first()

@@ -43,6 +43,8 @@ _MODELS = select(models, jobs.c.status, jobs.c.error, jobs.c.report).join(
     jobs, jobs.c.id == models.c.job_id
 )
 _MODEL = _MODELS.where(models.c.id == bindparam("id"))
+# A full lock would deadlock with a worker that holds its job's row and checks the foreign key.
+_LOCK_MODEL = select(models.c.job_id).with_for_update(key_share=True)
 _CURRENT_JOB = select(models.c.job_id).where(models.c.id == bindparam("id"))
 
 
@@ -83,7 +85,7 @@ class Store:
             if known := connection.execute(mine).first():
                 return _dataset(known), False
         packed = blobs.pack(arrays)
-        with self.database.write() as connection:
+        with self.database.write(size=len(packed)) as connection:
             values = {"name": name, "description": description, "created_at": self.database.now}
             new = self.database.insert_new(connection, datasets, id=dataset_id, **values)
             if new:
@@ -148,7 +150,7 @@ class Store:
     ) -> tuple[ModelRecord, bool]:
         """Store a model that needed no worker, such as an average, with a job that has ended."""
         packed = blobs.pack(arrays)
-        with self.database.write() as connection:
+        with self.database.write(size=len(packed)) as connection:
             job_id = self._reserve(connection, model_id, dataset_id, spec)
             if job_id is not None:
                 self._add_job(connection, job_id, model_id, "running", attempts=1)
@@ -182,7 +184,7 @@ class Store:
         """Delete a model with its jobs. A worker that is fitting it notices and stops."""
         mine = models.c.id == ids.searchable(model_id)
         with self.database.write() as connection:
-            _one(connection, select(models.c.id).where(mine).with_for_update(), "model")
+            _one(connection, _LOCK_MODEL.where(mine), "model")
             gone = delete(jobs).where(jobs.c.model_id == model_id).returning(jobs.c.id)
             for job_id in connection.scalars(gone).all():
                 blobs.remove(connection, job_id)
@@ -234,7 +236,7 @@ class Store:
                     return job_id
             except exc.IntegrityError:
                 raise _unknown("dataset") from None
-            current = connection.scalar(select(models.c.job_id).where(mine).with_for_update())
+            current = connection.scalar(_LOCK_MODEL.where(mine))
         status = connection.scalar(select(jobs.c.status).where(jobs.c.id == current))
         if status not in ("failed", "cancelled"):
             return None

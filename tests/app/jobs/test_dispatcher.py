@@ -123,6 +123,19 @@ def test_a_fit_is_stopped_in_the_middle_of_a_step(store, start, action):
     assert fit(store, dispatcher).status == "succeeded"  # On the only worker.
 
 
+def test_deleting_and_resubmitting_under_busy_workers_never_deadlocks(store, start):
+    dispatcher = start(threads=3, slice_seconds=1e-6)
+
+    for round_ in range(12):
+        model = under_way(store, dispatcher, steps=100_000)
+        if round_ % 2:
+            dispatcher.cancel(model.job_id)
+        else:
+            store.delete_model(model.id)
+
+    assert [job.status for job in store.list_jobs(9).items] == ["cancelled"]
+
+
 def test_failures_give_a_reason_and_are_never_cached(store, start):
     dispatcher = start()
 
