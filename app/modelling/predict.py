@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.modelling.stored import Part, StoredModel
-from app.tables.encoding import COMPLETIONS, Encoded
+from app.tables.encoding import COMPLETIONS
 from app.tables.table import Table
 from core.blocks import row_blocks
 from core.predictive import ClassMixture, Mixture, Predictive, union
@@ -44,11 +44,16 @@ class Query:
                 yield rows[block], self._predict(rows[block], completions > 1)
 
     def _predict(self, rows: Array, incomplete: bool) -> Predictive:
-        parts = self.model.parts
-        each = [
-            self._in_user_terms(part, _predict_part(part, encoded, rows, incomplete))
-            for part, encoded in zip(parts, self.encoded, strict=True)
-        ]
+        parts, each = self.model.parts, []
+        for part, predictor, encoded in zip(
+            parts, self.model.predictors, self.encoded, strict=True
+        ):
+            if incomplete:
+                x = part.encoder.completions(encoded, rows)
+                x = x.reshape(len(rows) * COMPLETIONS, x.shape[2])
+                each.append(self._in_user_terms(part, predictor.predict(x).fold(COMPLETIONS)))
+            else:
+                each.append(self._in_user_terms(part, predictor.predict(encoded.x[rows])))
         return each[0] if len(each) == 1 else union(each, [part.weight for part in parts])
 
     def _in_user_terms(self, part: Part, predictive: Predictive) -> Predictive:
@@ -59,10 +64,3 @@ class Query:
             return predictive
         order = [encoder.classes.index(name) for name in self.model.classes]
         return ClassMixture(predictive.probabilities[:, order], predictive.entropy)
-
-
-def _predict_part(part: Part, encoded: Encoded, rows: Array, incomplete: bool) -> Predictive:
-    if not incomplete:
-        return part.posterior.predict(encoded.x[rows])
-    x = part.encoder.completions(encoded, rows)
-    return part.posterior.predict(x.reshape(len(rows) * COMPLETIONS, x.shape[2])).fold(COMPLETIONS)

@@ -14,6 +14,7 @@ from app.tables.encoding import Encoder
 from app.tables.table import Expected
 from core.analysis.weights import Units
 from core.posterior import Posterior, nested, under
+from core.stacks import Stacked
 from core.values import Array, Arrays
 
 
@@ -69,6 +70,11 @@ class StoredModel:
     def row_values(self) -> int:
         """About how many numbers a prediction holds for each row."""
         return sum(part.posterior.row_values for part in self.parts)
+
+    @cached_property
+    def predictors(self) -> tuple[Stacked, ...]:
+        """Each part's posterior, made ready to predict."""
+        return tuple(Stacked(part.posterior) for part in self.parts)
 
     def to_arrays(self) -> Arrays:
         description = {
