@@ -8,7 +8,20 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.api import datasets, health, jobs, models, openapi, predictions, problems, weights
+from app.api import (
+    comparisons,
+    datasets,
+    formulas,
+    health,
+    jobs,
+    models,
+    openapi,
+    plots,
+    predictions,
+    problems,
+    suggestions,
+    weights,
+)
 from app.api.access import Access
 from app.api.observing import Observing
 from app.errors import ProblemError
@@ -24,7 +37,11 @@ ROUTERS = (
     datasets.router,
     models.router,
     predictions.router,
+    suggestions.router,
     weights.router,
+    plots.router,
+    formulas.router,
+    comparisons.router,
     jobs.router,
     health.router,
 )

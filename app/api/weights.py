@@ -2,16 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 
 from app.api.parameters import ContextDep, ModelId
-from app.api.responses import json_response
+from app.api.responses import JSON, json_response, preferred
 from app.api.routing import make_router
 from app.modelling.report import warnings
 from app.schemas.weights import Draws, Posterior
 from app.services import weights
 
 router = make_router("weights")
+
+NETCDF = "application/x-netcdf"
 
 
 @router.get("/models/{model_id}/posterior", response_model=Posterior)
@@ -32,15 +34,26 @@ async def get_posterior(
     return json_response(summary)
 
 
-@router.get("/models/{model_id}/draws", response_model=Draws)
+@router.get(
+    "/models/{model_id}/draws",
+    response_model=Draws,
+    responses={200: {"content": {NETCDF: {"schema": {"type": "string", "format": "binary"}}}}},
+)
 async def get_draws(
     model_id: ModelId,
     context: ContextDep,
+    request: Request,
     count: Annotated[
         int, Query(ge=1, le=1_000_000, description="How many, where they must be drawn.")
     ] = 1000,
 ) -> Response:
-    """Get draws of the weights: all that a sampler kept, or new ones from a Laplace fit."""
+    """Get draws of the weights: all that a sampler kept, or new ones from a Laplace fit.
+
+    With `Accept: application/x-netcdf` the answer is a file that ArviZ opens.
+    """
+    if preferred(request, (JSON, NETCDF)) == NETCDF:
+        content = await context.run(lambda: weights.netcdf(context, model_id, count), heavy=True)
+        return Response(content, media_type=NETCDF)
     drawn = await context.run(lambda: weights.draws(context, model_id, count), heavy=True)
     return json_response(
         {

@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import operate, serve
+from app.cli import fit, manage, operate, serve, use
 
 cli = typer.Typer(
     help="Send a table over HTTP, get back predictions with error bars.",
@@ -10,6 +10,10 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+_USE = "Use a running service"
+for command in (fit.fit, use.predict, use.evaluate, manage.models, manage.jobs, manage.cancel):
+    cli.command(rich_help_panel=_USE)(command)
 
 _RUN = "Run the service"
 cli.command(rich_help_panel=_RUN)(serve.serve)

@@ -20,3 +20,10 @@ def draws(context: Context, model_id: str, count: int) -> Draws:
     model = models.load(context, model_id)
     rng = np.random.default_rng(list(model_id.encode()))
     return weights.draws(model, count, rng, context.settings.max_stored_draws)
+
+
+def netcdf(context: Context, model_id: str, count: int) -> bytes:
+    from app.modelling.netcdf import to_netcdf  # HDF5 is loaded only where it is used
+
+    drawn = draws(context, model_id, count)
+    return to_netcdf(drawn, model_id, count, context.settings.max_stored_draws)

@@ -1,0 +1,134 @@
+"""`errorbar fit`: send a table, follow the job, and say what came of it."""
+
+import json
+from typing import Annotated, Any, Literal
+
+import typer
+
+from app.cli import remote
+from app.cli.remote import Json, Remote, route, stop
+from app.cli.summaries import duration, show_model
+
+Family = Literal["auto", "linear", "polynomial", "network"]
+Noise = Literal["auto", "gaussian", "student_t", "heteroscedastic"]
+Method = Literal["laplace", "hmc", "metropolis", "map", "grid", "importance", "exact"]
+ACTIVE = ("queued", "running")
+
+
+def fit(
+    context: typer.Context,
+    table: remote.TableFile,
+    target: Annotated[str, typer.Option("--target", "-t", help="The column to predict.")],
+    feature: Annotated[
+        list[str] | None, typer.Option(help="A column to use; repeat.", show_default="all usable")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, typer.Option(help="A number column that holds categories; repeat.")
+    ] = None,
+    task: Annotated[
+        Literal["regression", "classification"] | None,
+        typer.Option(metavar="NAME", help="regression or classification.", show_default="found"),
+    ] = None,
+    family: Annotated[
+        Family | None, typer.Option(metavar="NAME", help="auto, linear, polynomial or network.")
+    ] = None,
+    degree: Annotated[int | None, typer.Option(help="Fit a polynomial of this degree.")] = None,
+    hidden: Annotated[
+        list[int] | None, typer.Option(help="Fit a network with a layer of this size; repeat.")
+    ] = None,
+    noise: Annotated[
+        Noise | None,
+        typer.Option(metavar="NAME", help="auto, gaussian, student_t or heteroscedastic."),
+    ] = None,
+    method: Annotated[
+        Method | None,
+        typer.Option(metavar="NAME", help="laplace; hmc is slower and more exact. Or any other."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Of the random starts and draws.")] = None,
+    spec: Annotated[
+        str, typer.Option(metavar="JSON", help="Any other fields of POST /v1/models.")
+    ] = "{}",
+    wait: Annotated[bool, typer.Option(help="Follow the job to its end.")] = True,
+    delimiter: remote.Delimiter = None,
+    decimal: remote.Decimal = None,
+    skip: remote.Skip = None,
+    header: remote.Header = None,
+    sheet: remote.Sheet = None,
+    missing: remote.Missing = None,
+    date_format: remote.DateFormat = None,
+    url: remote.Url = None,
+    key: remote.Key = None,
+    as_json: remote.AsJson = False,
+) -> None:
+    """Fit a model to a table, and summarise it."""
+    kind = family or ("polynomial" if degree is not None else "network" if hidden else None)
+    flags = {
+        "target": target,
+        "features": feature,
+        "categorical": categorical,
+        "task": task,
+        "family": {"kind": kind, "degree": degree, "hidden": hidden},
+        "noise": {"kind": noise},
+        "inference": {"method": method},
+        "seed": seed,
+    }
+    request = _merged(_parsed(spec), flags)
+    name = None if str(table) == "-" else remote.plain(table.stem)[:200]
+    sent, service = remote.upload(table, context, name=name), Remote(url, key, as_json)
+    request["dataset_id"] = service.call("POST", "/v1/datasets", **sent)["id"]
+    model = service.call("POST", "/v1/models", params={"wait": 0}, json=request)
+    if wait and model["status"] in ACTIVE:
+        _follow(service, model["job_id"])
+        model = service.call("GET", route("models", model["id"]))
+    if as_json:
+        remote.echo_json(model)
+    if model["status"] in ("failed", "cancelled"):
+        stop(f"The fit failed. {model['error']}" if model["error"] else "The fit was cancelled.")
+    if not as_json:
+        show_model(model)
+
+
+def _parsed(spec: str) -> Json:
+    try:
+        fields = json.loads(spec)
+        json.dumps(fields, allow_nan=False)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        stop('--spec takes a JSON object, such as {"prior": {"kind": "flat"}}.', remote.MISUSED)
+    return fields
+
+
+def _merged(fields: Any, flags: Json) -> Json:
+    """`fields`, with the flags that were given in place of its own."""
+    merged = dict(fields) if isinstance(fields, dict) else {}
+    for name, value in flags.items():
+        if isinstance(value, dict):
+            value = _merged(merged.get(name), value)
+        if value not in (None, [], {}):
+            merged[name] = value
+    return merged
+
+
+def _follow(service: Remote, job_id: str) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    path, poll = route("jobs", job_id), {"wait": 0.25 if console.is_terminal else 30}
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    try:
+        with bar:
+            task = bar.add_task("queued", total=1)
+            while (job := service.call("GET", path, params=poll))["status"] in ACTIVE:
+                progress = job["progress"]
+                phase = remote.plain(progress["phase"] or job["status"])
+                if progress["eta_seconds"]:
+                    phase += f", about {duration(progress['eta_seconds'])} left"
+                bar.update(task, completed=progress["fraction"], description=phase)
+    except KeyboardInterrupt:
+        stop(
+            f"The fit goes on. Run this again to follow it, or stop it: errorbar cancel {job_id}",
+            remote.INTERRUPTED,
+        )

@@ -1,0 +1,62 @@
+"""`errorbar models`, `jobs` and `cancel`: see and stop what the service holds."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli import remote, summaries
+from app.cli.remote import Remote, route
+
+Limit = Annotated[int, typer.Option(min=1, max=1000, help="The most to list, newest first.")]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+def models(
+    model_id: Annotated[str | None, typer.Argument(help="One to summarise.")] = None,
+    limit: Limit = 20,
+    url: remote.Url = None,
+    key: remote.Key = None,
+    as_json: remote.AsJson = False,
+) -> None:
+    """List the models, or summarise one."""
+    service = Remote(url, key, as_json)
+    if model_id:
+        reply = service.call("GET", route("models", model_id))
+    else:
+        reply = service.call("GET", "/v1/models", params={"limit": limit})
+    show = summaries.show_model if model_id else summaries.show_models
+    (remote.echo_json if as_json else show)(reply)
+
+
+def jobs(
+    status: Annotated[
+        Status | None, typer.Option(metavar="NAME", help="Only these, such as running.")
+    ] = None,
+    limit: Limit = 20,
+    url: remote.Url = None,
+    key: remote.Key = None,
+    as_json: remote.AsJson = False,
+) -> None:
+    """List the jobs, with their progress."""
+    options = {"limit": limit} | ({"status": status} if status else {})
+    reply = Remote(url, key, as_json).call("GET", "/v1/jobs", params=options)
+    (remote.echo_json if as_json else summaries.show_jobs)(reply)
+
+
+def cancel(
+    job_id: Annotated[str, typer.Argument(help="The id of a job, or of its model.")],
+    url: remote.Url = None,
+    key: remote.Key = None,
+    as_json: remote.AsJson = False,
+) -> None:
+    """Stop a fit, for everyone who shares it."""
+    service = Remote(url, key, as_json)
+    if job_id.startswith("m_"):
+        job_id = service.call("GET", route("models", job_id))["job_id"]
+    job = service.call("POST", route("jobs", job_id, "/cancel"))
+    if as_json:
+        remote.echo_json(job)
+    elif job["status"] == "cancelled":
+        typer.echo(f"Job {job['id']} is cancelled.")
+    else:
+        typer.echo(f"Job {job['id']} has {job['status']} already, and is left as it is.")

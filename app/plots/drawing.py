@@ -1,0 +1,56 @@
+"""From a kind of plot and its subject to the bytes of a picture."""
+
+import io
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from app.modelling.problems import explained
+from app.modelling.rules import refuse
+from app.plots import calibration, classes, curve, posterior, relevance, residuals, trace
+from app.plots.style import PIXELS_AN_INCH
+from app.plots.subject import Subject
+from app.schemas.plots import PlotKind
+
+
+class Kind(NamedTuple):
+    """How a kind is drawn, and the options that mean something to it."""
+
+    draw: Callable[[Subject], Figure]
+    options: tuple[str, ...]
+
+
+def _fit(subject: Subject) -> Figure:
+    return classes.draw(subject) if subject.model.classes else curve.draw(subject)
+
+
+KINDS: dict[PlotKind, Kind] = {
+    "fit": Kind(_fit, ("feature", "dataset_id")),
+    "calibration": Kind(calibration.draw, ("dataset_id",)),
+    "residuals": Kind(residuals.draw, ("feature", "dataset_id")),
+    "relevance": Kind(relevance.draw, ()),
+    "trace": Kind(trace.draw, ("weight",)),
+    "posterior": Kind(posterior.draw, ("weight", "member")),
+}
+_METADATA = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "png": {"Software": None},
+}
+# Figures share Matplotlib's caches of fonts and text sizes, which are not safe across threads.
+_DRAWING = threading.Lock()
+
+
+def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
+    """The same arguments give the same bytes."""
+    for name in ("feature", "weight", "member", "dataset_id"):
+        if getattr(subject.options, name) not in (None, []) and name not in KINDS[kind].options:
+            refuse(f"/{name}", f"`{name}` means nothing to the `{kind}` plot. Leave it out.")
+    content = io.BytesIO()
+    with _DRAWING, np.errstate(all="ignore"), explained(subject.model.parts[0].encoder):
+        figure = KINDS[kind].draw(subject)
+        metadata = _METADATA[image_format]
+        figure.savefig(content, format=image_format, dpi=2 * PIXELS_AN_INCH, metadata=metadata)
+    return content.getvalue()

@@ -1,0 +1,77 @@
+"""`residuals`: where the model misses, and by how much."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy.special import ndtri
+
+from app.modelling.answers import answer
+from app.plots import calibration, slices, style
+from app.plots.classes import Palette
+from app.plots.style import short
+from app.plots.subject import MOST_ROWS, Subject
+from core.values import Array
+
+
+def draw(subject: Subject) -> Figure:
+    subject.require_rows()
+    return _classes(subject) if subject.model.classes else _numbers(subject)
+
+
+def _numbers(subject: Subject) -> Figure:
+    fields, y = answer(subject.shown).fields, subject.shown.targets
+    target = short(subject.model.target, 24)
+    note = f"On {subject.rows_name}. A bend or a fan among them is something the model has missed."
+    figure, (axes, tails) = style.sheet(subject.options.width, f"Errors in {target}", note, 2)
+    x = fields["mean"]
+    axes.set(xlabel=f"Predicted {target}", ylabel="Observed − predicted")
+    if subject.options.feature:
+        (axis,) = slices.chosen_axes(subject, 1)
+        x = axis.scattered()
+        axis.label(axes)
+    axes.axhline(0, color=style.GREY, linewidth=1, linestyle="--")
+    outside = (y < fields["lower"]) | (y > fields["upper"])
+    labels = "Inside its 90% interval", f"Outside ({outside.mean():.0%})"
+    _two_kinds(figure, axes, x, y - fields["mean"], outside, labels)
+
+    ranks = np.sort(calibration.ranks(subject)[0])
+    kept = np.unique(np.linspace(0, len(ranks) - 1, MOST_ROWS).astype(int))
+    expected = ndtri((kept + 0.5) / len(ranks))
+    tails.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
+    tails.scatter(expected, ndtri(ranks[kept].clip(1e-12, 1 - 1e-12)), **style.dots(len(kept)))
+    tails.set(xlabel="Expected if the bars are right", ylabel="Sorted errors, in deviations")
+    return figure
+
+
+def _classes(subject: Subject) -> Figure:
+    chances, y = answer(subject.shown).fields["probabilities"], subject.shown.targets
+    given, wrong = chances[np.arange(len(y)), y], chances.argmax(axis=1) != y
+    target = short(subject.model.target)
+    note = f"On {subject.rows_name}. The lower a row, the more it surprises the model."
+    figure, (axes,) = style.sheet(subject.options.width, f"Errors in {target}", note)
+    if subject.options.feature:
+        (axis,) = slices.chosen_axes(subject, 1)
+        x = axis.scattered()
+        axis.label(axes)
+    else:
+        palette = Palette.of(subject.model.classes, y)
+        x = palette.slots[y] + np.random.default_rng(0).uniform(-0.3, 0.3, len(y))
+        most = max(4, subject.options.width // 9 // len(palette.names))
+        axes.set_xticks(range(len(palette.names)), [short(name, most) for name in palette.names])
+        axes.set_xlabel(f"True {target}")
+        axes.xaxis.grid(False)
+    labels = "Labelled rightly", f"Labelled wrongly ({wrong.mean():.0%})"
+    _two_kinds(figure, axes, x, given, wrong, labels)
+    axes.set(ylim=(-0.03, 1.03), ylabel="Probability of the true class")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _two_kinds(
+    figure: Figure, axes: Axes, x: Array, y: Array, missed: Array, labels: tuple[str, str]
+) -> None:
+    hits = axes.scatter(x[~missed], y[~missed], **style.dots(len(x), style.BLUE))
+    look = style.dots(len(x), style.VERMILION)
+    misses = axes.scatter(x[missed], y[missed], marker="^", **look | {"s": 1.8 * look["s"]})
+    style.legend(figure, list(zip((hits, misses), labels, strict=True)))

@@ -1,0 +1,67 @@
+"""What a plot is drawn from: a model, what is known of it, and rows to set beside it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from app.errors import ConflictError
+from app.modelling.predict import Query
+from app.modelling.stored import StoredModel
+from app.modelling.thinning import thinned
+from app.schemas.plots import PlotOptions
+from app.tables.table import Table
+from app.tables.text import quote
+from core.values import Array
+
+MOST_ROWS = 2000
+MOST_DRAWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`load_rows` gives the rows of `options.dataset_id`, or else the training rows."""
+
+    model: StoredModel
+    spec: dict[str, Any]
+    relevance: dict[str, float | None]
+    options: PlotOptions
+    load_rows: Callable[[], Table]
+    held_out: bool = False
+
+    @cached_property
+    def light(self) -> StoredModel:
+        return thinned(self.model, MOST_DRAWS)
+
+    @cached_property
+    def labelled(self) -> tuple[Table, Array]:
+        """The rows that carry the target, and their targets."""
+        table = self.load_rows()
+        query = Query(self.light, table)
+        return table.take(query.labelled.nonzero()[0]), query.targets[query.labelled]
+
+    @cached_property
+    def shown(self) -> Query:
+        """The labelled rows, or a fixed sample of them."""
+        table, _ = self.labelled
+        rows = np.sort(np.random.default_rng(0).permutation(table.row_count)[:MOST_ROWS])
+        return Query(self.light, table.take(rows))
+
+    @property
+    def rows_name(self) -> str:
+        """Such as `2,000 of the 9,568 training rows`."""
+        count, whole = len(self.shown.targets), self.labelled[0].row_count
+        kind = "given" if self.held_out else "training"
+        return f"{count:,} of " * (count < whole) + f"the {whole:,} {kind} rows"
+
+    def require_rows(self) -> None:
+        if not self.labelled[0].row_count:
+            raise ConflictError(
+                f"This plot needs rows with a value of {quote(self.model.target)}, and there are "
+                "none. Name a dataset that has some with `dataset_id`."
+            )
+
+    def by_relevance(self, names: list[str]) -> list[str]:
+        return sorted(names, key=lambda name: -(self.relevance.get(name) or 0))

@@ -1,0 +1,67 @@
+"""`trace`: the course of each chain of a sampler."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from app.errors import ConflictError
+from app.plots import style, weights
+from app.plots.style import COLOURS, short
+from app.plots.subject import Subject
+from core.analysis.weights import weight_names
+from core.members import Points
+from core.values import Array
+
+MOST_STEPS = 500
+
+
+def draw(subject: Subject) -> Figure:
+    method = subject.spec.get("inference", {}).get("method")
+    points = subject.model.parts[0].posterior.members[0]
+    if method not in ("metropolis", "hmc") or not isinstance(points, Points):
+        raise ConflictError(
+            "Only a model fitted by `metropolis` or `hmc` has chains to trace. Fit one, or ask "
+            "for `posterior`."
+        )
+    chains, draws, _ = points.positions.shape
+    steps = np.arange(0, draws, -(-draws // MOST_STEPS))
+    series = _series(subject, points, steps)
+    note = "Chains that agree overlap, and none drifts or stands still."
+    if points.model.network.hidden:
+        note = "None should drift or stand still. A network's chains may settle apart."
+    title = f"The chains behind {short(subject.model.target)}"
+    figure, panels = style.sheet(
+        subject.options.width, title, note, len(series), height=150, stacked=True
+    )
+    for axes, (name, values) in zip(panels, series, strict=True):
+        for chain, path in enumerate(values):
+            axes.plot(steps + 1, path, color=COLOURS[chain % 7], linewidth=0.7, alpha=0.8)
+        axes.set_title(name, pad=3)
+        axes.margins(x=0)
+        axes.tick_params(labelbottom=axes is panels[-1])
+    panels[-1].set_xlabel("Draw")
+    if 1 < chains <= len(COLOURS):
+        keys = (Line2D([], [], color=colour, linewidth=3) for colour in COLOURS[:chains])
+        style.legend(figure, [(key, f"Chain {chain}") for chain, key in enumerate(keys)])
+    return figure
+
+
+def _series(subject: Subject, points: Points, steps: Array) -> list[tuple[str, Array]]:
+    """Names with (chains, steps) values."""
+    part, network = subject.model.parts[0], points.model.network
+    units, positions = part.units, points.positions[:, steps]
+    series = [("Log posterior density, up to a constant", points.log_posterior[:, steps])]
+    if not units.classes and np.ptp(points.noise_precision):
+        noise = units.target_scale / np.sqrt(points.noise_precision[:, steps])
+        series.append(("Scale of the noise", noise))
+    if network.hidden and not subject.options.weight and len(subject.shown.targets):
+        # A network's weights are not identified, but what they predict is.
+        design = network.design(subject.shown.encoded[0].x[:1])
+        first = np.array([network.forward(chain, design)[1][:, 0, 0] for chain in positions])
+        what = "Logit" if units.classes else f"Predicted {short(subject.model.target, 20)}"
+        return [*series, (f"{what} for one row", units.target_centre + units.target_scale * first)]
+    names = weight_names(points.model, units)
+    indices = weights.chosen(subject, names)
+    offset, matrix = weights.in_user_units(points.model, units, indices)
+    values = np.moveaxis(offset + positions @ matrix, -1, 0)
+    return series + [(f"Weight {short(names[i])}", v) for i, v in zip(indices, values, strict=True)]

@@ -1,0 +1,28 @@
+"""Draw a picture of a model."""
+
+from app.schemas.plots import PlotKind, PlotOptions
+from app.services import models
+from app.services.context import Context
+from app.tables.table import Table
+
+
+def draw(
+    context: Context, model_id: str, kind: PlotKind, options: PlotOptions, image_format: str
+) -> bytes:
+    # Matplotlib takes a second and 40 MB to load, which a service that never plots is spared.
+    from app.plots.drawing import render
+    from app.plots.subject import Subject
+
+    model, record = models.load(context, model_id), context.store.get_model(model_id)
+    dataset_id = record.dataset_id if options.dataset_id is None else options.dataset_id
+
+    def load_rows() -> Table:
+        if dataset_id is None:
+            return Table((), 0)
+        return Table.from_arrays(context.store.dataset_arrays(dataset_id))
+
+    summary = models.describe(record).summary
+    relevance = summary.relevance if summary else {}
+    held_out = dataset_id != record.dataset_id
+    subject = Subject(model, record.spec, relevance, options, load_rows, held_out)
+    return render(kind, subject, image_format)

@@ -1,0 +1,18 @@
+"""Choose what to measure next."""
+
+from typing import Any
+
+from app.modelling import suggestions
+from app.schemas.suggestions import SuggestionRequest
+from app.services import models, tables
+from app.services.context import Context
+from app.tables.table import Table
+
+
+def suggest(context: Context, model_id: str, request: SuggestionRequest) -> dict[str, Any]:
+    model = models.load(context, model_id)
+    candidates = tables.load(context, request, expected=model.expected)
+    measured = None
+    if request.goal != "learn" and (dataset_id := context.store.get_model(model_id).dataset_id):
+        measured = Table.from_arrays(context.store.dataset_arrays(dataset_id))
+    return suggestions.suggest(model, candidates, measured, request)

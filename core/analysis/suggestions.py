@@ -1,0 +1,143 @@
+"""What to measure next: a batch chosen greedily, each pick conditioned on those before it."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import entr
+
+from core.predictive import ClassMixture, Predictive
+from core.values import Array
+
+# The labellings of the picks that are followed. While there are no more than this, all are.
+MOST_LABELLINGS = 128
+
+
+class Criterion(Protocol):
+    def scores(self) -> Array:
+        """What each candidate would add to the picks so far."""
+
+    def condition(self, pick: int) -> None:
+        """Count this candidate as one that will be measured."""
+
+
+class NumberInformation:
+    """½ ln(1 + var f(x) / noise variance) nats, from the function's covariance (MacKay 1992).
+
+    What a measurement does to a Gaussian's covariance does not depend on its value.
+    """
+
+    def __init__(self, covariance: Array, noise_variance: Array) -> None:
+        self.covariance, self.noise_variance = covariance.copy(), noise_variance
+
+    def scores(self) -> Array:
+        variance = np.maximum(self.covariance.diagonal(), 0)
+        return np.asarray(0.5 * np.log1p(variance / self.noise_variance))
+
+    def condition(self, pick: int) -> None:
+        shared = self.covariance[pick].copy()
+        self.covariance -= np.outer(
+            shared, shared / (abs(shared[pick]) + self.noise_variance[pick])
+        )
+
+
+class ClassInformation:
+    """The mutual information of label and hypothesis, given the picks' labels (Kirsch et al. 2019).
+
+    `chances` is (draws, classes, candidates). `belief[m]` weighs the draws after labelling m of the
+    picks, which comes about with probability `odds[m]`.
+    """
+
+    def __init__(self, chances: Array, rng: np.random.Generator) -> None:
+        self.chances, self.entropy, self.rng = chances, entr(chances).sum(axis=1), rng
+        self.belief, self.odds = np.full((1, len(chances)), 1 / len(chances)), np.ones(1)
+
+    def scores(self) -> Array:
+        whole = entr(np.tensordot(self.belief, self.chances, axes=1)).sum(axis=1)
+        return np.asarray(np.maximum(self.odds @ (whole - self.belief @ self.entropy), 0))
+
+    def condition(self, pick: int) -> None:
+        joint = (self.odds[:, None] * self.belief)[:, None] * self.chances[:, :, pick].T
+        joint = joint.reshape(-1, len(self.chances))
+        odds = joint.sum(axis=1)
+        if len(odds) > MOST_LABELLINGS:
+            odds = self.rng.multinomial(MOST_LABELLINGS, odds / odds.sum())
+        kept = joint[odds > 0]
+        self.belief, self.odds = kept / kept.sum(axis=1, keepdims=True), odds[odds > 0] / odds.sum()
+
+
+class Improvement:
+    """E max(f(x) − best, 0) over (draws, candidates) values of the function.
+
+    In each draw, `best` is the highest value at a row already measured or picked. So a lucky
+    measurement does not raise the bar (Letham et al. 2019), and a pick leaves its like no gain.
+    """
+
+    def __init__(self, values: Array, best: Array) -> None:
+        self.values, self.best = values, best
+
+    def scores(self) -> Array:
+        return np.asarray(np.maximum(self.values - self.best[:, None], 0).mean(axis=0))
+
+    def condition(self, pick: int) -> None:
+        self.best = np.maximum(self.best, self.values[:, pick])
+
+
+class Success:
+    """The improvement of an outcome that is 0 or 1: P(this one succeeds, and no earlier pick)."""
+
+    def __init__(self, chances: Array) -> None:
+        self.chances, self.failed = chances, np.full(len(chances), 1 / len(chances))
+
+    def scores(self) -> Array:
+        return np.asarray(self.failed @ self.chances)
+
+    def condition(self, pick: int) -> None:
+        self.failed = self.failed * (1 - self.chances[:, pick])
+
+
+class Pick(NamedTuple):
+    candidate: int
+    score: float
+
+
+def choose(criterion: Criterion, x: Array, promise: Array, count: int) -> list[Pick]:
+    """`count` of the (candidates, inputs) rows of `x`, best first. `promise` settles ties.
+
+    Conditioning alone would repeat a noisy experiment next door, which teaches most only if the
+    model is right. So a pick's nearest candidates also wait until no others are left.
+    """
+    rows, spread = len(x), x.std(axis=0)
+    places = x / np.where(spread > 0, spread, 1)
+    neighbours = rows // max(3 * count, 15)
+    free, apart = np.ones((2, rows), dtype=bool)
+    picks: list[Pick] = []
+    while len(picks) < min(count, rows):
+        if picks:
+            criterion.condition(picks[-1].candidate)
+        if not apart.any():
+            apart = free.copy()
+        scores = criterion.scores()
+        pick = int(np.lexsort((-promise, -scores, ~apart))[0])
+        picks.append(Pick(pick, float(scores[pick])))
+        distance = np.square(places - places[pick]).sum(axis=1)
+        apart &= distance > (1 + 1e-9) * np.partition(distance, neighbours)[neighbours]
+        free[pick] = apart[pick] = False
+    return picks
+
+
+def promise(predictive: Predictive, sign: int, label: int) -> Array:
+    """Ranks rows taken alone: by doubt where `sign` is 0, else by the hope of a high sign·y."""
+    if isinstance(predictive, ClassMixture):
+        return sign * predictive.probabilities[:, label] if sign else predictive.disagreement()
+    mean, _, noise_sd, weight_sd = predictive.moments()
+    return np.asarray(sign * mean + 2 * weight_sd if sign else weight_sd / noise_sd)
+
+
+def shortlist(promise: Array, most: int) -> Array:
+    """At most `most` rows: the most promising and, since those may be alike, some of every rank."""
+    order = np.argsort(-promise, kind="stable")
+    order = order[np.isfinite(promise[order])]
+    if len(order) > most:
+        ranks = np.linspace(most // 2, len(order) - 1, most - most // 2).astype(int)
+        order = np.concatenate([order[: most // 2], order[ranks]])
+    return np.sort(order)
