@@ -21,7 +21,9 @@ from core.kernels.compiler import inlined, inner, kernel, subroutine
 from core.kernels.network import Workspace, evaluate
 from core.values import Array
 
-TARGET_ACCEPTANCE = 0.75
+TARGET_ACCEPTANCE = 0.8
+# The metric gives each direction unit curvature at most, and leapfrog is unstable from a step of 2.
+LARGEST_LOG_STEP = math.log(1.3)
 DIVERGENCE = 1000.0
 
 
@@ -81,8 +83,8 @@ def _begin(
     status.path_cost = _differentiate(space, chain, each, trial, gradient)
     status.path_energy = status.path_cost + prior_cost(each, trial) + 0.5 * _dot(momentum, momentum)
     # Jitter keeps a path from being periodic, and lets a short step through a stiff region.
-    jitter = 0.7 * math.log(1 - rng.random()) + 0.5 if rules.tune_step else 0.2 * rng.random() - 0.1
-    status.path_step = math.exp(status.log_step + 0.6 * jitter)
+    jitter = math.sqrt(1 - rng.random()) if rules.tune_step else 0.9 + 0.2 * rng.random()
+    status.path_step = math.exp(status.log_step) * jitter
     status.path_left, status.path_taken = rules.leapfrog_steps, 0
     if rules.tune_path and status.iteration >= rules.warmup:
         # A Gaussian's path turns back at twice the time that gives an independent draw.
@@ -95,6 +97,7 @@ def _begin(
 def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged: bool) -> None:
     if rules.tune_step:
         tune(status, acceptance, TARGET_ACCEPTANCE, 1.5 * (status.iteration + 2) ** -0.55)
+        status.log_step = min(status.log_step, LARGEST_LOG_STEP)
     if not diverged:
         time = status.path_taken * status.path_step * (1 if turned else 4)
         status.turn_time += (time - status.turn_time) * max(0.05, 1 / (status.iteration + 1))
