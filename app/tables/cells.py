@@ -52,7 +52,7 @@ class Reading:
 
 def is_missing(text: str) -> bool:
     """Whether tidied text stands for no value, in a column of numbers or dates."""
-    return text.lower() in _MISSING_VALUES
+    return len(text) < 10 and text.lower() in _MISSING_VALUES
 
 
 def is_value(cell: Cell) -> bool:

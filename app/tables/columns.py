@@ -1,5 +1,6 @@
 """Deciding what kind of column some cells make."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from app.errors import Fault
 from app.tables.cells import Reading, is_missing
 from app.tables.dates import is_date, parse_date, parse_hours, strptime_format
 from app.tables.labels import as_labels, verbatim
+from app.tables.numbers import is_number
 from app.tables.table import Column, Expected, Kind, Style
 from app.tables.text import Cell, counted, label, listing, pointer, quote, words
 from app.tables.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
@@ -20,7 +22,7 @@ RARE_IN_PREDICTION = 0.05
 MOST_FAULTS = 20
 
 _NUMBER_TYPES = {int, float, type(None)}
-_DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime"}
+_DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime", "when", "created", "dt"}
 
 
 def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
@@ -97,9 +99,11 @@ def _starts_with_times(cells: Sequence[Cell]) -> bool:
 
 def _unreadable(text: str, name: str, kind: Kind, row: int, where: str) -> Fault:
     wanted = "a date such as 2024-01-31" if kind == "date" else "a number"
+    advice = "Correct it, or leave it empty if it is unknown."
+    if kind == "date" and re.fullmatch(r"[2-5][0-9]{4}([.,][0-9]+)?", text):
+        advice = "If it is a spreadsheet's serial date, format the column as dates and save again."
     return Fault(
-        f"{quote(text)} in {where}, column {quote(name)}, is not {wanted}, as the model needs. "
-        "Correct it, or leave it empty if it is unknown.",
+        f"{quote(text)} in {where}, column {quote(name)}, is not {wanted}. {advice}",
         pointer(row, name),
     )
 
@@ -135,24 +139,32 @@ def _convincing(attempt: Attempt) -> bool:
         return not label_like and odd <= max(RARE * (odd + len(read)), min(2, len(read) / 3))
     # A measurement stays one however often it says "<0.01" or "not tested".
     remarks = {text[0] if text[0] in "<>≤≥~" else text for text in spellings}
-    return odd <= max(RARE * (odd + len(read)), min(5, len(read) / 3)) or len(remarks) <= 3
+    return odd <= max(RARE * (odd + len(read)), min(3, len(read) / 3)) or len(remarks) <= 3
 
 
 def _numbers_or_dates(name: str, attempt: Attempt, reading: Reading) -> Column:
     """Under a name that says date, 20240131 is one; 45322 may be."""
-    dated = _DATE_WORDS.intersection(words(name))
-    if dated or attempt.style.date_format == "%Y%m%d":
-        read = np.unique(attempt.values[~np.isnan(attempt.values)])
-        if len(read) and read[0] > 1e7 and all(is_date(label(value)) for value in read.tolist()):
-            dates = as_dates(name, attempt.values.tolist(), reading, attempt.style)
-            return _accept(name, "date", dates._replace(odd=attempt.odd), reading)
-        if dated and len(read) and read[0] > 20_000 and read[-1] < 60_000:
-            reading.warn(
-                "date_serial",
-                f"Column {quote(name)} was read as numbers, but {label(float(read[0]))} looks like "
-                "a spreadsheet's serial date. To model it as a date, format it as one and save.",
-            )
+    read = attempt.values[~np.isnan(attempt.values)]
+    low, high = (float(read.min()), float(read.max())) if len(read) else (0.0, 0.0)
+    dated = not _DATE_WORDS.isdisjoint(words(name))
+    compact = low > 1e7 and (dated or attempt.style.date_format == "%Y%m%d")
+    if compact and all(is_date(label(value)) for value in np.unique(read).tolist()):
+        dates = as_dates(name, attempt.values.tolist(), reading, attempt.style)
+        return _accept(name, "date", dates._replace(odd=attempt.odd), reading)
+    # Days since 1900: 1954 to 2064 under such a name, and under any other only 2009 to 2036.
+    recent = 40_000 < low < high < 50_000 and len(read) >= 10 and not (read % 1).any()
+    if recent or (dated and 20_000 < low <= high < 60_000):
+        reading.warn(
+            "date_serial",
+            f"Column {quote(name)} was read as numbers, but {label(low)} looks like a "
+            "spreadsheet's serial date. If it is one, format the column as dates and save again.",
+        )
     return _accept(name, "number", attempt, reading)
+
+
+def _is_remark(text: str) -> bool:
+    """A number among them, such as 900 beside 1.2k, would hide every other 900."""
+    return len(text) < 100 and not is_number(text)
 
 
 def _accept(name: str, kind: Kind, attempt: Attempt, reading: Reading) -> Column:
@@ -166,6 +178,7 @@ def _accept(name: str, kind: Kind, attempt: Attempt, reading: Reading) -> Column
             f"Column {quote(name)} holds {kind}s, so {counted(len(attempt.odd), 'cell')} that "
             f"could not be read became missing: {listing(cells)}{more}.",
         )
-        habitual = [text for text, n in Counter(attempt.odd.values()).most_common(5) if n > 1]
-        style = style._replace(missing=(*style.missing, *habitual))
+        # What was passed over in training must not stop a prediction.
+        spellings = [text for text, _ in Counter(attempt.odd.values()).most_common(20)]
+        style = style._replace(missing=(*style.missing, *filter(_is_remark, spellings)))
     return Column(name, kind, attempt.values, (), style)

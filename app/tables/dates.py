@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from app.tables.options import bad_option
 from app.tables.table import EPOCH
+from app.tables.text import LONGEST_VALUE
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -38,7 +39,6 @@ _SHAPES = [
         r"(?P<year>(?:1[89]|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
-_LONGEST = 64
 _LAST_MOMENT = datetime(9999, 12, 31, 23, 59, 59)
 
 
@@ -62,7 +62,7 @@ def strptime_format(date_format: str) -> str:
 
 def parse_date(text: str, day_first: bool, date_format: str | None = None) -> float | None:
     """Seconds since 1970. A time with a zone is moved to UTC; one without is taken as it is."""
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST_VALUE:
         return None
     try:
         moment = _by_format(text, date_format) or _by_shape(text, day_first)
@@ -117,7 +117,7 @@ def _seconds(time: re.Match[str]) -> float:
 
 def parse_hours(text: str) -> float | None:
     """A time of day or a duration, such as 18:30, 6:30 pm or 18.30.00, in hours."""
-    time = _CLOCK.fullmatch(text.lower()) if len(text) <= _LONGEST else None
+    time = _CLOCK.fullmatch(text.lower()) if len(text) <= LONGEST_VALUE else None
     if time is None or not (":" in text or time["half"] or time["second"]):
         return None
     return _seconds(time) / 3600

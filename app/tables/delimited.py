@@ -19,7 +19,7 @@ _DELIMITERS = [",", ";", "\t", "|"]
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 10_000
-LONGEST_ROW = 2**21
+_LONGEST_ROW = 2**21
 
 
 class _Dialect(NamedTuple):
@@ -83,11 +83,11 @@ class _Lines:
         self.row_length = 0
 
     def __iter__(self) -> Iterator[str]:
-        while line := self.stream.readline(LONGEST_ROW + 1):
+        while line := self.stream.readline(_LONGEST_ROW + 1):
             self.row_length += len(line)
-            if self.row_length > LONGEST_ROW:
+            if self.row_length > _LONGEST_ROW:
                 raise TooLargeError(
-                    f"A row is past the limit of {LONGEST_ROW:,} characters. "
+                    f"A row is past the limit of {_LONGEST_ROW:,} characters. "
                     "Send a table with one row a line."
                 )
             yield line.replace("\0", "")

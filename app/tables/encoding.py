@@ -62,7 +62,7 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     }
     columns = choose_features(table, outcome, request, categorical, notes)
     measured = [c for c in (*columns, outcome) if c.kind == "number" and c.name not in categorical]
-    _check_magnitudes(measured, request.standardize)
+    _check_magnitudes([*measured, outcome], request.standardize)
     target, y = fit_target(outcome, request, outcome.name in categorical, notes)
     features = _features(columns, categorical, request, notes)
     pairs = zip(features, columns, strict=True)

@@ -83,6 +83,7 @@ class Feature:
 
     `typical` is their median, or the index of the commonest level. `pooled` holds rare levels that
     share the last of `levels`. `read_as` is the kind of a column that was declared categorical.
+    With `catch_all`, any level that is new counts as the last.
     """
 
     name: str
@@ -97,6 +98,7 @@ class Feature:
     first_level: int = 0
     cycles: tuple[str, ...] = ()
     read_as: Kind | None = None
+    catch_all: bool = False
 
     @cached_property
     def _lookup(self) -> Levels:
@@ -107,6 +109,8 @@ class Feature:
         if self.kind != "category":
             return column.values
         codes = self._lookup.codes(column)
+        if self.catch_all:
+            return np.where(codes == UNSEEN, len(self.levels) - 1, codes)
         return np.minimum(codes, len(self.levels) - 1) if self.pooled else codes
 
     def input_names(self) -> list[str]:
@@ -131,7 +135,7 @@ class Feature:
     def describe(self) -> dict[str, Cell | list[str]]:
         """For a form or a plot, with values as a request would give them."""
         if self.kind == "category":
-            levels = list(self.levels[:-1] if self.pooled else self.levels)
+            levels = list(self.levels[:-1] if self.pooled or self.catch_all else self.levels)
             typical = levels[int(self.typical)]
             return {"name": self.name, "kind": self.kind, "levels": levels, "typical": typical}
         spell = iso_date if self.kind == "date" else plain

@@ -10,15 +10,13 @@ from app.errors import Fault, InvalidError
 from app.tables.cells import RawColumn, Reading, is_missing, is_value
 from app.tables.header import Row, find_header
 from app.tables.numbers import is_number, proven_decimal
-from app.tables.options import TableLimits, too_large
+from app.tables.options import TableLimits
 from app.tables.table import Expected
 from app.tables.text import Cell, counted, fold, label, listing, quote
 
 _HEAD_ROWS = 100
 _TAIL_ROWS = 8
 _CHUNK_CELLS = 50_000
-# A spreadsheet can export empty rows down to its last line.
-_SHEET_LINES = 2**20
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|suma)\b.{0,20}")
 _STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|sd|std|stdev)\W*")
 _FOOTNOTE = re.compile(r"(source|notes?)\b|[*#`©]|\(?\d+ (rows|records)")
@@ -78,8 +76,7 @@ def read_grid(
 
 def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterator[Row]:
     for row in rows:
-        if row.line > limits.rows + _SHEET_LINES:
-            raise too_large(f"{limits.rows:,} rows", "ERRORBAR_MAX_ROWS")
+        limits.check_lines(row.line)
         cells = row.cells
         if row.line <= skip or cells.count("") == len(cells):
             continue
@@ -151,8 +148,8 @@ class _Body:
         cells, edge = row.cells, self.named[0] if self.named else 0
         if len(cells) - cells.count("") > 1 or not self.wide:
             return None
-        text = label(cells[edge]) if edge < len(cells) else ""
-        return None if is_missing(text) or is_value(text) else edge
+        column, text = _first_cell(row)
+        return None if column > edge or is_missing(text) or is_value(text) else column
 
     def _is_measured(self, column: int) -> bool:
         if column not in self.measured:
@@ -245,7 +242,7 @@ class _Store:
 
     def __init__(self, width: int, limits: TableLimits) -> None:
         self.limits = limits
-        self.chunks: list[list[str | tuple[Cell, ...]]] = [[] for _ in range(width)]
+        self.chunks: list[list[bytearray | tuple[Cell, ...]]] = [[] for _ in range(width)]
         self.used = [False] * width
         self.pending: list[Sequence[Cell]] = []
         self.count = 0
@@ -260,15 +257,22 @@ class _Store:
         self.limits.check_shape(self.count, len(self.chunks))
         for index, cells in enumerate(zip(*self.pending, strict=True)):
             self.used[index] = self.used[index] or any(map(label, cells))
+            chunks = self.chunks[index]
             try:
-                self.chunks[index].append("\0".join(cells))
+                joined = "\0".join(cells).encode()
             except TypeError:
-                self.chunks[index].append(cells)
+                chunks.append(cells)
+                continue
+            # One block a column, which that column's numbers can take over once it is freed.
+            if chunks and isinstance(chunks[-1], bytearray):
+                chunks[-1] += b"\0" + joined
+            else:
+                chunks.append(bytearray(joined))
         self.pending = []
 
     def pop(self, index: int) -> list[Cell]:
         chunks, self.chunks[index] = self.chunks[index], []
         cells: list[Cell] = []
         for chunk in chunks:
-            cells += chunk.split("\0") if isinstance(chunk, str) else chunk
+            cells += chunk.decode().split("\0") if isinstance(chunk, bytearray) else chunk
         return cells

@@ -9,6 +9,7 @@ import numpy as np
 from app.tables.cells import MISSING_LABELS, Reading
 from app.tables.table import Column, Kind, Style
 from app.tables.text import Cell, fold, label, quote, quoted
+from core.values import Array
 
 
 def level_order(level: str) -> tuple[bool, float, str]:
@@ -35,12 +36,21 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
     if merged:
         reading.warn(
             "spellings_merged",
-            f"In column {quote(name)}, spellings that differ only in letter case or spaces are "
-            f"one value: {quoted(groups[merged[0]])} became {quote(merged[0])}.",
+            f"In column {quote(name)}, spellings that differ only in case, spaces or typography "
+            f"are one value: {quoted(groups[merged[0]])} became {quote(merged[0])}.",
         )
     codes = {text: float(code) for code, level in enumerate(levels) for text in groups[level]}
     values = np.array([codes.get(text, np.nan) for text in texts], dtype=np.float64)
-    return Column(name, _kind(levels, values), values, tuple(levels), style)
+    kind = _kind(levels, values)
+    strays = [key for key in spellings if key[-1:] in ".,;" and key[:-1] in spellings]
+    if strays and kind == "category":
+        pair = [spellings[key][0] for key in (strays[0][:-1], strays[0])]
+        reading.warn(
+            "similar_levels",
+            f"In column {quote(name)}, {quoted(pair)} were kept as two levels. "
+            "If they are one, spell them alike.",
+        )
+    return Column(name, kind, values, tuple(levels), style)
 
 
 def verbatim(name: str, cells: Sequence[Cell], kind: Kind, style: Style) -> Column:
@@ -85,7 +95,7 @@ def _absent(name: str, counts: Counter[str], reading: Reading, style: Style) -> 
     return absent.union(dropped)
 
 
-def _kind(levels: Sequence[str], values: np.ndarray) -> Kind:
+def _kind(levels: Sequence[str], values: Array) -> Kind:
     """Text is what hardly repeats: names, codes and remarks."""
     counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=len(levels))
     present = int(counts.sum())

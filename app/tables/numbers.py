@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.tables.text import LONGEST_VALUE
 from core.values import Array
 
 CURRENCIES = "$€£¥₹₩₽₺₪₫฿¢"
@@ -20,7 +21,6 @@ _PARTS = re.compile(
 )
 _IN_BRACKETS = re.compile(rf"([{CURRENCIES}]?) ?\((.+)\)")
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
-_LONGEST = 64
 
 
 def _digits(decimal: str, group: str) -> re.Pattern[str]:
@@ -33,7 +33,7 @@ def _proof(decimal: str, group: str) -> re.Pattern[str]:
     """Matches where `decimal` cannot be separating thousands, or `group` must be."""
     mark = f"[{decimal}]"
     return re.compile(
-        rf"{mark}(?:\d{{1,2}}(?![\d{decimal}])|\d{{4}})"
+        rf"{mark}(?:\d{{1,2}}(?![\d{decimal}])|\d{{4}}|\d{{3}}[eE][-+\d])"
         rf"|(?:\d{{4}}|(?<!\d)0|[{group} ]\d{{3}}){mark}\d"
         rf"|[{group}]\d{{3}}[{group}]\d{{3}}"
     )
@@ -41,6 +41,7 @@ def _proof(decimal: str, group: str) -> re.Pattern[str]:
 
 _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
 _PROOFS = {".": _proof(".", ","), ",": _proof(",", ".")}
+_GROUPS = {mark: re.compile(rf"[{mark}]\d{{3}}[{mark}]\d{{3}}") for mark in ".,"}
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -51,7 +52,7 @@ class Number(NamedTuple):
 
 def parse_number(text: str, decimal: str) -> Number | None:
     """Read one cell. A percentage keeps its figure here, with `%` as its unit."""
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST_VALUE:
         return None
     if not text.isascii():
         # NFKC alone would turn 10² into 102.
@@ -85,16 +86,23 @@ def is_symbol(unit: str) -> bool:
 
 def proven_decimal(joined: str) -> str | None:
     """The decimal mark that most cells prove. Cells such as 1,234 prove nothing."""
-    if "," not in joined:
-        return "." if _PROOFS["."].search(joined) else _comma_if_grouped(joined)
-    if "." not in joined and _PROOFS[","].search(joined) and not _PROOFS["."].search(joined):
-        return ","
+    marks = [mark for mark in ".," if mark in joined]
+    if not marks:
+        return None
+    if len(marks) == 1 and not _GROUPS[marks[0]].search(joined):
+        # Nearly every column is settled here, by its first cell.
+        return marks[0] if _PROOFS[marks[0]].search(joined) else None
     points, commas = (len(_PROOFS[mark].findall(joined)) for mark in ".,")
-    return None if points == commas == 0 else "." if points >= commas else ","
+    mark = "." if points >= commas else ","
+    # One stray 1,5 must not turn a column of 1.234 into thousands.
+    return mark if 5 * max(points, commas) > joined.count(OTHER_MARK[mark]) else None
 
 
-def _comma_if_grouped(joined: str) -> str | None:
-    return "," if "." in joined and _PROOFS[","].search(joined) else None
+def looks_grouped(joined: str, mark: str) -> bool:
+    """Whether the cells read like 293, 850 and 1.624: the marked ones would be the smallest."""
+    marked = re.findall(rf"([0-9]+)[{mark}][0-9]{{3}}", joined)
+    bare = sorted(map(int, re.findall(r"(?<![0-9.,])[0-9]{1,3}(?![0-9.,])", joined)))
+    return len(bare) > 1 and bare[len(bare) // 2] > max(map(int, marked)) + 20
 
 
 def plain_numbers(texts: list[str], joined: str, decimal: str) -> Array:

@@ -44,6 +44,11 @@ class TableLimits:
         if rows * columns > self.cells:
             raise too_large(f"{self.cells:,} cells", "ERRORBAR_MAX_CELLS")
 
+    def check_lines(self, lines: int) -> None:
+        # A spreadsheet can export empty rows down to its last line.
+        if lines > self.rows + 2**20:
+            raise too_large(f"{self.rows:,} rows", "ERRORBAR_MAX_ROWS")
+
     def check_decompressed(self, size: int) -> None:
         if size > self.decompressed_bytes:
             raise too_large(

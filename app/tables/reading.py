@@ -52,6 +52,7 @@ def read_table(
         rows = workbook_rows(body, reading, limits)
     else:
         _check_is_text(body, content_type or "")
+        limits.check_lines(body.count(b"\n"))
         rows = delimited_rows(body, reading)
     columns = read_grid(rows, reading, limits, expected)
     table = _typed(columns, len(reading.lines), reading, expected)

@@ -6,18 +6,25 @@ from collections.abc import Iterable, Sequence
 
 Cell = str | float | int | bool | None
 
+# No number or date is spelled with more characters.
+LONGEST_VALUE = 64
+
 _QUOTED_LENGTH = 60
+_TYPOGRAPHIC = str.maketrans("‘’“”–—−", "''\"\"---")
 
 
 def tidy(text: str) -> str:
     """Remove outer spaces and invisible padding, and compose accents."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+        text = text.replace("\ufeff", "").replace("\u200b", "")
     return text.replace("\0", "").replace("\r\n", "\n").strip()
 
 
 def fold(text: str) -> str:
     """The form in which two spellings of one name or label are equal."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHIC)
     return " ".join(tidy(text).casefold().split())
 
 

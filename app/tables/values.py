@@ -12,7 +12,7 @@ from app.tables.cells import Reading, is_missing
 from app.tables.dates import has_either_order, parse_date, parse_hours
 from app.tables.numbers import OTHER_MARK, Number, parse_number
 from app.tables.table import Style, iso_date
-from app.tables.text import Cell, fold, label, quote
+from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
 from core.values import Array, Note
 
 HOURS = "h:mm"
@@ -33,6 +33,8 @@ def as_numbers(
     """`style` is that of the training column if `trained`, else what the options say."""
     texts, typed = _split(cells)
     joined = "\0".join(texts)
+    if len(joined) > LONGEST_VALUE * len(texts):
+        joined = "\0".join(text for text in texts if len(text.strip()) <= LONGEST_VALUE)
     decimal, notes = _decimal_mark(name, joined, reading, style)
     values = numbers.plain_numbers(texts, joined, decimal)
     if typed is not None:
@@ -139,7 +141,11 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     decimal = known or ("," if reading.continental and "," in joined else ".")
     doubtful = re.search(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", joined)
     ordinary = known or (decimal == "." and not reading.continental and style.decimal != ",")
-    if doubtful is None or (doubtful[1] == decimal and ordinary):
+    if doubtful is None:
+        return decimal, []
+    if doubtful[1] == decimal and numbers.looks_grouped(joined, decimal):
+        decimal = known or OTHER_MARK[decimal]
+    elif doubtful[1] == decimal and ordinary:
         return decimal, []
     number = parse_number(doubtful[0], decimal)
     assert number is not None

@@ -23,6 +23,8 @@ MEASURED = [f"{1.5 * index:g}" for index in range(30)]
         (["12 kg", "13.5kg"], [12, 13.5], {"unit_removed"}),
         (["1.1%", "12 %"], [0.011, 0.12], {"percentages"}),
         (["15", "12%", "20"], [15, 12, 20], {"percentages"}),
+        (["293", "850", "3.449", "1.624"], [293, 850, 3449, 1624], {"ambiguous_decimal"}),
+        (["2", "5", "3.449", "1.624"], [2, 5, 3.449, 1.624], set()),
         (["1.5", "2,5", "3.25"], [1.5, 2.5, 3.25], {"mixed_decimal_marks"}),
         (["18:30", "6:15 am", "18.00.00"], [18.5, 6.25, 18], {"time_as_hours"}),
     ],
@@ -46,7 +48,17 @@ def test_a_mark_that_could_be_either_is_named():
 
 def test_other_columns_and_late_rows_settle_the_mark():
     assert cells(read("x;y\n1.234;2,5\n5.678;3\n"))["x"] == [1234, 5678]
+    assert cells(read("x;y\n1.360e3;2,5\n"))["x"] == [1360]
     assert cells(one_column(["1,234"] * 300 + ["1,5"]))["x"][::300] == [1.234, 1.5]
+
+
+def test_one_stray_mark_does_not_rescale_a_column():
+    points = one_column(["1.234"] * 20 + ["1,5"])
+    commas = one_column(["1,234"] * 20 + ["1.5"], ";")
+
+    for table in points, commas:
+        assert cells(table)["x"][-2:] == [1.234, 1.5]
+        assert "mixed_decimal_marks" in notes(table)
 
 
 @pytest.mark.parametrize("odd", ["about 3", "#DIV/0!", "inf", "1_000", "14.6 9", "10²", "3 kg"])
@@ -122,10 +134,11 @@ def test_numbers_under_the_name_of_a_date():
 
 
 def test_spellings_that_differ_in_case_spaces_or_accents_are_one_level():
-    table = one_column(["Fire ", "fire", " fire", "Su\u0308d", "SÜD", "Süd"])
+    table = one_column(["Ｆire ", "fire", " fire", "Su\u0308d", "SÜD", "Süd"])
 
     assert cells(table)["x"] == ["fire"] * 3 + ["Süd"] * 3
     assert "spellings_merged" in notes(table)
+    assert "'male.'" in notes(one_column(["male", "male.", "male"]))["similar_levels"]
 
 
 def test_na_as_a_category_is_named_either_way():

@@ -91,6 +91,15 @@ def test_a_rare_unreadable_cell_does_not_stop_a_long_file(numbers):
     assert "row 31 (line 32)" in notes(table)["unreadable_cells"]
 
 
+def test_the_training_files_odd_cells_do_not_stop_a_prediction():
+    text = "x,y\n1,2\nbroken,3\n2,5\n4,1\n"
+    encoder, _ = fitted(read(text))
+
+    encoded = encoder.encode(read(text, encoder.expected))
+
+    assert encoded.incomplete.tolist() == [False, True, False, False]
+
+
 def test_a_missing_number_spreads_over_its_conditional_distribution(numbers):
     encoded = encode(numbers, x=[1.0, None], w=[None, None], z=[0.0, None])
 
