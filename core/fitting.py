@@ -5,7 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.methods import least_squares, modes, restarts, schedule, search, selection
+from core.methods import (
+    grid,
+    importance,
+    least_squares,
+    modes,
+    restarts,
+    schedule,
+    search,
+    selection,
+    weighing,
+)
 from core.methods.laplace import Mode
 from core.methods.restarts import Restart
 from core.model import build_model
@@ -16,6 +26,8 @@ from core.values import Arrays
 
 SAMPLERS = ("metropolis", "hmc")
 SIZING, REPEATING, SAMPLING = "trying models", "restarting the best", "sampling"
+WEIGHING = "weighing points"
+WEIGHERS: dict[str, weighing.Weigher] = {"grid": grid, "importance": importance}
 OPERATIONS_A_SECOND = 3e10
 
 
@@ -24,9 +36,13 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     if carried is None:
         if problem.prior.flat:
             least_squares.require_full_rank(build_model(problem).network, problem.x)
+        elif (weigher := WEIGHERS.get(problem.method.name)) and not weigher.needs_modes(problem):
+            return _weighing(problem, 0.0, [])
         return _searching(problem, SIZING, 0.0, [], selection.first_restarts(problem))
     phase, reached = carried["phase"].item(), float(carried["reached"])
     found = restarts.unpack(carried)
+    if phase == WEIGHING:
+        return WEIGHERS[problem.method.name].finish(problem, results)
     if phase == SAMPLING:
         return _sampled(problem, found, results)
     found += [mode for result in results for mode in restarts.unpack(result)]
@@ -36,11 +52,15 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
         return _searching(problem, REPEATING, reached, found, more)
     if problem.method.name in SAMPLERS:
         return _sampling(problem, reached, found)
+    if problem.method.name in WEIGHERS:
+        return _weighing(problem, reached, found)
     return modes.finish(problem, found)
 
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     """Take one unit of a stage on from its state."""
+    if "span" in state:
+        return WEIGHERS[problem.method.name].advance(problem, state)
     if "status" not in state:
         return restarts.advance(problem, state)
     from core.methods import sampling
@@ -55,7 +75,7 @@ def _carried(phase: str, reached: float, found: Sequence[Mode]) -> Arrays:
 def _searching(
     problem: Problem, phase: str, start: float, found: Sequence[Mode], wanted: Sequence[Restart]
 ) -> Stage:
-    whole = 0.15 if problem.method.name in SAMPLERS else 0.97
+    whole = 0.97 if problem.method.name in ("map", "laplace") else 0.15
     last = phase == REPEATING or problem.family.kind != "auto"
     end = whole if last else start + (whole - start) / 4
     units = [restarts.unit(problem, restart) for restart in wanted]
@@ -69,6 +89,11 @@ def _sampling(problem: Problem, start: float, found: Sequence[Mode]) -> Stage:
     chains = schedule.schedule(problem, best[0].search.model.network).chains
     units = [sampling.start(problem, best[k % len(best)].search, k) for k in range(chains)]
     return Stage(SAMPLING, start, 0.97, _carried(SAMPLING, 0.97, found), units)
+
+
+def _weighing(problem: Problem, start: float, found: Sequence[Mode]) -> Stage:
+    units = WEIGHERS[problem.method.name].units(problem, found)
+    return Stage(WEIGHING, start, 0.97, _carried(WEIGHING, 0.97, []), units)
 
 
 def _sampled(problem: Problem, found: Sequence[Mode], results: Sequence[Arrays]) -> Fitted:
@@ -99,6 +124,10 @@ def estimate(problem: Problem) -> Estimate:
         stored = float(run.chains * run.draws * network.size)
         gradients = run.chains * run.iterations * run.leapfrog_steps
         seconds += gradients * schedule.gradient_seconds(problem.rows, network)
+    if problem.method.name in WEIGHERS:
+        count = WEIGHERS[problem.method.name].count(problem)
+        stored = float(min(count, weighing.capacity(network.size)) * network.size)
+        seconds += count * weighing.point_seconds(problem)
     return Estimate(network.size, stored, seconds * OPERATIONS_A_SECOND)
 
 

@@ -5,7 +5,7 @@ from scipy.special import log_softmax, logsumexp
 
 from core.blocks import row_blocks
 from core.likelihoods import Classification
-from core.members import Points
+from core.members import Cells, Points
 from core.predictive import Mixture, student_cdf
 from core.problem import Problem
 from core.results import LeaveOneOut
@@ -13,6 +13,8 @@ from core.values import Array, Note
 
 MOST_DRAWS = 4000
 LEAST_SMOOTHED = 25
+# Up to this many points × rows, a grid is summed exactly.
+MOST_EXACT = 20_000_000
 
 
 def smoothed(log_ratios: Array) -> tuple[Array, Array]:
@@ -36,7 +38,12 @@ def smoothed(log_ratios: Array) -> tuple[Array, Array]:
 
 def of_points(problem: Problem, points: Points) -> LeaveOneOut:
     """Weigh each point by its share over its likelihood of the row left out."""
-    points = points.thinned(MOST_DRAWS)
+    exact = isinstance(points, Cells) and len(points.flat) * problem.rows <= MOST_EXACT
+    points = points if exact else points.thinned(MOST_DRAWS)
+
+    def normalised(log_ratios: Array) -> Array:
+        return np.asarray(log_softmax(log_ratios, axis=1)) if exact else smoothed(log_ratios)[0]
+
     likelihood = points.model.likelihood
     log_density, rank = np.empty(problem.rows), np.empty(problem.rows)
     log_shares = np.log(np.maximum(points.shares, 1e-300))
@@ -44,12 +51,12 @@ def of_points(problem: Problem, points: Points) -> LeaveOneOut:
         x, y = problem.x[rows], problem.y[rows]
         if isinstance(likelihood, Classification):
             each = -likelihood.cost(points.outputs(x), y).T
-            weights, _ = smoothed(log_shares - each)
+            weights = normalised(log_shares - each)
         else:
             mixture = points.predict(x)
             assert isinstance(mixture, Mixture)
             each = mixture.component_log_densities(y)
-            weights, _ = smoothed(log_shares - each)
+            weights = normalised(log_shares - each)
             below = student_cdf((y[:, None] - mixture.location) / mixture.scale, mixture.dof)
             rank[rows] = (np.exp(weights) * below).sum(axis=1)
         log_density[rows] = logsumexp(weights + each, axis=1)

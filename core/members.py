@@ -122,6 +122,18 @@ class Points:
         return cls(Model.unpack(arrays["model"]), **rest)
 
 
+class Cells(Points):
+    """The points of a grid, whose weights are exact, and not those of a random sample."""
+
+    kind: ClassVar[str] = "cells"
+
+    @property
+    def kept_chance(self) -> Array:
+        """1, except where a large grid was thinned and a point stands for others like it."""
+        assert self.log_weights is not None
+        return np.asarray(np.exp(self.log_posterior - self.log_weights).ravel())
+
+
 @dataclass(frozen=True, eq=False)
 class Gaussian:
     """A Gaussian about a mode, or without a `covariance` the mode alone.

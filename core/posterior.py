@@ -5,7 +5,8 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from core.members import Gaussian, Points
+from core.families.hypotheses import Hypotheses
+from core.members import Cells, Gaussian, Points
 from core.predictive import Predictive, union
 from core.values import Array, Arrays
 
@@ -25,7 +26,12 @@ class Member(Protocol):
     def from_arrays(cls, arrays: Arrays) -> Self: ...
 
 
-MEMBER_KINDS: dict[str, type[Member]] = {"gaussian": Gaussian, "points": Points}
+MEMBER_KINDS: dict[str, type[Member]] = {
+    "gaussian": Gaussian,
+    "points": Points,
+    "cells": Cells,
+    "hypotheses": Hypotheses,
+}
 
 
 @dataclass(frozen=True, eq=False)

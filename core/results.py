@@ -18,6 +18,7 @@ class Diagnostics:
     ess: float | None = None
     divergences: int | None = None
     pareto_k: float | None = None
+    log_evidence_se: float | None = None
     loo_coverage: float | None = None
     step_size: float | None = None
     leapfrog_steps: int | None = None

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from app.modelling import rules
+from app.modelling.hypotheses import Enumeration
 from app.modelling.problems import build_problem, encoding_request, explained
 from app.modelling.report import fitted_figures, report
 from app.modelling.stored import Part, StoredModel
@@ -35,7 +36,13 @@ class Fit:
 
     def __init__(self, spec: dict[str, Any], table: Table, max_classes: int = sys.maxsize) -> None:
         self.spec = ModelSpec.model_validate({k: v for k, v in spec.items() if k != "dataset_id"})
-        self.encoder, self.training = fit_encoder(table, encoding_request(self.spec, max_classes))
+        self._finite: Enumeration | None = None
+        if self.spec.family.kind == "hypotheses":
+            self._finite = Enumeration(self.spec, self.spec.family, table, max_classes)
+            self.encoder, self.training = self._finite.encoder, self._finite.training
+        else:
+            request = encoding_request(self.spec, max_classes)
+            self.encoder, self.training = fit_encoder(table, request)
         rules.check_against_rows(self.spec, self.encoder.task, len(self.training.y))
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
         repeated = {note.code for note in self.training.warnings}
@@ -46,11 +53,15 @@ class Fit:
         return build_problem(self.spec, self.encoder, self.training)
 
     def estimate(self) -> Estimate:
+        if self._finite:
+            return self._finite.estimate()
         with explained(self.encoder):
             return fitting.estimate(self.problem)
 
     def plan(self, carried: Arrays | None, results: list[Arrays]) -> Stage | Outcome:
         """Called first with (None, []), then with each stage's `carried` and its units' results."""
+        if self._finite:
+            return self._outcome(self._finite.fit())
         with explained(self.encoder):
             planned = fitting.plan(self.problem, carried, results)
         return planned if isinstance(planned, Stage) else self._outcome(planned)

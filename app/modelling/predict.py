@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.errors import InvalidError
 from app.modelling.stored import Part, StoredModel
 from app.tables.encoding import COMPLETIONS
 from app.tables.table import Table
 from core.blocks import row_blocks
 from core.predictive import ClassMixture, Mixture, Predictive, union
-from core.values import Array
+from core.values import Array, ModelError
 
 
 class Query:
@@ -41,7 +42,11 @@ class Query:
         for completions, chosen in ((1, ~self.incomplete), (COMPLETIONS, self.incomplete)):
             (rows,) = (chosen if wanted is None else chosen & wanted).nonzero()
             for block in row_blocks(len(rows), self.model.row_values * completions):
-                yield rows[block], self._predict(rows[block], completions > 1)
+                try:
+                    predictive = self._predict(rows[block], completions > 1)
+                except ModelError as error:  # a hypothesis gives no probability for a row
+                    raise InvalidError(str(error)) from error
+                yield rows[block], predictive
 
     def _predict(self, rows: Array, incomplete: bool) -> Predictive:
         parts, each = self.model.parts, []

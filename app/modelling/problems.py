@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from app.errors import InvalidError
+from app.errors import Fault, InvalidError
 from app.schemas.models import ModelSpec
 from app.tables.encoding import Encoder, EncodingRequest, Training
 from app.tables.text import label
@@ -53,7 +53,7 @@ def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def explained(encoder: Encoder) -> Iterator[None]:
+def explained(encoder: Encoder, pointer: str = "") -> Iterator[None]:
     """Turn the core's refusals into the API's, naming the inputs at fault."""
     try:
         yield
@@ -61,4 +61,4 @@ def explained(encoder: Encoder) -> Iterator[None]:
         names = ", ".join(f"`{encoder.inputs[index].name}`" for index in error.inputs)
         raise InvalidError(str(error).replace("{inputs}", names)) from error
     except ModelError as error:
-        raise InvalidError(str(error)) from error
+        raise InvalidError(str(error), [Fault(str(error), pointer)] * bool(pointer)) from error

@@ -10,6 +10,7 @@ from app.modelling.stored import Part, StoredModel
 from app.settings import variable
 from core.analysis import weights
 from core.analysis.weights import Draws
+from core.families.hypotheses import Hypotheses
 from core.members import Gaussian, Points
 from core.values import Array, ModelError
 
@@ -27,6 +28,13 @@ def posterior(
         refuse("/member", f"`member` must be from 0 to {len(members) - 1} for this model.")
     part, member, _ = members[index]
     shared = {"member_weights": [share for *_, share in members], "warnings": []}
+    if isinstance(member, Hypotheses):
+        return shared | {
+            "names": member.names,
+            "likelihood": np.exp(member.log_likelihood),
+            "log_likelihood": member.log_likelihood,
+            "probability": member.probability,
+        }
     assert isinstance(member, Gaussian | Points)
     if covariance:
         size = member.model.network.size

@@ -85,6 +85,11 @@ class Chosen(Shape):
     candidates: list[Candidate]
 
 
+class Member(BaseModel):
+    model_id: str
+    weight: float
+
+
 class Summary(BaseModel):
     task: Task
     target: str
@@ -105,6 +110,7 @@ class Summary(BaseModel):
     )
     loo: LeaveOneOut | None = None
     chosen: Chosen | None = None
+    members: list[Member] | None = Field(None, description="Of an average; the weightiest first.")
 
 
 class Diagnostics(BaseModel):
@@ -115,6 +121,7 @@ class Diagnostics(BaseModel):
     ess: float | None = None
     divergences: int | None = None
     pareto_k: float | None = None
+    log_evidence_se: float | None = Field(None, description="That of importance sampling.")
     loo_coverage: float | None = Field(None, description="That of leave-one-out 90% intervals.")
     step_size: float | None = None
     leapfrog_steps: int | None = None

@@ -15,6 +15,7 @@ class Posterior(BaseModel):
     covariance: list[list[float | None]] | None = None
     member_weights: list[float] = Field(description="The share of each member in predictions.")
     likelihood: list[float | None] | None = None
+    log_likelihood: list[float | None] | None = Field(None, description="Null if ruled out.")
     probability: list[float] | None = None
     warnings: list[Notice]
 

@@ -1,0 +1,35 @@
+"""Routes that work out a formula: over a posterior, or about its own minimum."""
+
+from fastapi import Response
+
+from app.api.parameters import ContextDep, ModelId
+from app.api.responses import json_response
+from app.api.routing import make_router
+from app.modelling import expansions
+from app.schemas.expansions import Expansion, ExpansionRequest
+from app.schemas.expectations import Expectation, ExpectationRequest
+from app.services import expectations
+
+router = make_router("formulas")
+
+
+@router.post("/models/{model_id}/expectations", response_model=Expectation)
+async def compute_expectation(
+    model_id: ModelId, body: ExpectationRequest, context: ContextDep
+) -> Response:
+    """Average any formula of the weights over the posterior, with the Monte Carlo error.
+
+    The mean of a comparison, such as `w[1] > 0`, is its probability. Under finite hypotheses,
+    `w[k]` is 1 if hypothesis k is the true one and otherwise 0.
+    """
+    found = await context.run(lambda: expectations.expect(context, model_id, body), heavy=True)
+    return json_response(found)
+
+
+@router.post("/expansions", response_model=Expansion)
+async def expand_energy(body: ExpansionRequest, context: ContextDep) -> Response:
+    """Expand an energy of one variable about its lowest point, and integrate exp(−energy).
+
+    Laplace's approximation to the integral stands beside the true one.
+    """
+    return json_response(await context.run(lambda: expansions.expand(body), heavy=True))

@@ -1,0 +1,103 @@
+"""Models of the same rows, blended into one that holds a copy of each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from app.modelling.comparisons import Entrant, check_same_rows, leave_one_outs
+from app.modelling.fit import Outcome
+from app.modelling.report import report
+from app.modelling.rules import refuse
+from app.modelling.stored import StoredModel
+from app.tables.text import quoted
+from core import diagnostics
+from core.analysis import comparison
+from core.diagnostics import Finding
+from core.results import Diagnostics, LeaveOneOut
+from core.values import Array, Note
+
+MOST_PARTS = 100
+# A member with less weight than this passes on neither its verdict nor its warnings.
+_TELLING_WEIGHT = 0.01
+# No part has a weight of exactly 0, whose log would spoil sums of densities.
+_LEAST_WEIGHT = 1e-300
+
+
+def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str) -> Outcome:
+    """`by` is evidence or stacking. The summary lists the members, the weightiest first."""
+    check_same_rows(entrants)
+    _check_parts(entrants, models)
+    weights, loo, log_evidence = (_by_evidence if by == "evidence" else _by_stacking)(entrants)
+    parts = [
+        part._replace(weight=max(weight * part.weight, _LEAST_WEIGHT))
+        for model, weight in zip(models, weights.tolist(), strict=True)
+        for part in model.parts
+    ]
+    parts.sort(key=lambda part: -part.weight)
+    model = StoredModel(tuple(parts), entrants[0].rows_id, *(loo or ()))
+
+    members = sorted(zip(entrants, weights.tolist(), strict=True), key=lambda pair: -pair[1])
+    telling = [entrant for entrant, weight in members if weight >= _TELLING_WEIGHT]
+    findings = [
+        Finding(entrant.report["diagnostics"]["verdict"], f"In member {entrant.model_id}: {reason}")
+        for entrant in telling
+        for reason in entrant.report["diagnostics"]["reasons"]
+    ]
+    judged = diagnostics.judged(Diagnostics(loo_coverage=diagnostics.loo_coverage(loo)), findings)
+    notes = [Note(**warning) for entrant in telling for warning in entrant.report["warnings"]]
+    figures = {
+        "rows_used": entrants[0].summary["rows_used"],
+        "log_evidence": log_evidence,
+        "relevance": _relevance(members),
+        "members": [{"model_id": each.model_id, "weight": weight} for each, weight in members],
+    }
+    return Outcome(report(model, figures, judged, notes), model.to_arrays())
+
+
+def _check_parts(entrants: Sequence[Entrant], models: Sequence[StoredModel]) -> None:
+    for index, model in enumerate(models):
+        if set(model.classes) != set(models[0].classes):
+            refuse(
+                f"/model_ids/{index}",
+                f"{entrants[index].model_id} has the classes {quoted(model.classes)}, and "
+                f"{entrants[0].model_id} has {quoted(models[0].classes)}. Fit both with the same.",
+            )
+    if (count := sum(len(model.parts) for model in models)) > MOST_PARTS:
+        refuse(
+            "/model_ids",
+            f"With those inside other averages these are {count} models, past the limit of "
+            f"{MOST_PARTS}. Average fewer.",
+        )
+
+
+def _by_evidence(entrants: Sequence[Entrant]) -> tuple[Array, LeaveOneOut | None, float | None]:
+    evidence = []
+    for index, entrant in enumerate(entrants):
+        if entrant.log_evidence is None:
+            refuse(
+                f"/model_ids/{index}",
+                f"{entrant.model_id} has no evidence: MAP, samplers, stacking and flat priors give "
+                'none. Use "weights": "stacking", or fit it by `laplace` with a Gaussian prior.',
+            )
+        evidence.append(entrant.log_evidence)
+    each = leave_one_outs(entrants)
+    loo = comparison.blended_by_evidence(each, evidence) if each else None
+    mean = float(logsumexp(evidence) - np.log(len(evidence)))
+    return comparison.probabilities(evidence), loo, mean
+
+
+def _by_stacking(entrants: Sequence[Entrant]) -> tuple[Array, LeaveOneOut | None, float | None]:
+    if not (each := leave_one_outs(entrants)):
+        refuse("/weights", 'Stacking needs models with rows. Use "weights": "evidence".')
+    weights = comparison.stacking_weights(comparison.pointwise(each))
+    return weights, comparison.blended_by_weight(each, weights), None
+
+
+def _relevance(members: Sequence[tuple[Entrant, float]]) -> dict[str, Any]:
+    totals: Counter[str] = Counter()
+    for entrant, weight in members:
+        totals.update({k: weight * (v or 0) for k, v in entrant.summary["relevance"].items()})
+    return {name: total / (totals.total() or 1) for name, total in totals.items()}

@@ -1,0 +1,46 @@
+"""Comparisons and averages of models."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+from app.schemas.base import Id, Notice, Strict
+
+
+class ComparisonRequest(Strict):
+    model_ids: list[Id] = Field(
+        min_length=2, max_length=50, description="Models fitted to the same rows and target."
+    )
+
+    @field_validator("model_ids")
+    @classmethod
+    def _are_distinct(cls, model_ids: list[str]) -> list[str]:
+        if len(set(model_ids)) < len(model_ids):
+            raise ValueError("`model_ids` lists a model twice. List each once")
+        return model_ids
+
+
+class AverageRequest(ComparisonRequest):
+    weights: Literal["evidence", "stacking"] = Field(
+        "evidence",
+        description="`evidence` weighs each model by its probability. `stacking` finds the blend "
+        "that best predicts each row from the others, and needs no evidence.",
+    )
+
+
+class Standing(BaseModel):
+    model_id: str
+    log_evidence: float | None
+    probability: float | None = Field(
+        description="By the evidence, among the models that have one, equally likely before."
+    )
+    elpd_loo: float | None = Field(description="The sum of ln p(target | x, the other rows).")
+    elpd_se: float | None
+    elpd_difference: float | None = Field(description="`elpd_loo` less the best; 0 or negative.")
+    difference_se: float | None = Field(description="Its standard error, from paired rows.")
+    stacking_weight: float | None = Field(description="Its share of an average by stacking.")
+
+
+class Comparison(BaseModel):
+    models: list[Standing] = Field(description="The highest `elpd_loo` first.")
+    warnings: list[Notice]

@@ -1,0 +1,26 @@
+"""The mean of a formula of the weights."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from app.schemas.base import WHOLE, Notice, Strict
+
+
+class ExpectationRequest(Strict):
+    formula: str = Field(
+        description="Of `w[0]`, `w[1]`, … in the order of the posterior's `names`, or of those.",
+        examples=["w[1] > 0"],
+    )
+    member: Annotated[int, Field(ge=0), WHOLE] | None = Field(
+        None, description="One Laplace mode or one model of an average; by default, all."
+    )
+
+
+class Expectation(BaseModel):
+    mean: float | None
+    sd: float | None = Field(description="The formula's deviation under the posterior.")
+    mcse: float | None = Field(
+        description="The Monte Carlo error of `mean`: 0 for an exact sum, null for a stuck chain."
+    )
+    warnings: list[Notice]

@@ -1,0 +1,52 @@
+"""Compare models, and average them into a new one."""
+
+from contextlib import suppress
+from typing import Any
+
+from app.errors import NotFoundError
+from app.modelling import averages, comparisons
+from app.modelling.comparisons import Entrant
+from app.modelling.rules import refuse
+from app.schemas.comparisons import AverageRequest, ComparisonRequest
+from app.schemas.models import Model
+from app.services import models
+from app.services.context import Context
+from app.settings import variable
+from app.storage import ids
+
+
+def compare(context: Context, request: ComparisonRequest) -> dict[str, Any]:
+    return comparisons.compare([_entrant(context, model_id) for model_id in request.model_ids])
+
+
+def average(context: Context, request: AverageRequest) -> Model:
+    """An average needs no worker. It keeps the dataset of its weightiest member."""
+    spec = request.model_dump(mode="json")
+    model_id = ids.model_id(None, spec)
+    with suppress(NotFoundError):
+        return models.describe(context.store.get_model(model_id))
+    entrants, members, values = [], [], 0
+    for member_id in request.model_ids:
+        entrants.append(_entrant(context, member_id))
+        members.append(models.load(context, member_id))
+        values += sum(array.size for array in members[-1].to_arrays().values())
+        if values > (limit := context.settings.max_stored_draws):
+            refuse(
+                "/model_ids",
+                f"The average would hold at least {values:,} numbers, past the limit of {limit:,} "
+                f"({variable('max_stored_draws')}). Average fewer or smaller models.",
+            )
+    report, arrays = averages.average(entrants, members, request.weights)
+    leader = context.store.get_model(report["summary"]["members"][0]["model_id"])
+    record, _ = context.store.publish(model_id, leader.dataset_id, spec, report, arrays)
+    return models.describe(record)
+
+
+def _entrant(context: Context, model_id: str) -> Entrant:
+    record = context.store.get_model(model_id)
+    model = models.load(context, model_id)
+    # The model may have succeeded between those two reads.
+    report = record.report or context.store.get_model(model_id).report
+    if report is None:
+        raise NotFoundError(f"The model {model_id} was deleted meanwhile. Fit it again.")
+    return Entrant.of(model_id, report, model)
