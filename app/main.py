@@ -8,6 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app import web
 from app.api import (
     comparisons,
     datasets,
@@ -82,6 +83,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
     app.state.settings = settings
     for router in ROUTERS:
         app.include_router(router)
+    web.install(app)
     problems.install(app)
     openapi.install(app)
     keys = [key.get_secret_value() for key in settings.api_keys]
