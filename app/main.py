@@ -44,7 +44,6 @@ ROUTERS = (
     formulas.router,
     comparisons.router,
     jobs.router,
-    health.router,
 )
 _SWEEP_SECONDS = 2.0
 
@@ -74,6 +73,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
         title="Errorbar",
         version=version("errorbar"),
         description=openapi.DESCRIPTION,
+        openapi_tags=[{"name": tag} for tag in dict.fromkeys(r.tags[0] for r in ROUTERS)],
         redoc_url=None,
         # The validator's badge would be loaded from another site.
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
@@ -81,7 +81,8 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.settings = settings
-    for router in ROUTERS:
+    # Routes are tried in order, so probes come first. `openapi_tags` keeps them last in the docs.
+    for router in (health.router, *ROUTERS):
         app.include_router(router)
     web.install(app)
     problems.install(app)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Body, Response
+from fastapi.openapi.models import Example
 
 from app.api.parameters import ContextDep, Cursor, Limit, ModelId, Wait
 from app.api.routing import make_router
@@ -13,14 +14,30 @@ from app.storage.records import ACTIVE
 
 router = make_router("models")
 
-_EXAMPLE = {"target": "strength", "rows": example_rows(40)}
+_EXAMPLES: dict[str, Example] = {
+    "default": {
+        "summary": "Nothing to tune",
+        "value": {"target": "strength", "rows": example_rows(40)},
+    },
+    "textbook": {
+        "summary": "A straight line with fixed α and β",
+        "value": {
+            "target": "y",
+            "family": {"kind": "linear"},
+            "prior": {"kind": "gaussian", "precision": 2},
+            "noise": {"kind": "gaussian", "precision": 25},
+            "standardize": False,
+            "rows": [{"x": -1, "y": -0.9}, {"x": 0, "y": -0.2}, {"x": 1, "y": 0.3}],
+        },
+    },
+}
 
 
 @router.post(
     "/models", responses={202: {"model": Model, "description": "The job has not ended yet."}}
 )
 async def create_model(
-    body: Annotated[ModelRequest, Body(examples=[_EXAMPLE])],
+    body: Annotated[ModelRequest, Body(openapi_examples=_EXAMPLES)],
     context: ContextDep,
     response: Response,
     wait: Wait = 30,

@@ -1,6 +1,7 @@
 """Routers whose routes read strictly: bounded bodies, strict JSON and no unknown option."""
 
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
@@ -8,11 +9,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
-from starlette.types import Scope
+from starlette.types import Receive, Scope
 
 from app.api import bodies
 from app.api.problems import pointer
 from app.errors import Fault, InvalidError
+from app.services.context import departure
 
 Group = TypeVar("Group", bound=BaseModel)
 
@@ -30,6 +32,7 @@ class StrictRoute(APIRoute):
         options = self._option_names()
 
         async def handle_strictly(request: Request) -> Response:
+            departure.set(partial(_until_disconnect, request.receive))
             if takes_body:
                 settings = request.app.state.settings
                 value, fields = await bodies.read(request, settings, files=takes_files)
@@ -94,6 +97,11 @@ class _ReadRequest(Request):
 
     async def json(self) -> Any:
         return self._value
+
+
+async def _until_disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def _refuse_unknown_options(request: Request, known: list[str]) -> None:

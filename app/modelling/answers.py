@@ -110,7 +110,7 @@ def evaluate(query: Query) -> dict[str, Any]:
     if count < len(labelled):
         message = f"{len(labelled) - count:,} of the rows have no usable `{target}` to score."
         notes.append(Note("rows_not_scored", message))
-    blocks = ((predictive, query.targets[rows]) for rows, predictive in query.blocks(labelled))
+    blocks = _with_targets(query, labelled)
     scores: dict[str, Any]
     with np.errstate(all="ignore"):
         if query.model.classes:
@@ -120,4 +120,17 @@ def evaluate(query: Query) -> dict[str, Any]:
         else:
             scores = score_numbers((p, y) for p, y in blocks if isinstance(p, Mixture))._asdict()
             scores["coverage"] = {str(level): s for level, s in scores["coverage"].items()}
+    if not np.isfinite(scores["log_likelihood"]):
+        message = "The model gives the target of some row no chance, so `log_likelihood` is null."
+        notes.append(Note("target_ruled_out", message))
     return {"row_count": count, **scores, "warnings": warnings(notes)}
+
+
+def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Predictive, Array]]:
+    for rows, predictive in query.blocks(labelled):
+        figures = predictive.scale if isinstance(predictive, Mixture) else predictive.probabilities
+        if not (finite := np.isfinite(figures).all(axis=1)).all():
+            row = rows[finite.argmin()]
+            detail = f"The prediction for the row at index {row} overflows. Check its features."
+            raise InvalidError(detail, [Fault(detail, f"/rows/{row}")])
+        yield predictive, query.targets[rows]

@@ -43,7 +43,7 @@ class Fit:
         else:
             request = encoding_request(self.spec, max_classes)
             self.encoder, self.training = fit_encoder(table, request)
-        rules.check_against_rows(self.spec, self.encoder.task, len(self.training.y))
+        rules.check_against_rows(self.spec, self.encoder.task, *self.training.x.shape)
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
         repeated = {note.code for note in self.training.warnings}
         self._reading_notes = [note for note in table.warnings if note.code not in repeated]

@@ -42,8 +42,8 @@ def check_choices(spec: ModelSpec) -> None:
         _check_weighted_points(spec, method)
 
 
-def check_against_rows(spec: ModelSpec, task: str, rows: int) -> None:
-    """The rules that depend on the task and on whether there are rows."""
+def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> None:
+    """The rules that depend on the task, and on whether there are rows and features."""
     if spec.family.kind == "hypotheses":
         return
     if task == "classification" and spec.noise.kind != "auto":
@@ -51,6 +51,12 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int) -> None:
             "/noise",
             f"`noise` is for regression, and `{spec.target}` is taken as classes. "
             'Leave out `noise`, or set "task": "regression".',
+        )
+    if not inputs and not getattr(spec.family, "intercept", True):
+        refuse(
+            "/family/intercept",
+            "No feature is usable, so without an intercept the model has no weights. "
+            "Leave out `intercept`, or send features that vary.",
         )
     learns_beta = task == "regression" and not _fixes_beta(spec)
     if spec.inference.method in ("grid", "importance") and learns_beta:

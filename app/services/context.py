@@ -1,9 +1,9 @@
 """What the services of one running replica share."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from app.errors import UnavailableError
@@ -20,6 +20,9 @@ T = TypeVar("T")
 
 _LIGHT_THREADS = 16
 _HEAVY_THREADS = 2
+
+# Returns when the client of the present request has gone.
+departure: ContextVar[Callable[[], Awaitable[None]]] = ContextVar("departure")
 
 
 class Context:
@@ -48,22 +51,30 @@ class Context:
         """Do `work` off the event loop.
 
         Work on whole tables is `heavy`. It waits its turn in a lane of its own, which bounds the
-        memory in use and leaves threads free for small requests.
+        memory in use and leaves threads free for small requests. It stops at its next pulse if
+        its client leaves, so that the lane is not held for an answer that nobody will read.
         """
-        lane = self._heavy if heavy else self._light
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(lane, copy_context().run, self._while_open, work)
+        wait_for_departure = departure.get(None) if heavy else None
+        left = asyncio.ensure_future(wait_for_departure()) if wait_for_departure else None
+
+        def check() -> None:
+            if self._closed or (left is not None and left.done()):
+                raise UnavailableError("The request was stopped midway. Send it again.")
+
+        def checked_work() -> T:
+            check()
+            with listening(check):
+                return work()
+
+        lane, loop = self._heavy if heavy else self._light, asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(lane, copy_context().run, checked_work)
+        finally:
+            if left is not None:
+                left.cancel()
 
     def close(self) -> None:
-        """Drop the work that waits, and stop that under way at its next pulse."""
+        """Stop all work at its next pulse."""
         self._closed = True
         for lane in (self._light, self._heavy):
-            lane.shutdown(wait=False, cancel_futures=True)
-
-    def _while_open(self, work: Callable[[], T]) -> T:
-        with listening(self._check_open):
-            return work()
-
-    def _check_open(self) -> None:
-        if self._closed:
-            raise UnavailableError("The service is stopping. Send the request again.")
+            lane.shutdown(wait=False)

@@ -153,6 +153,11 @@ def method(name, **options):
             "flat",
         ),
         ({"target": "z", "noise": {"kind": "student_t"}}, "/noise", '"regression"'),
+        (
+            {"features": [], "family": {"kind": "linear", "intercept": False}},
+            "/family/intercept",
+            "no weights",
+        ),
         ({"task": "regression", "classes": [0, 1]}, "/classes", "Leave out"),
         ({"rows": [], "features": ["x"]}, "/family", "named family"),
         ({"rows": [], "features": ["x"], **LINEAR}, "/prior", "fixed α"),

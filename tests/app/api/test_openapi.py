@@ -39,15 +39,18 @@ def test_the_docs_page_loads_only_from_the_service(client):
 
 
 def test_the_examples_run_as_they_stand(client, document):
+    def content(path):
+        return document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
+
     def run(path, **ids):
-        content = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
-        response = client.post(path.format(**ids), json=content["schema"]["examples"][0])
+        response = client.post(path.format(**ids), json=content(path)["schema"]["examples"][0])
         assert response.is_success, response.text
         return response.json()
 
-    model = ok(client.get(f"/v1/models/{run('/v1/models')['id']}?wait=120"))
+    examples = content("/v1/models")["examples"].values()
+    model, *others = (ok(client.post("/v1/models?wait=120", json=e["value"])) for e in examples)
 
-    assert model["status"] == "succeeded"
+    assert {fitted["status"] for fitted in (model, *others)} == {"succeeded"}
     assert run("/v1/datasets")["row_count"] == 10
     assert (
         run("/v1/models/{model_id}/predictions", model_id=model["id"])["predictions"][0]["sd"] > 0

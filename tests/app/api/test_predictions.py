@@ -148,6 +148,8 @@ def test_figures_that_overflow_are_null_with_a_warning(client):
 
     assert [found["sd"] is None for found in body["predictions"]] == [True, False]
     assert "overflow" in codes(body)
+    scored = client.ask(model, "evaluations", rows=rows_of(a=[0, 1e90], b=[0, 0], y=[0, 0]))
+    assert problem(scored)["errors"][0]["pointer"] == "/rows/1"
 
 
 @pytest.mark.parametrize("level", [0.5, 1, "nan"])
