@@ -23,6 +23,10 @@ CURL_DEFAULT = "application/x-www-form-urlencoded"
 _UNTYPED = ("", CURL_DEFAULT, "application/octet-stream", "text/plain")
 # An object, or a list of them, after any byte order mark. UTF-16 puts a NUL beside each letter.
 _JSON_START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(\[[\s\0]*)?\{[\s\0]*["}]')
+_NOT_JSON = (
+    "This route takes a JSON object, as `Content-Type: application/json`. A table file goes to "
+    "POST /v1/datasets, and is named here by its `dataset_id`."
+)
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _FILE_TYPES = (
     "application/octet-stream",
@@ -58,18 +62,15 @@ async def read(
     if not content or content.isspace():
         wanted = "a table file (curl --data-binary @FILE) or JSON" if files else "JSON"
         raise InvalidError(f"The body is empty. Send {wanted}.")
-    if files and not _is_json(content, media_type):
+    if not _is_json(content, media_type):
+        if not files:
+            raise UnsupportedError(_NOT_JSON)
         if media_type == CURL_DEFAULT and b"\n" not in content and b"\r" not in content:
             raise InvalidError(
                 "The body is a single line. Send a table with `curl --data-binary @FILE`: "
                 "`-d` drops the line ends."
             )
         return Upload(content, None if media_type in _UNTYPED else media_type, name), options
-    if not files and media_type not in _UNTYPED and not media_type.endswith("json"):
-        raise UnsupportedError(
-            "This route takes JSON. Send a table file to POST /v1/datasets, and name the "
-            "dataset here by `dataset_id`."
-        )
     if len(content) <= SMALL_BODY:
         value = strict_json.parse(content, settings)
     else:

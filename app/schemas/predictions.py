@@ -1,6 +1,6 @@
 """Predictions and scores."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -16,11 +16,15 @@ class RowSource(Strict):
     rows: Rows | None = None
     dataset_id: Id | None = None
 
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.rows is None) == (self.dataset_id is None):
-            raise ValueError("Give either `rows` or `dataset_id`, and not both")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_source(cls, value: Any) -> Any:
+        """Checked first, so that a bare row is told where it belongs."""
+        if isinstance(value, dict) and (value.get("rows") is None) == (
+            value.get("dataset_id") is None
+        ):
+            raise ValueError('Give either `dataset_id` or `rows`, as [{"x": 1.5}], and not both')
+        return value
 
 
 class EvaluationRequest(RowSource):

@@ -171,6 +171,12 @@ def test_a_request_that_cannot_work_is_told_what_would(client, fields, pointer, 
     assert advice in refusal["detail"]
 
 
+def test_a_file_is_sent_to_the_route_for_files(client):
+    assert (
+        "/v1/datasets" in problem(client.post("/v1/models", content=b"x,y\n1,2\n"), 415)["detail"]
+    )
+
+
 def test_no_rows_give_the_prior_over_named_classes(client):
     family = {"kind": "network", "hidden": [3]}
 
