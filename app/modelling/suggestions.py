@@ -36,12 +36,13 @@ def suggest(
     with np.errstate(all="ignore"):
         promise = _promise(query, sign, wanted)
         most = min(SHORTLIST, max(400, _CLASS_VALUES // joint.DRAWS // max(len(model.classes), 1)))
-        rows = suggestions.shortlist(promise, most)
+        rows, stands_for = suggestions.shortlist(promise, most)
         if not len(rows):
             refuse("/rows", "No candidate has a finite prediction. Check the features' units.")
         short = Query(light, candidates.take(rows))
         criterion = _criterion(short, measured, sign, wanted)
-        picks = suggestions.choose(criterion, short.encoded[0].x, promise[rows], request.count)
+        x = short.encoded[0].x
+        picks = suggestions.choose(criterion, x, promise[rows], request.count, stands_for)
     chosen = rows[[pick.candidate for pick in picks]]
     predictions = answer(Query(model, candidates.take(chosen))).records(slice(None))
     found = zip(chosen.tolist(), picks, predictions, strict=True)

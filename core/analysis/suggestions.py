@@ -100,15 +100,19 @@ class Pick(NamedTuple):
     score: float
 
 
-def choose(criterion: Criterion, x: Array, promise: Array, count: int) -> list[Pick]:
+def choose(
+    criterion: Criterion, x: Array, promise: Array, count: int, stands_for: Array | None = None
+) -> list[Pick]:
     """`count` of the (candidates, inputs) rows of `x`, best first. `promise` settles ties.
 
     Conditioning alone would repeat a noisy experiment next door, which teaches most only if the
-    model is right. So a pick's nearest candidates also wait until no others are left.
+    model is right. So a pick's nearest candidates also wait until no others are left. They are
+    counted as in the whole list, of which each row of a shortlist `stands_for` some.
     """
     rows, spread = len(x), x.std(axis=0)
     places = x / np.where(spread > 0, spread, 1)
-    neighbours = rows // max(3 * count, 15)
+    counts = np.ones(rows) if stands_for is None else stands_for
+    neighbours = counts.sum() / max(3 * count, 15)
     free, apart = np.ones((2, rows), dtype=bool)
     picks: list[Pick] = []
     while len(picks) < min(count, rows):
@@ -120,7 +124,9 @@ def choose(criterion: Criterion, x: Array, promise: Array, count: int) -> list[P
         pick = int(np.lexsort((-promise, -scores, ~apart))[0])
         picks.append(Pick(pick, float(scores[pick])))
         distance = np.square(places - places[pick]).sum(axis=1)
-        apart &= distance > (1 + 1e-9) * np.partition(distance, neighbours)[neighbours]
+        nearest = np.argsort(distance)
+        last = nearest[np.searchsorted(np.cumsum(counts[nearest]), neighbours, side="right")]
+        apart &= distance > (1 + 1e-9) * distance[last]
         free[pick] = apart[pick] = False
     return picks
 
@@ -133,11 +139,15 @@ def promise(predictive: Predictive, sign: int, label: int) -> Array:
     return np.asarray(sign * mean + 2 * weight_sd if sign else weight_sd / noise_sd)
 
 
-def shortlist(promise: Array, most: int) -> Array:
-    """At most `most` rows: the most promising and, since those may be alike, some of every rank."""
+def shortlist(promise: Array, most: int) -> tuple[Array, Array]:
+    """At most `most` rows, and how many each stands for.
+
+    Half are the most promising. Since those may be alike, the others are of every rank.
+    """
     order = np.argsort(-promise, kind="stable")
     order = order[np.isfinite(promise[order])]
+    ranks = np.arange(len(order))
     if len(order) > most:
-        ranks = np.linspace(most // 2, len(order) - 1, most - most // 2).astype(int)
-        order = np.concatenate([order[: most // 2], order[ranks]])
-    return np.sort(order)
+        rest = np.linspace(most // 2, len(order), most - most // 2, endpoint=False)
+        ranks = np.concatenate([ranks[: most // 2], rest.astype(int)])
+    return order[ranks], np.diff(ranks, append=len(order))

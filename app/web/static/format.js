@@ -14,6 +14,8 @@ export function figure(value, spread = Math.abs(value) / 10) {
   return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
+export const plusMinus = (value, spread) => `±\u00a0${figure(value, spread)}`;
+
 /** Never rounds a doubt away to 0% or 100%. */
 export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";

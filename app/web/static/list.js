@@ -8,9 +8,12 @@ import { VERDICTS } from "./verdict.js";
 
 const link = (model, text) => el("a", { href: `#/models/${model.id}` }, text);
 
+/** The start of the id tells apart models that differ in other ways. */
 function described(model) {
-  const family = model.spec.family?.kind;
-  return family ? `${family}, by ${methodOf(model)}` : "an average";
+  const { family } = model.spec;
+  const size = family?.degree ?? family?.hidden?.join("×");
+  const shape = family ? `${family.kind}${size ? ` ${size}` : ""}, by ${methodOf(model)}` : "an average";
+  return `${shape} (${model.id.slice(0, 6)})`;
 }
 
 function state({ status, diagnostics }) {
@@ -78,10 +81,11 @@ function comparison(models, reply) {
       probability === null ? "–" : percent(probability),
     ];
   });
+  const named = (text) => models.reduce((sofar, model) => sofar.replaceAll(model.id, `“${described(model)}”`), text);
   return [
     el("h2", { role: "status" }, "Which predicts best?"),
     table("Comparison", ["Model", "Standing", "Score", "Behind by", "Chance, by evidence"], rows),
     quiet("The score sums how likely each row was when predicted from the others. Higher is better."),
-    warnings(reply.warnings ?? []),
+    warnings(reply.warnings.map(({ message }) => ({ message: named(message) }))),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { address, call, hasKey, send } from "./api.js";
 import { box, button, card, el, field, filePicker, fill, problem, quiet, reporting, select, warnings } from "./dom.js";
-import { figure, percent } from "./format.js";
+import { figure, percent, plusMinus } from "./format.js";
 
 const PAUSE_MS = 120;
 const MOST_CLASSES = 8;
@@ -29,12 +29,11 @@ function control({ name, kind, levels, lower, upper, typical }) {
 }
 
 function numberAnswer(target, { mean, sd, lower, upper, noise_sd, weight_sd }) {
-  const [low, high] = [figure(lower, sd), figure(upper, sd)];
   return [
     quiet(target),
-    el("p", { className: "value" }, figure(mean, sd), el("span", {}, ` ± ${figure(sd, sd)}`)),
-    el("p", {}, "9 times in 10, between ", el("strong", {}, low), " and ", el("strong", {}, high), "."),
-    quiet(`Noise ± ${figure(noise_sd, sd)}; the model's own doubt ± ${figure(weight_sd, sd)}.`),
+    el("p", { className: "value" }, figure(mean, sd), el("span", {}, ` ${plusMinus(sd, sd)}`)),
+    el("p", {}, "9 times in 10: ", el("strong", {}, `${figure(lower, sd)} to ${figure(upper, sd)}`)),
+    quiet(`Of that, noise is ${plusMinus(noise_sd, sd)} and the model's own doubt ${plusMinus(weight_sd, sd)}.`),
   ];
 }
 

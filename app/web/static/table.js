@@ -29,20 +29,20 @@ function fitForm({ id, columns }) {
   const task = select([["", "Work it out"], ["regression", "A number"], ["classification", "A class"]]);
   const family = select([["auto", "Choose for me"], ["linear", "Straight lines"], ["network", "A neural network"]]);
   const method = select([["laplace", "Laplace: seconds"], ["hmc", "HMC: slower, more exact"]]);
-  const used = names.map(() => el("input", { type: "checkbox", checked: true }));
+  const used = columns.map(({ kind }) => el("input", { type: "checkbox", defaultChecked: kind !== "text" }));
   const labels = names.map((name, index) => el("label", { className: "check" }, used[index], name));
   target.onchange = () => labels.forEach((label, index) => (label.hidden = names[index] === target.value));
   target.onchange();
 
   const status = box("status");
   const submit = reporting(status, "Starting…", () => {
-    const others = names.filter((name) => name !== target.value);
+    const changed = used.some(({ checked, defaultChecked }) => checked !== defaultChecked);
     const features = names.filter((name, index) => used[index].checked && name !== target.value);
     return fit({
       dataset_id: id,
       target: target.value,
       // Naming every column would force in those that are better left out, such as identifiers.
-      features: features.length < others.length ? features : null,
+      features: changed ? features : null,
       task: task.value || null,
       family: { kind: family.value },
       inference: { method: method.value },

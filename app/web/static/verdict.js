@@ -1,7 +1,7 @@
 // Whether a model can be trusted, in plain words.
 
 import { box, el, warnings } from "./dom.js";
-import { figure, percent } from "./format.js";
+import { percent, plusMinus } from "./format.js";
 
 export const VERDICTS = {
   ok: { mark: "✓", word: "Sound", sentence: "The checks found nothing wrong" },
@@ -19,7 +19,7 @@ function facts({ summary, diagnostics }) {
     found.push([percent(typical), "is the chance typically given to the true class of a row that was left out"]);
   }
   if (summary.noise_precision) {
-    found.push([`± ${figure(summary.noise_precision ** -0.5)}`, "is the typical noise, which more rows would not remove"]);
+    found.push([plusMinus(summary.noise_precision ** -0.5), "is the typical noise, which more rows would not remove"]);
   }
   const ranked = Object.entries(summary.relevance).sort((a, b) => b[1] - a[1]);
   if (ranked.length > 1 && ranked[0][1] > 0) {
