@@ -31,6 +31,7 @@ logger = logging.getLogger("errorbar.cluster")
 
 JOBS_TOPIC = "errorbar-jobs"
 WORKERS_TOPIC = "errorbar-workers"
+_CLOSING_SECONDS = 5.0
 
 # Workers share cores out by process. More threads would only fight, and change the rounding.
 _ONE_THREAD = dict.fromkeys(
@@ -202,11 +203,12 @@ class _DaskWorker(distributed.Worker):
         process = Process(compiled=lambda: compiled.value, abort=lambda: os._exit(1))
         self.slices = Worker(settings, open_fit, self._announce, process)
         super().__init__(*args, metrics={"compiled": lambda _: compiled.value}, **kwargs)
-        signal.signal(signal.SIGTERM, self._terminate)
         gc.freeze()  # Collections need not walk all that has been imported.
 
     async def start_unsafe(self) -> "_DaskWorker":
         await super().start_unsafe()
+        # Not sooner: a worker that is still starting has nothing to save, and Dask cannot close it.
+        signal.signal(signal.SIGTERM, self._terminate)
         self.log_event(WORKERS_TOPIC, None)
         return self
 
@@ -221,3 +223,6 @@ class _DaskWorker(distributed.Worker):
 
     def _terminate(self, *_: object) -> None:
         self.loop.add_callback(self.close, nanny=False, reason="terminated")
+        last_resort = threading.Timer(_CLOSING_SECONDS, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()

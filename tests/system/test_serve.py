@@ -72,6 +72,13 @@ def test_a_chain_outlives_ctrl_c_sigterm_and_kill(serve, store, unbroken):
     assert ok(service.predict(kept)) == answer
 
 
+def test_a_stop_while_the_workers_start_leaves_nothing_behind(serve):
+    service = serve(workers=2)
+    until(lambda: len(service.family()) == 4)  # With Python's resource tracker.
+
+    assert service.end(signal.SIGTERM) == 0
+
+
 def test_two_servers_share_a_folder_and_a_backup_restores(serve, store, unbroken, tmp_path):
     first, second = serve(), serve()
     with ThreadPoolExecutor() as pool:
