@@ -21,7 +21,7 @@ Weighted = tuple[Member, Units, float]
 
 
 def expect(
-    model: StoredModel, text: str, member: int | None, rng: np.random.Generator
+    model: StoredModel, verdict: str, text: str, member: int | None, rng: np.random.Generator
 ) -> dict[str, Any]:
     members, notes = _pooled(model) if member is None else ([_one(model, member)], [])
     names = _names(*members[0][:2])
@@ -33,8 +33,11 @@ def expect(
         refuse("/formula", str(error))
     notes += _caveats([member for member, *_ in members])
     if np.isnan(found.mcse):
-        message = "A chain is stuck or too short, so the Monte Carlo error is unknown."
+        message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
         notes.append(Note("error_unknown", message))
+    if verdict != "ok":
+        message = f"The model's verdict is {verdict}, so `mean` may be off by more than `mcse`."
+        notes.append(Note("doubtful_model", message))
     return found._asdict() | {"warnings": warnings(notes)}
 
 

@@ -15,7 +15,7 @@ from app.tables.inputs import Inputs, Values
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, label, match_names, quote, quoted
 from core.families.hypotheses import Hypotheses, Hypothesis
-from core.formula import Formula, FormulaError, Variable, parse
+from core.formula import CONSTANTS, Formula, FormulaError, Variable, parse
 from core.methods import exact
 from core.results import Estimate, Fitted
 from core.values import Array, Note
@@ -55,7 +55,12 @@ class Enumeration:
         self.training = training._replace(x=self._encoded.x, warnings=(*training.warnings, *notes))
         self.prior = Hypotheses(
             [
-                Hypothesis(each.name, each.probabilities, [binding.input_indices(f) for f in own])
+                Hypothesis(
+                    each.name,
+                    each.probabilities,
+                    [binding.input_indices(f) for f in own],
+                    binding.shadowing,
+                )
                 for each, own in zip(family.hypotheses, formulas, strict=True)
             ],
             list(self.encoder.classes),
@@ -126,6 +131,7 @@ class _Binding:
         else:
             known = [Column(name, "number", np.empty(0)) for name in spec.features]
         self._known = {column.name: column for column in known if column.name != target}
+        self.shadowing = [name for name in CONSTANTS if name in self._known]
         # For each column in use, the levels that it is compared with; None if it is a number.
         self._levels: dict[str, list[str] | None] = {}
         self._bound: dict[Variable, tuple[str, str | None]] = {}
@@ -133,7 +139,7 @@ class _Binding:
 
     def read(self, text: str, pointer: str) -> Formula:
         try:
-            formula = parse(text, self._known)
+            formula = parse(text, self.shadowing)
             for variable in formula.variables:
                 if variable not in self._bound:
                     self._bound[variable] = self._bind(formula, variable)
@@ -200,12 +206,15 @@ class _Binding:
             if self._rows and _code(observed, level) < 0:
                 message = f"No row has {quote(level)} in {quote(column.name)}. Check its spelling."
                 self.notes.append(Note("unseen_category", message))
+        other = OTHER
+        while _code(tuple(levels), other) >= 0:
+            other = f"({other})"
         read_as = column.kind if self._rows and column.kind in ("number", "date") else None
         feature = Feature(
             column.name,
             "category",
             column.style,
-            levels=(*levels, OTHER),
+            levels=(*levels, other),
             read_as=read_as,
             catch_all=True,
         )

@@ -21,6 +21,6 @@ class Expectation(BaseModel):
     mean: float | None
     sd: float | None = Field(description="The formula's deviation under the posterior.")
     mcse: float | None = Field(
-        description="The Monte Carlo error of `mean`: 0 for an exact sum, null for a stuck chain."
+        description="The Monte Carlo error of `mean`: 0 for an exact sum, null if it is unknown."
     )
     warnings: list[Notice]

@@ -13,5 +13,7 @@ from app.services.context import Context
 def expect(context: Context, model_id: str, request: ExpectationRequest) -> dict[str, Any]:
     """The same request gives the same answer: the model's id seeds any draws."""
     model = models.load(context, model_id)
+    report = context.store.get_model(model_id).report
+    verdict = report["diagnostics"]["verdict"] if report else "ok"
     rng = np.random.default_rng(list(model_id.encode()))
-    return expectations.expect(model, request.formula, request.member, rng)
+    return expectations.expect(model, verdict, request.formula, request.member, rng)

@@ -18,6 +18,9 @@ SCAN_POINTS = 20_001
 MOST_MINIMA = 32
 MOST_PANELS = 1000
 BITS = 100
+COARSE_BITS = 30
+# Each narrows a minimum's place eightfold; together, from the widest range to rounding.
+ZOOMS = 130
 
 # mpmath keeps its precision and its caches of constants in globals.
 _mpmath_lock = threading.Lock()
@@ -31,7 +34,7 @@ class Minimum(NamedTuple):
 
 
 class Expansion(NamedTuple):
-    """`coefficients[k]` is E⁽ᵏ⁾(mode)/k!. `log_laplace_integral` is NaN if no parabola fits."""
+    """`coefficients[k]` is E⁽ᵏ⁾(mode)/k!. A derivative or integral that does not exist is NaN."""
 
     mode: float
     coefficients: list[float]
@@ -58,6 +61,11 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
     minima = _minima(energy, scan)
     start, least = minima[0]
     log_mass, error = _log_mass(energy, lower, upper, minima)
+    if log_mass == -math.inf:
+        raise ModelError(
+            f"Near {start:.6g} the energy falls without bound, or too steeply to follow, so it has "
+            "no minimum to expand about. Move `lower` or `upper` to leave that point out."
+        )
     width = max(math.exp(log_mass), 1e3 * math.ulp(start))
     mode, coefficients, rounded = _taylor(formula, start, width, lower, upper, max(order, 2))
     curvature, log_laplace = 2 * coefficients[2], math.nan
@@ -108,7 +116,7 @@ def _minima(energy: Energy, scan: Array) -> list[Minimum]:
     best = scan[dips[np.argsort(values[dips], kind="stable")[:MOST_MINIMA]]]
     # The centre comes first, so that it stays where nothing is lower.
     offsets = (scan[1] - scan[0]) * np.array(sorted(np.linspace(-1, 1, 17), key=abs))
-    for _ in range(24):
+    for _ in range(ZOOMS):
         tried = (best[:, None] + offsets).clip(scan[0], scan[-1])
         best, offsets = tried[np.arange(len(best)), energy(tried).argmin(axis=1)], offsets / 8
     found = map(Minimum, best.tolist(), energy(best).tolist())
@@ -130,7 +138,7 @@ def _log_mass(
         rise = energy((left + half)[:, None] + half[:, None] * nodes) - minima[0].energy
         return np.asarray(half * (np.exp(np.minimum(-rise, 600)) @ weights))
 
-    distances = (upper - lower) * 4.0 ** -np.arange(4, 36)
+    distances = (upper - lower) * 4.0 ** -np.arange(4, 1.5 * ZOOMS)
     near = np.add.outer([minimum.position for minimum in minima], [0, *distances, *-distances])
     cuts = np.unique(np.append(near.clip(lower, upper), np.linspace(lower, upper, MOST_PANELS)))
     left, right, total, error = cuts[:-1], cuts[1:], 0.0, 0.0
@@ -145,6 +153,13 @@ def _log_mass(
             break
         left, right = np.append(left[rough], middle[rough]), np.append(middle[rough], right[rough])
     return (math.log(total), error / total) if total > 0 else (-math.inf, math.inf)
+
+
+def _limit(coarse: Any, fine: Any) -> Any:
+    """Where a difference quotient is heading, given its values at a small step and a tiny one."""
+    if abs(fine - coarse) <= 1e-4 * abs(fine):
+        return fine
+    return 0.0 if abs(fine) < max(1e-3 * abs(coarse), 1e-25) else math.nan
 
 
 def _taylor(
@@ -163,7 +178,7 @@ def _taylor(
         return bool(lower <= start + width * t <= upper and mp.isfinite(energy(t)))
 
     def series(t: Any, terms: int) -> list[Any]:
-        return list(mp.taylor(energy, t, terms, direction=side, chop=False))
+        return list(mp.taylor(energy, t, terms, direction=side, addprec=30, chop=False))
 
     with _mpmath_lock, mp.workprec(BITS):
         mode, near = mp.zero, mp.mpf(1e-8)
@@ -177,16 +192,14 @@ def _taylor(
             if energy(mode + step) > value + slack:
                 break
             mode += step
-        terms = series(mode, order)
+        with mp.workprec(COARSE_BITS):
+            coarse = series(mode, order)
+        value, *fine = series(mode, order)
+        terms = [value, *map(_limit, coarse[1:], fine)]
         with mp.workprec(3 * BITS):
             sides = [mode + move for move in (near, -near) if inside(mode + move)]
             rises = [(energy(t) - energy(mode)) / near**2 for t in sides]
         rounded = bool(rises) and all(abs(rise - terms[2]) < 0.01 * terms[2] for rise in rises)
-        # What the differences leave of a term that is zero.
-        dust = 1e-24 * max((abs(term) for term in terms[:3] if mp.isfinite(term)), default=0)
-        coefficients = [
-            0.0 if abs(term) < dust else float(term / mp.mpf(width) ** k)
-            for k, term in enumerate(terms)
-        ]
+        coefficients = [float(term / mp.mpf(width) ** k) for k, term in enumerate(terms)]
         position = start + width * mode
         return 0.0 if abs(position) < 1e-24 * width else float(position), coefficients, rounded

@@ -88,6 +88,8 @@ def _of_points(
     mean, sd, offsets = _moments(values, points.shares)
     if points.log_weights is None:
         return Expectation(mean, sd, _chain_error(points, offsets, sd))
+    if not isinstance(points, Cells) and points.shares @ points.shares > 0.5:
+        return Expectation(mean, sd, math.nan)  # one draw says nothing of the scatter of others
     # The delta method for a ratio of sums. Of a grid, only what was thinned at random has an error.
     by_chance = 1 - points.kept_chance if isinstance(points, Cells) else 1.0
     return Expectation(mean, sd, math.sqrt(np.sum(by_chance * (points.shares * offsets) ** 2)))

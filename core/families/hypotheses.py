@@ -1,6 +1,7 @@
 """A finite set of hypotheses about the class, each a formula of the features for each class."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -20,12 +21,14 @@ ROUNDING = 1e-12
 class Hypothesis:
     """`texts` has a formula for each class but the last, which takes what is left.
 
-    The variables of formula k are the columns `inputs[k]` of x.
+    The variables of formula k are the columns `inputs[k]` of x. `shadowing` lists those whose
+    names would otherwise be read as constants.
     """
 
     name: str
     texts: list[str]
     inputs: list[list[int]]
+    shadowing: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Hypotheses:
 
     @cached_property
     def formulas(self) -> list[list[Formula]]:
-        return [[parse(text, self.input_names) for text in each.texts] for each in self.each]
+        return [[parse(text, each.shadowing) for text in each.texts] for each in self.each]
 
     @cached_property
     def probability(self) -> Array:

@@ -4,7 +4,7 @@ docs/formulas.md is its reference. A formula is parsed into a list of steps and 
 Python.
 """
 
-from core.formula.parsing import parse
+from core.formula.parsing import CONSTANTS, parse
 from core.formula.program import Formula, FormulaError, Variable
 
-__all__ = ["Formula", "FormulaError", "Variable", "parse"]
+__all__ = ["CONSTANTS", "Formula", "FormulaError", "Variable", "parse"]

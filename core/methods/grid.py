@@ -23,7 +23,7 @@ from core.values import Array, Arrays, ModelError, Note
 MOST_POINTS = 10**9
 # Left to itself a grid has about this many points, and from 5 to 101 for each weight.
 USUAL_POINTS = 200_000
-USUAL_SECONDS = 10.0
+USUAL_SECONDS = 6.0
 PRIOR_DEVIATIONS = 4.0
 _INSTEAD = "Use the method `laplace` or `hmc`, which need no grid"
 
@@ -41,7 +41,9 @@ def _points_a_weight(problem: Problem, weights: int) -> int:
                 f"The model's {weights:,} weights are too many for a grid: even 5 points for each "
                 f"make {Decimal(5) ** weights:.2e}. {_INSTEAD}, or give `points`."
             )
-        wanted = min(USUAL_POINTS, USUAL_SECONDS / weighing.point_seconds(problem))
+        # A network's box is the prior's, of which the posterior fills little.
+        wanted = max(USUAL_POINTS, 21**weights if problem.family.hidden else 0)
+        wanted = min(wanted, int(USUAL_SECONDS / weighing.point_seconds(problem)))
         return min(max(int(wanted ** (1 / weights) - 1) // 2 * 2 + 1, 5), 101)
     if weights * math.log(points) > math.log(MOST_POINTS + 0.5):
         most = int((MOST_POINTS + 0.5) ** (1 / weights))

@@ -171,7 +171,7 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
         places = (points.flat - box[0]) / np.where(free, box[1] - box[0], 1)
         cells = np.minimum(places * EDGE_SLICES, EDGE_SLICES - 1).astype(int)
         findings["mass_on_edge"] = weighing.edge_findings(cells, EDGE_SLICES, points.shares, free)
-    error = None if problem.prior.flat else math.sqrt(1 / ess - 1 / draws)
+    error = None if problem.prior.flat or ess < 2 else math.sqrt(1 / ess - 1 / draws)
     measured = Diagnostics(ess=ess, pareto_k=shape, log_evidence_se=error)
     log_evidence = float(tally.totals[0]) - math.log(draws)
     fitted = weighing.fitted(problem, tally, points, log_evidence, measured, findings)

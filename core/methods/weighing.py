@@ -119,8 +119,6 @@ def capacity(weights: int) -> int:
 def free_weights(problem: Problem) -> Array:
     """Which weights vary: a flat prior holds those of the first of many classes at zero."""
     prior = build_prior(problem, build_model(problem).network)
-    if not len(prior.index):
-        raise ModelError("The model has no weights to vary. Give it a feature or an intercept.")
     return np.asarray((prior.start[prior.index] < PINNED_PRECISION) | (not problem.prior.flat))
 
 

@@ -47,12 +47,17 @@ def test_map_gives_the_value_at_its_point(client):
     assert (found["sd"], found["mcse"], codes(found)) == (0, 0, {"point_estimate"})
 
 
-def test_a_stuck_chain_has_no_error_to_give(client):
-    inference = {"method": "metropolis", "warmup": 10, "draws": 50, "thin": 1, "step_size": 1e6}
-
+@pytest.mark.parametrize(
+    "inference",
+    [
+        {"method": "metropolis", "warmup": 10, "draws": 50, "thin": 1, "step_size": 1e6},
+        {"method": "importance", "proposal": "uniform", "lower": -1e4, "upper": 1e4},
+    ],
+)
+def test_draws_that_sit_on_one_point_have_no_error_to_give(client, inference):
     found = expect(client, client.fit(ROWS, **LINE, inference=inference), "w[1]")
 
-    assert (found["mcse"], codes(found)) == (None, {"error_unknown"})
+    assert (found["mcse"], codes(found)) == (None, {"error_unknown", "doubtful_model"})
 
 
 def test_a_networks_modes_are_pooled_or_picked(client):
@@ -115,6 +120,7 @@ def test_an_integral_past_the_range_of_numbers_is_given_as_its_log(client):
         ({"energy": "x + y"}, "/energy", "character 5"),
         ({"energy": "3"}, "/energy", "constant"),
         ({"energy": "log(x)", "lower": 0}, "/energy", "no minimum"),
+        ({"energy": "1/x", "upper": 3}, "/energy", "no minimum"),
         ({"energy": "sqrt(x - 20)"}, "/energy", "undefined"),
         ({"energy": "x^2", "lower": 1, "upper": 1}, "/upper", "above"),
         ({"energy": "x^2", "order": 99}, "/order", "12"),

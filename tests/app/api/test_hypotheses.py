@@ -103,6 +103,17 @@ def test_any_column_can_be_named_and_categories_compared(client):
     assert found["probabilities"] == pytest.approx({"a": 0.1, "b": 0.15, "c": 0.75})
 
 
+def test_dates_booleans_and_numbered_categories(client):
+    columns = {"day": ["1970-01-03", "1970-01-05", "1970-01-06"], "e": [True, False, True]}
+    rows = rows_of(**columns, batch=[7, 8, 7], y=["C1", "C1", None])
+    formula = "day/10 + e/10 + (batch == '8.0')/4"
+
+    model = client.fit(rows, family=family(formula), categorical=["batch"])
+
+    assert model["summary"]["log_evidence"] == pytest.approx(np.log(0.3 * 0.65))
+    assert first_class(client, model, rows) == pytest.approx([0.3, 0.65, 0.6])
+
+
 def test_a_prior_can_compare_a_category(client):
     model = client.fit([], family=family("if(colour != 'red', 0.2, 0.9) * (x > 0)"))
 

@@ -87,16 +87,20 @@ def test_leave_one_out_equals_refits(client, inference, tolerance):
 @pytest.mark.parametrize("activation", ["tanh", "relu"])
 def test_a_tiny_networks_evidence_counts_every_mirror_image(client, activation):
     y = 1.5 * np.tanh(2 * X) + 0.3 * Y
-    w = np.random.default_rng(1).normal(0, ALPHA**-0.5, (4, 300_000, 1))
-    sums = w[0] + w[1] * X
-    outputs = w[2] + w[3] * (np.tanh(sums) if activation == "tanh" else sums.clip(0))
-    expected = logsumexp(norm.logpdf(y, outputs, BETA**-0.5).sum(axis=1), b=1 / len(outputs))
+    # Given the hidden unit the model is linear, so only the unit's two weights need a sum.
+    nodes, step = np.linspace(-4, 4, 81, retstep=True)
+    bias, weight = (values.reshape(-1, 1) for values in np.meshgrid(nodes, nodes))
+    unit = np.tanh(bias + weight * X) if activation == "tanh" else (bias + weight * X).clip(0)
+    marginal = (1 + unit[:, :, None] * unit[:, None]) / ALPHA + np.eye(8) / BETA
+    cost = np.linalg.slogdet(2 * np.pi * marginal)[1] + np.linalg.solve(marginal, y) @ y
+    prior = norm.logpdf([bias, weight], 0, ALPHA**-0.5).sum(axis=(0, 2))
+    expected = logsumexp(prior - cost / 2, b=step**2)
     spec = LINE | {"family": {"kind": "network", "hidden": [1], "activation": activation}}
 
-    for inference in (grid(lower=-3, upper=3, points=25), importance(draws=20_000)):
+    for inference, tolerance in ((grid(), 0.01), (importance(draws=20_000), 0.08)):
         model = client.fit(rows_of(x=X, y=y), **spec, inference=inference)
 
-        assert model["summary"]["log_evidence"] == pytest.approx(expected, abs=0.1), inference
+        assert model["summary"]["log_evidence"] == pytest.approx(expected, abs=tolerance)
 
 
 @both_methods

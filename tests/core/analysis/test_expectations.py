@@ -1,0 +1,39 @@
+"""The Monte Carlo error of an expectation, against the scatter of repeated runs."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from core.analysis.expectations import expectation
+from core.analysis.weights import Units
+from core.families.network import Network
+from core.formula import parse
+from core.likelihoods import Regression
+from core.members import Points
+from core.model import Model
+
+MODEL = Model(Network(powers=()), Regression())
+UNITS = Units((), np.zeros(0), np.zeros(0))
+
+
+def sticky_chains(rng):
+    draws = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.normal(size=(4, 1100)))[:, 100:]
+    ones = np.ones_like(draws)
+    return Points(MODEL, draws[..., None], ones, ones, ones, ones[..., None])
+
+
+def weighted_draws(rng):
+    draws = rng.normal(3, 3, 1000)
+    log_weights = ((draws - 3) / 3) ** 2 / 2 - draws**2 / 2
+    return Points.sharing(MODEL, draws[:, None], -(draws**2) / 2, np.ones(1), log_weights)
+
+
+@pytest.mark.parametrize("sample", [sticky_chains, weighted_draws])
+def test_the_error_is_the_scatter_between_runs(sample):
+    rng, formula = np.random.default_rng(0), parse("w[0]")
+
+    means, _, errors = np.transpose(
+        [expectation([(sample(rng), UNITS, 1.0)], formula, [0], rng) for _ in range(200)]
+    )
+
+    assert np.sqrt(np.mean(means**2)) == pytest.approx(errors.mean(), rel=0.12)
