@@ -90,7 +90,8 @@ def _criterion(
     rng = np.random.default_rng(0)
     inputs = [encoded.x for encoded in query.encoded]
     if query.model.classes:
-        chances = joint.draws(_views(query.model, inputs), rng)
+        affordable = _CLASS_VALUES // (len(query.model.classes) * len(query.targets))
+        chances = joint.draws(_views(query.model, inputs), rng, min(joint.DRAWS, affordable + 1))
         if not sign:
             return suggestions.ClassInformation(chances, rng)
         return suggestions.Success(chances[:, wanted] if sign > 0 else 1 - chances[:, wanted])

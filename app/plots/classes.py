@@ -76,6 +76,7 @@ def _curves(subject: Subject, axes: Axes, chosen: list[Axis], palette: Palette) 
         look["linestyle"] = "none" if axis.discrete else DASHES[slot]
         axes.plot(x, chances[:, slot], marker=MARKERS[slot] * axis.discrete, markersize=9, **look)
         mine, dots = places[slots == slot], style.dots(len(slots), COLOURS[slot])
+        dots |= {"s": 1.7 * dots["s"], "clip_on": False}
         axes.scatter(mine, np.full(len(mine), -0.05 * (slot + 1)), marker=MARKERS[slot], **dots)
         handles.append(Line2D([], [], marker=MARKERS[slot], **look))
     axes.set_yticks(np.linspace(0, 1, 5))

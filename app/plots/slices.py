@@ -22,6 +22,8 @@ from core.values import Array
 MOST_LEVELS = 20
 # How far past the data an axis runs, as a share of their range, to show the bars widening.
 MARGIN = 0.08
+# The first and last days that Matplotlib can label, of the years 1 and 9999, counted from 1970.
+CALENDAR = np.array([-719_161, 2_932_895])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,8 @@ class Axis:
 
     def label(self, axes: Axes, which: Literal["x", "y"] = "x") -> None:
         axis = axes.xaxis if which == "x" else axes.yaxis
-        axis.set_label_text(short(self.feature.name))
+        cut = self.discrete and len(self.codes) < len(self.feature.levels)
+        axis.set_label_text(short(self.feature.name) + " (the commonest values)" * cut)
         room = axes.figure.bbox.width / axes.figure.dpi * PIXELS_AN_INCH - 80
         if self.discrete:
             names = [short(self.feature.levels[code], 14) for code in self.codes]
@@ -80,6 +83,8 @@ class Axis:
             axis.set_ticks(range(len(names)), names, minor=False, **slant)
             axis.grid(False)
         elif self.feature.kind == "date":
+            axis.set_view_interval(*np.clip(axis.get_view_interval(), *CALENDAR), ignore=True)
+            axes.autoscale(False, which)
             locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
             axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -58,7 +58,9 @@ warnings.filterwarnings("ignore", r"Matplotlib currently does not support \w+ na
 def short(text: str, most: int = 32) -> str:
     """A user's text on one line, without the characters that XML cannot hold."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+    # The end of a name is often its unit, or all that tells it from the next.
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
 def sheet(

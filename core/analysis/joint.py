@@ -44,7 +44,7 @@ def covariance(views: Sequence[View], rng: np.random.Generator) -> Array:
     total, means = np.zeros((rows, rows)), []
     for view in views:
         mean, factor = _factored(view, rng)
-        total += view.share * view.scale**2 * (factor.T @ factor)
+        total += view.share * np.square(view.scale) * (factor.T @ factor)
         means.append(view.centre + view.scale * mean)
     shares = np.array([view.share for view in views])
     between = np.sqrt(shares)[:, None] * (means - shares @ means)

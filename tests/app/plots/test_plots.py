@@ -148,6 +148,14 @@ def test_every_kind_of_feature_is_an_axis(client, feature):
     assert marks[feature] in words(plot(client, assorted(client, "mixed"), "fit", feature=feature))
 
 
+def test_dates_may_reach_the_ends_of_the_calendar(client):
+    rows = rows_of(day=["0001-01-01", "2020-01-01", "9999-12-31"], y=[1, 3, 2])
+    model = client.fit(rows, features=["day"], **LINEAR)
+
+    for kind in ("fit", "residuals"):
+        assert "400" in words(plot(client, model, kind, feature="day"))
+
+
 def test_classes_are_drawn_over_categories_and_dates(client):
     rows = [row | {"y": f"class {index % 9}"} for index, row in enumerate(MIXED)]
     model = client.fit(rows, family={"kind": "linear"})

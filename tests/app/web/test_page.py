@@ -120,10 +120,8 @@ def test_a_dropped_file_with_hostile_names_on_a_phone(visit, look):
     page = visit(375, 740)
     expect(page.get_by_text("Drop a table here")).to_be_visible()
     look(page, "phone-start")
-    dropped = page.evaluate_handle(
-        "text => { const d = new DataTransfer(); d.items.add(new File([text], '<i>.csv')); return d }",
-        text,
-    )
+    dropped = page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(drag, text) => drag.items.add(new File([text], '<i>.csv'))", text)
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     expect(page.get_by_role("columnheader", name="<script>")).to_be_visible()
     page.get_by_text("More choices").click()

@@ -30,7 +30,7 @@ def test_a_long_batch_learns_no_more_than_there_is_to_know():
 
 def test_improvements_sum_to_that_of_the_batch_and_pass_over_a_twin():
     rng = np.random.default_rng(0)
-    values, best = rng.normal(size=(500, 4)) + [1, 0, 0, -1], rng.normal(size=500)
+    values, best = rng.normal(size=(500, 4)) + np.array([1, 0, 0, -1]), rng.normal(size=500)
     values[:, 1] = values[:, 0] - 0.01
 
     picks = choose(Improvement(values, best), np.arange(4.0)[:, None], np.zeros(4), 3)
