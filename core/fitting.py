@@ -7,6 +7,7 @@ import numpy as np
 
 from core.methods import (
     grid,
+    growth,
     importance,
     least_squares,
     modes,
@@ -86,7 +87,7 @@ def _sampling(problem: Problem, start: float, found: Sequence[Mode]) -> Stage:
     from core.methods import sampling
 
     best = selection.blend(problem, found)[0][0].modes
-    chains = schedule.schedule(problem, best[0].search.model.network).chains
+    chains = problem.method.chains or schedule.CHAINS
     units = [sampling.start(problem, best[k % len(best)].search, k) for k in range(chains)]
     return Stage(SAMPLING, start, 0.97, _carried(SAMPLING, 0.97, found), units)
 
@@ -100,10 +101,15 @@ def _sampled(problem: Problem, found: Sequence[Mode], results: Sequence[Arrays])
     from core.methods import chains
 
     fitted, blended = chains.finish(problem, results), selection.blend(problem, found)
+    chosen = selection.report(problem, found, blended)
+    hidden = growth.sampled_hidden(problem, blended[0][0].modes[0].search)
+    if chosen and hidden != chosen.hidden:
+        widened = f" The chains widen its layers from {chosen.hidden[0]} units to {hidden[0]}."
+        chosen = chosen._replace(hidden=hidden, reason=chosen.reason + widened)
     return replace(
         fitted,
         effective_parameters=float(np.mean([mode.determined for mode in blended[0][0].modes])),
-        chosen=selection.report(problem, found, blended),
+        chosen=chosen,
         notes=fitted.notes + selection.size_notes(problem, found),
     )
 

@@ -8,9 +8,9 @@ from scipy.special import expit, gammaln, log_softmax, softmax
 
 from core.values import Array
 
-# The degrees of freedom that Student-t noise may take, equally likely a priori. All exceed 2, so
-# that the noise has a variance.
-DOF_GRID = np.array([2.1, 2.5, 3.0, 3.5, 4.0, 5.0, 6.5, 8.0, 11.0, 16.0, 25.0, 50.0, 100.0])
+# The degrees of freedom that Student-t noise may take, equally likely a priori. Heavier tails would
+# let a network write off hard rows as outliers, at the cost of its mean.
+DOF_GRID = np.array([3.0, 3.5, 4.0, 5.0, 6.5, 8.0, 11.0, 16.0, 25.0, 50.0, 100.0])
 LOG_VARIANCE_LIMIT = 40.0
 
 
@@ -45,6 +45,11 @@ class Regression:
     @property
     def plain(self) -> bool:
         return not self.varying and math.isinf(self.dof)
+
+    @property
+    def efficiency(self) -> float:
+        """The Fisher information on the mean, as a share of that under Gaussian noise."""
+        return 1 - 2 / (self.dof + 3)
 
     def row_precision(self, outputs: Array) -> Array:
         if not self.varying:
@@ -84,7 +89,7 @@ class Regression:
         """(seeds, outputs, rows) factors of the Fisher information, with outliers weighted down."""
         _, precision, _, weight = self.terms(outputs, y, slack)
         root = np.zeros((self.outputs, self.outputs, len(y)))
-        root[0, 0] = np.sqrt(precision * weight * (1 - 2 / (self.dof + 3)))
+        root[0, 0] = np.sqrt(precision * weight * self.efficiency)
         if self.varying:
             root[1, 1] = math.sqrt(0.5 * (1 - 3 / (self.dof + 3)))
         return root

@@ -1,6 +1,6 @@
 """The two kinds of member that a posterior over weights has: a Gaussian, and a set of points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -11,7 +11,7 @@ from core.blocks import row_blocks
 from core.covariance import Covariance, load_covariance
 from core.likelihoods import Regression
 from core.model import Model
-from core.predictive import Predictive
+from core.predictive import Mixture, Predictive
 from core.values import Array, Arrays
 
 PRIOR_DRAWS = 2000
@@ -23,7 +23,8 @@ class Points:
 
     `log_weights` is None where all count alike. `log_posterior` ranks the points by density, up to
     a constant. `noise_precision` and `noise_dof` are ignored for classes. Points stored as float32
-    were sampled with the compiled network, and predict with it.
+    were sampled with the compiled network, and predict with it. `widening` is the share of the
+    points' own variance that is added to a predicted number's, for what a short run has not seen.
     """
 
     kind: ClassVar[str] = "points"
@@ -35,6 +36,7 @@ class Points:
     noise_dof: Array
     prior_precision: Array
     log_weights: Array | None = None
+    widening: Array | None = None
 
     @classmethod
     def sharing(
@@ -87,10 +89,15 @@ class Points:
         kept: slice | Array = slice(None, None, -(-len(self.flat) // most))
         if self.log_weights is not None:
             kept = np.searchsorted(np.cumsum(self.shares), (np.arange(most) + 0.5) / most)
-        arrays = self.to_arrays()
-        arrays.pop("log_weights", None)
-        model = arrays.pop("model")
-        return self.from_arrays({name: v[:, kept] for name, v in arrays.items()} | {"model": model})
+        return replace(
+            self,
+            positions=self.positions[:, kept],
+            log_posterior=self.log_posterior[:, kept],
+            noise_precision=self.noise_precision[:, kept],
+            noise_dof=self.noise_dof[:, kept],
+            prior_precision=self.prior_precision[:, kept],
+            log_weights=None,
+        )
 
     def outputs(self, x: Array) -> Array:
         """(points, outputs, rows)."""
@@ -103,11 +110,16 @@ class Points:
 
     def predict(self, x: Array) -> Predictive:
         noise = self.noise_precision.ravel(), self.noise_dof.ravel()
-        return links.from_points(self.model.likelihood, self.outputs(x), self.shares, *noise)
+        predictive = links.from_points(self.model.likelihood, self.outputs(x), self.shares, *noise)
+        if self.widening is None or not isinstance(predictive, Mixture):
+            return predictive
+        extra = self.widening * predictive.location.var(axis=1, keepdims=True)
+        scale, spread = np.sqrt(predictive.scale**2 + extra), predictive.weight_variance + extra
+        return replace(predictive, scale=scale, weight_variance=spread)
 
     def to_arrays(self) -> Arrays:
-        optional = {} if self.log_weights is None else {"log_weights": self.log_weights}
-        return optional | {
+        optional = {"log_weights": self.log_weights, "widening": self.widening}
+        return {name: values for name, values in optional.items() if values is not None} | {
             "model": self.model.pack(),
             "positions": self.positions,
             "log_posterior": self.log_posterior,

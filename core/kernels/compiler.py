@@ -10,12 +10,15 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 
+from core.likelihoods import DOF_GRID, LOG_VARIANCE_LIMIT
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _cache_folder() -> str:
     """A folder named for all the kernels' source, since Numba misses edits to a callee's file."""
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    source += repr((DOF_GRID.tolist(), LOG_VARIANCE_LIMIT)).encode()  # compiled in as constants
     base = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("errorbar"))
     folder = base / hashlib.sha256(source).hexdigest()[:16]
     try:

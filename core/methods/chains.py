@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from core.problem import Problem
 from core.results import Diagnostics, Fitted
 from core.values import Array, Arrays
 
+MOST_WIDENING = 0.5
 WATCHED = 48
 WATCHED_DRAWS = 20_000
 
@@ -40,6 +42,9 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
     loo = leave_one_out.of_points(problem, points) if problem.rows else None
     status = np.concatenate([result["status"] for result in results])
     measured, findings = _mixing(problem, plan, points, status)
+    if model.network.hidden and not problem.classes and measured["ess"]:
+        # A Student-t predictive from n independent draws has about 1 + 4/n of their variance.
+        points = replace(points, widening=np.array(min(4 / measured["ess"], MOST_WIDENING)))
     return Fitted(
         Posterior.of(points, prior.names),
         weight_count=model.network.size,

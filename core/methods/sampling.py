@@ -14,6 +14,7 @@ from core.kernels import hmc, metropolis
 from core.kernels.chain import Chain, Kept, Rules
 from core.kernels.network import pack
 from core.likelihoods import DOF_GRID, Regression
+from core.methods import growth
 from core.methods.schedule import Schedule, gradient_seconds, schedule
 from core.methods.search import Search, dense_covariance, learns_noise, least_variance
 from core.model import Model
@@ -80,7 +81,9 @@ def _state(model: Model, chain: Chain, rng: np.random.Generator) -> Arrays:
 
 def start(problem: Problem, mode: Search, number: int) -> Arrays:
     """The state of chain `number`, at a mode or, where that is safe, scattered about it."""
-    model, size, rng = mode.model, len(mode.weights), problem.generator(CHAIN_STREAM, number)
+    rng = problem.generator(CHAIN_STREAM, number)
+    mode = growth.widen(problem, mode, growth.sampled_hidden(problem, mode), rng)
+    model, size = mode.model, len(mode.weights)
     noise = model.likelihood if isinstance(model.likelihood, Regression) else Regression()
     prior = build_prior(problem, model.network)
     status = np.zeros(1, compiled.STATUS)

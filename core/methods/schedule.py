@@ -10,7 +10,7 @@ from core.problem import Problem
 
 CHAINS = 4
 # Nominal seconds for all of a network's chains, by the number of rows.
-HMC_SECONDS = {10: 1.0, 100: 6.0, 300: 20.0, 1000: 30.0, 2000: 30.0, 10_000: 160.0, 40_000: 500.0}
+HMC_SECONDS = {10: 1.0, 100: 4.0, 300: 8.0, 1000: 14.0, 2000: 14.0, 10_000: 110.0, 40_000: 350.0}
 METROPOLIS_SHARE = 0.25
 
 

@@ -238,6 +238,6 @@ def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Cov
         squares = float(np.square(problem.y - outputs[0]).sum())
         noise = Regression(evidence.noise_precision(problem.rows, determined.sum(), squares, floor))
         return replace(learned, model=replace(model, likelihood=noise))
-    slack = spread[:, 0, 0].copy()
+    slack = noise.efficiency * spread[:, 0, 0]
     noise = evidence.update_noise(noise, outputs, slack, problem.y, floor)
     return replace(learned, model=replace(model, likelihood=noise), slack=slack)

@@ -27,7 +27,7 @@ LADDER: tuple[tuple[Shape, ...], ...] = (
 CLIMBING_SHARE = 0.2
 LEAST_SHARE = 0.02
 # Nominal seconds for all restarts, by the number of rows.
-SECONDS = {20: 0.13, 50: 0.5, 100: 1.2, 300: 2.5, 1000: 3.2, 2000: 3.4, 8000: 32.0, 40_000: 130.0, 100_000: 170.0}  # fmt: skip
+SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 8000: 26.0, 12_000: 29.0, 40_000: 120.0}
 RESTARTS = 4
 MOST_RESTARTS = 6
 # Fewer rows than this say nothing of the noise's shape.
@@ -35,6 +35,8 @@ NOISE_ROWS = 25
 # Leave-one-out flatters a large network, whose linearisation has seen the row left out, and the
 # evidence is too hard on one. Between them they rank models much as held-out rows do.
 EVIDENCE_SHARE = 0.45
+# Two layers gain about this much more than one, in nats a row, from being sampled.
+DEPTH_BONUS = 0.1
 
 
 class Contender(NamedTuple):
@@ -91,6 +93,9 @@ def _one_model(problem: Problem) -> bool:
 def _winner(problem: Problem, contenders: Sequence[Contender]) -> Contender:
     """The best score; but Gaussian noise stands unless another is clearly better."""
     best = max(contenders, key=lambda each: each.score)
+    if best.hidden and problem.method.name == "hmc":
+        bonus = DEPTH_BONUS * problem.rows
+        best = max(contenders, key=lambda each: each.score + bonus * (len(each.hidden) == 2))
     for plain in contenders:
         if (plain.hidden, plain.noise) == (best.hidden, "gaussian"):
             error = np.sqrt(problem.rows) * np.std(best.pointwise - plain.pointwise)
@@ -170,7 +175,11 @@ def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     if _one_model(problem):
         best = _winner(problem, contenders)
         again = Restart(best.hidden, 0, (best.noise or "gaussian",))
-        return [again._replace(number=k) for k in range(1, wanted_restarts(problem, again))]
+        count = wanted_restarts(problem, again)
+        if problem.method.restarts is None:
+            spare = _seconds_left(problem, modes) + SECONDS[2000]
+            count = min(count, 1 + int(spare / nominal_seconds(problem, again)))
+        return [again._replace(number=k) for k in range(1, count)]
     shares = list(zip(contenders, _shares(problem, contenders), strict=True))
     options = {}
     for hidden in made.keys() - {()}:
@@ -196,10 +205,11 @@ def blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, floa
     """The models to predict with and their shares, the largest first."""
     contenders = _contenders(modes)
     if _one_model(problem):
-        best = _winner(problem, contenders)
-        if problem.family.kind == "auto":
-            best = max(contenders, key=lambda each: (len(each.modes), each is best))
-        return [(best, 1.0)]
+        # Under `auto` the choice was made before the winner was restarted.
+        auto = problem.family.kind == "auto"
+        judged = [each._replace(modes=each.modes[:1]) if auto else each for each in contenders]
+        best = _winner(problem, judged)
+        return [(each, 1.0) for each in contenders if each[:2] == best[:2]]
     shares = _shares(problem, contenders)
     shares[shares < min(LEAST_SHARE, shares.max())] = 0
     order = np.argsort(-shares, kind="stable")
