@@ -28,13 +28,18 @@ class ModelSpec(Strict):
         max_length=10_000,
         description="All the classes, if the rows do not show them all.",
     )
-    family: Family = AutoFamily()
-    prior: Prior = GaussianPrior()
-    noise: Noise = AutoNoise()
+    family: Family = Field(default_factory=AutoFamily, description="By default, `auto`.")
+    prior: Prior = Field(default_factory=GaussianPrior, description="By default, α is learned.")
+    noise: Noise = Field(
+        default_factory=AutoNoise, description="For regression; by default, `auto`."
+    )
     standardize: bool = Field(
         True, description="Whether α speaks of standardised inputs and target, or of raw numbers."
     )
-    inference: Inference = LaplaceInference()
+    inference: Inference = Field(
+        default_factory=LaplaceInference,
+        description="By default, `laplace`; for hypotheses, `exact`.",
+    )
     seed: Annotated[int, Field(ge=0, le=2**53), WHOLE] = 0
 
     @model_validator(mode="after")

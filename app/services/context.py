@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
+from weakref import WeakSet
 
 from app.errors import UnavailableError
 from app.jobs.dispatcher import Dispatcher
@@ -36,6 +37,7 @@ class Context:
         self.dispatcher = dispatcher
         self.metrics = metrics
         self.models: Cache[StoredModel] = Cache(settings.cache_bytes)
+        self.quick_models: WeakSet[StoredModel] = WeakSet()
         self.limits = TableLimits(
             rows=settings.max_rows,
             columns=settings.max_columns,

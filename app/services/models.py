@@ -1,5 +1,6 @@
 """Fit a model or find it cached; describe, load and delete models."""
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
@@ -65,10 +66,13 @@ def load(context: Context, model_id: str) -> StoredModel:
     return context.models.load(record.job_id, read)
 
 
-def in_memory(context: Context, model_id: str) -> StoredModel | None:
+def in_memory(
+    context: Context, model_id: str, among: Container[StoredModel] | None = None
+) -> StoredModel | None:
     model = context.models.get(context.store.current_job(model_id) or "")
-    if model is not None:
-        context.metrics.model_hits.inc()
+    if model is None or (among is not None and model not in among):
+        return None
+    context.metrics.model_hits.inc()
     return model
 
 

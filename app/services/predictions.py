@@ -1,15 +1,21 @@
 """Predict with a model, and score it on labelled rows."""
 
+import time
 from typing import Any
 
 from app.errors import Fault, InvalidError
 from app.modelling import answers
 from app.modelling.predict import Query
+from app.modelling.stored import StoredModel
 from app.schemas.datasets import FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest
 from app.services import models, tables
 from app.services.context import Context
 from app.tables.table import Table
+
+_QUICK_SECONDS = 0.003
+_QUICK_CHARACTERS = 4096
+_QUICK_QUANTILES = 10
 
 
 async def predict(
@@ -20,10 +26,24 @@ async def predict(
 ) -> tuple[Table, answers.Answers]:
     level, quantiles = (_either(name, source, options) for name in ("level", "quantiles"))
 
-    def work() -> tuple[Table, answers.Answers]:
-        table, query = ask(context, model_id, source, options)
-        return table, answers.answer(query, level, quantiles)
+    one_row = _is_one_small_row(source) and len(quantiles) <= _QUICK_QUANTILES
 
+    def work(asked: tuple[Table, Query] | None = None) -> tuple[Table, answers.Answers]:
+        table, query = asked or ask(context, model_id, source, options)
+        started = time.thread_time()
+        found = answers.answer(query, level, quantiles)
+        if one_row and not query.incomplete[0] and time.thread_time() - started < _QUICK_SECONDS:
+            context.quick_models.add(query.model)
+        return table, found
+
+    # While fits keep the cores busy, waking a thread takes many times as long as one row does. So
+    # a model that has shown itself quick answers on the event loop. Only SQLite can be asked from
+    # there whether it still has the model: it waits for neither a lock nor a network.
+    if one_row and context.store.database.is_sqlite:
+        model = models.in_memory(context, model_id, among=context.quick_models)
+        if model is not None:
+            asked = _ask(context, model, source, options)
+            return await context.run(lambda: work(asked)) if asked[1].incomplete[0] else work(asked)
     return await context.run(work, heavy=await tables.is_heavy(context, source))
 
 
@@ -40,9 +60,19 @@ def ask(
     context: Context, model_id: str, source: tables.Source, options: FileOptions | None = None
 ) -> tuple[Table, Query]:
     """Read a request's table as the model was trained to."""
-    model = models.load(context, model_id)
+    return _ask(context, models.load(context, model_id), source, options)
+
+
+def _ask(
+    context: Context, model: StoredModel, source: tables.Source, options: FileOptions | None
+) -> tuple[Table, Query]:
     table = tables.load(context, source, options, model.expected)
     return table, Query(model, table)
+
+
+def _is_one_small_row(source: tables.Upload | PredictionRequest) -> bool:
+    rows = None if isinstance(source, tables.Upload) else source.rows
+    return rows is not None and len(rows) == 1 and len(repr(rows[0])) <= _QUICK_CHARACTERS
 
 
 def _either(name: str, body: tables.Upload | PredictionRequest, options: PredictionOptions) -> Any:

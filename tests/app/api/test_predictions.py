@@ -63,6 +63,18 @@ def test_a_rows_answer_does_not_depend_on_the_others(client, line):
     assert far["extrapolating"]
 
 
+def test_a_model_that_answers_without_a_thread_is_still_checked_for_deletion(make_client):
+    first, second = make_client(), make_client()
+    model, context = first.fit(ROWS, family={"kind": "linear"}), second.app.state.context
+    expected = second.predict(model, ROWS[:1])
+    context.quick_models.add(context.models.get(model["job_id"]))
+
+    assert second.predict(model, ROWS[:1]) == expected
+    assert second.predict(model, [{"a": 0, "b": None}])[0]["sd"] > 3 * expected[0]["sd"]
+    first.delete(f"/v1/models/{model['id']}")
+    problem(second.ask(model, "predictions", rows=ROWS[:1]), 404)
+
+
 def test_no_rows_give_no_predictions(client, line):
     assert client.predict(line, []) == []
 

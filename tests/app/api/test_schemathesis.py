@@ -31,18 +31,21 @@ OPERATIONS = {found.ok().label: found.ok() for found in SCHEMA.get_all_operation
 MODES = (GenerationMode.POSITIVE, GenerationMode.NEGATIVE)
 
 
-def aim(case, model):
+def aim(case, pair):
     """Point a request at things that exist: random ids and names would all end at a 404."""
+    model = pair[0]
     known = {"model_id": model["id"], "job_id": model["job_id"], "dataset_id": model["dataset_id"]}
     if case.method != "DELETE":
-        case.path_parameters = {name: known.get(name) for name in case.path_parameters}
+        case.path_parameters = {k: known.get(k, v) for k, v in case.path_parameters.items()}
     if case.path == "/v1/models" and case.method == "POST":
         case.query = {"wait": 0.2}
     body = case.body
     if not isinstance(body, dict):
         return
     if "model_ids" in body:
-        body["model_ids"] = [model["id"]] * 2
+        body["model_ids"] = [member["id"] for member in pair]
+    if "formula" in body:
+        body["formula"] = "w[1] > 0"
     if case.path == "/v1/models":
         body |= {"target": model["spec"]["target"], "features": None, "categorical": []}
     if case.path.endswith(("models", "predictions", "evaluations", "suggestions")):
@@ -66,10 +69,12 @@ def url(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def models(url):
+    """Two models of a number, and two of a class."""
     request = {"rows": ROWS, "family": {"kind": "linear"}}
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
         return [
-            ok(http.post("/v1/models", json={**request, "target": y})) for y in ("strength", "kiln")
+            [ok(http.post("/v1/models", json={**request, "target": y, "seed": s})) for s in (0, 1)]
+            for y in ("strength", "kiln")
         ]
 
 
@@ -86,9 +91,9 @@ def test_no_request_crashes_or_leaves_the_schema(url, models, label):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    def check(case, model):
-        if model is not None:
-            aim(case, model)
+    def check(case, pair):
+        if pair is not None:
+            aim(case, pair)
         case.validate_response(case.call(base_url=url, timeout=120), checks=CHECKS)
 
     check()
