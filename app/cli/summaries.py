@@ -28,7 +28,7 @@ def show_model(model: Json) -> None:
     kind = f"one of {len(summary['classes'])} classes" if summary["classes"] else "a number"
     features, rows = _counted(len(summary["features"]), "feature"), summary["rows_used"]
     _line("Predicts", f"{summary['target']} ({kind}), from {features} and {_counted(rows, 'row')}")
-    took = f", in {duration(summary['seconds'])}" if summary["seconds"] else ""
+    took = f", in {duration(summary['seconds'])}" if (summary["seconds"] or 0) >= 0.05 else ""
     _line("Fitted by", _method(model) + took)
     if chosen := summary["chosen"]:
         _line("Chosen", chosen["reason"])

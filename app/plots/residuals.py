@@ -24,16 +24,15 @@ def _numbers(subject: Subject) -> Figure:
     target = short(subject.model.target, 24)
     note = f"On {subject.rows_name}. A bend or a fan among them is something the model has missed."
     figure, (axes, tails) = style.sheet(subject.options.width, f"Errors in {target}", note, 2)
-    x = fields["mean"]
+    axis = _asked_axis(subject)
+    x = axis.scattered() if axis else fields["mean"]
     axes.set(xlabel=f"Predicted {target}", ylabel="Observed − predicted")
-    if subject.options.feature:
-        (axis,) = slices.chosen_axes(subject, 1)
-        x = axis.scattered()
-        axis.label(axes)
     axes.axhline(0, color=style.GREY, linewidth=1, linestyle="--")
     outside = (y < fields["lower"]) | (y > fields["upper"])
     labels = "Inside its 90% interval", f"Outside ({outside.mean():.0%})"
     _two_kinds(figure, axes, x, y - fields["mean"], outside, labels)
+    if axis:
+        axis.label(axes)
 
     ranks = np.sort(calibration.ranks(subject)[0])
     kept = np.unique(np.linspace(0, len(ranks) - 1, MOST_ROWS).astype(int))
@@ -50,10 +49,8 @@ def _classes(subject: Subject) -> Figure:
     target = short(subject.model.target)
     note = f"On {subject.rows_name}. The lower a row, the more it surprises the model."
     figure, (axes,) = style.sheet(subject.options.width, f"Errors in {target}", note)
-    if subject.options.feature:
-        (axis,) = slices.chosen_axes(subject, 1)
+    if axis := _asked_axis(subject):
         x = axis.scattered()
-        axis.label(axes)
     else:
         palette = Palette.of(subject.model.classes, y)
         x = palette.slots[y] + np.random.default_rng(0).uniform(-0.3, 0.3, len(y))
@@ -63,9 +60,15 @@ def _classes(subject: Subject) -> Figure:
         axes.xaxis.grid(False)
     labels = "Labelled rightly", f"Labelled wrongly ({wrong.mean():.0%})"
     _two_kinds(figure, axes, x, given, wrong, labels)
+    if axis:
+        axis.label(axes)
     axes.set(ylim=(-0.03, 1.03), ylabel="Probability of the true class")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+def _asked_axis(subject: Subject) -> slices.Axis | None:
+    return slices.chosen_axes(subject, 1)[0] if subject.options.feature else None
 
 
 def _two_kinds(

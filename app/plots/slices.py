@@ -72,6 +72,7 @@ class Axis:
         return self.place(self.values) + self.discrete * jitter
 
     def label(self, axes: Axes, which: Literal["x", "y"] = "x") -> None:
+        """Name the axis and mark it, once everything is drawn."""
         axis = axes.xaxis if which == "x" else axes.yaxis
         cut = self.discrete and len(self.codes) < len(self.feature.levels)
         axis.set_label_text(short(self.feature.name) + " (the commonest values)" * cut)
@@ -83,8 +84,7 @@ class Axis:
             axis.set_ticks(range(len(names)), names, minor=False, **slant)
             axis.grid(False)
         elif self.feature.kind == "date":
-            axis.set_view_interval(*np.clip(axis.get_view_interval(), *CALENDAR), ignore=True)
-            axes.autoscale(False, which)
+            axes.set(**{f"{which}lim": np.clip(axis.get_view_interval(), *CALENDAR)})
             locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
             axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -26,7 +26,7 @@ export async function modelView(id, signal) {
   const refinable = spec.inference && spec.inference.method !== "hmc" && spec.family.kind !== "hypotheses";
   const refine = refinable && act("Refine with HMC", () => fit({ ...spec, inference: { method: "hmc" } }));
   if (refine) refine.title = "Samples the posterior itself: slower, and more exact";
-  const took = summary.seconds ? ` in ${duration(summary.seconds)}` : "";
+  const took = summary.seconds >= 0.05 ? ` in ${duration(summary.seconds)}` : "";
   const source = `From ${counted(summary.rows_used, "row")}, by ${methodOf(model)}${took}. `;
   const curl = curlCard(model);
   return [

@@ -162,6 +162,7 @@ def test_classes_are_drawn_over_categories_and_dates(client):
 
     assert "3 others" in words(plot(client, model, "fit", feature=["kiln", "day"]))
     assert "_C" in words(plot(client, model, "fit", feature="kiln"))
+    assert "2023" in words(plot(client, model, "residuals", feature="day"))
 
 
 def test_names_stay_text(client):

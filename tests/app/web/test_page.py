@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.services.example import example_rows
+from tests.assortment import REQUESTS
 from tests.listening import program
 
 
@@ -195,3 +196,23 @@ def test_a_refusal_is_shown_and_a_file_can_be_read_another_way(visit, look, tmp_
     press(page, "Fit a model")
 
     expect(page.get_by_role("alert")).to_contain_text("'y'")
+
+
+def test_models_that_only_the_api_makes_have_a_page_too(visit, look):
+    page = visit()
+    made = {
+        name: fit_by_api(page, rows=REQUESTS[name][0], target="y", **REQUESTS[name][1])["id"]
+        for name in ("hypotheses", "featureless", "line")
+    }
+    members = {"model_ids": [made["featureless"], made["line"]]}
+    made["average"] = page.request.post(f"{page.url}v1/averages", data=members).json()["id"]
+
+    for name, first in (("hypotheses", "Fit"), ("featureless", "Calibration"), ("average", "Fit")):
+        page.evaluate("id => location.hash = `#/models/${id}`", made[name])
+        expect(page.locator("pre")).to_contain_text(made[name])
+        expect(page.locator(".value")).to_be_visible()
+        plot_is_shown(page, first)
+        look(page, name)
+    page.get_by_role("spinbutton").fill("")
+    expect(page.locator(".answer")).to_contain_text("Missing: 'x'")
+    assert page.get_by_role("button", name="Refine with HMC").count() == 0
