@@ -8,6 +8,11 @@ from scipy.linalg import blas, lapack
 from core.families.network import Network
 from core.values import Array, Arrays, ModelError
 
+_OVERFLOW = (
+    "The curvature of the posterior is singular or overflows. Use standardize: true, a lower "
+    "degree, or a Gaussian prior of a less extreme precision."
+)
+
 
 def cholesky(matrix: Array) -> tuple[Array, float]:
     """The lower factor, and the share of its diagonal that had to be added to the matrix."""
@@ -16,10 +21,14 @@ def cholesky(matrix: Array) -> tuple[Array, float]:
         factor, failed = lapack.dpotrf(raised, lower=True)
         if not failed and np.isfinite(factor.trace()):
             return factor, jitter
-    raise ModelError(
-        "The curvature of the posterior is singular or overflows. Use standardize: true, a lower "
-        "degree or a Gaussian prior."
-    )
+    raise ModelError(_OVERFLOW)
+
+
+def finite(values: Array) -> Array:
+    """The values, if they have not overflowed."""
+    if not np.isfinite(values).all():
+        raise ModelError(_OVERFLOW)
+    return values
 
 
 def invert_lower(factor: Array) -> Array:
@@ -64,6 +73,9 @@ class Dense:
     def to_arrays(self) -> Arrays:
         return {"root": self.root}
 
+    def scaled(self, factor: float) -> "Dense":
+        return Dense(self.root * np.sqrt(factor))
+
 
 @dataclass(frozen=True)
 class ByUnit:
@@ -105,6 +117,9 @@ class ByUnit:
 
     def to_arrays(self) -> Arrays:
         return {f"unit_roots{layer}": root for layer, root in enumerate(self.roots)}
+
+    def scaled(self, factor: float) -> "ByUnit":
+        return ByUnit([root * np.sqrt(factor) for root in self.roots])
 
 
 Covariance = Dense | ByUnit

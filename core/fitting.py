@@ -29,6 +29,8 @@ SAMPLERS = ("metropolis", "hmc")
 SIZING, REPEATING, SAMPLING = "trying models", "restarting the best", "sampling"
 WEIGHING = "weighing points"
 WEIGHERS: dict[str, weighing.Weigher] = {"grid": grid, "importance": importance}
+# How much of the progress bar the search for modes takes.
+SEARCH_SHARES = {"map": 0.97, "laplace": 0.97, "metropolis": 0.3, "hmc": 0.15}
 OPERATIONS_A_SECOND = 3e10
 
 
@@ -76,7 +78,7 @@ def _carried(phase: str, reached: float, found: Sequence[Mode]) -> Arrays:
 def _searching(
     problem: Problem, phase: str, start: float, found: Sequence[Mode], wanted: Sequence[Restart]
 ) -> Stage:
-    whole = 0.97 if problem.method.name in ("map", "laplace") else 0.15
+    whole = SEARCH_SHARES.get(problem.method.name, 0.01)
     last = phase == REPEATING or problem.family.kind != "auto"
     end = whole if last else start + (whole - start) / 4
     units = [restarts.unit(problem, restart) for restart in wanted]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from core.blocks import row_blocks
+from core.covariance import finite
 from core.likelihoods import LOG_VARIANCE_LIMIT, Classification, Likelihood, Regression
 from core.predictive import ClassMixture, Mixture, Predictive
 from core.values import Array
@@ -80,8 +81,8 @@ def _classes(likelihood: Classification, mean: Array, covariance: Array) -> Clas
         # Softmax ignores a shift of all outputs, so no node is spent on one.
         centring = np.eye(outputs) - 1 / outputs
         covariance = centring @ covariance @ centring
-    ridge = 1e-10 * np.einsum("rkk->r", covariance)[:, None, None] + 1e-300
-    root = np.linalg.cholesky(covariance + ridge * np.eye(outputs))
+    values, axes = np.linalg.eigh(finite(covariance))
+    root = (axes * np.sqrt(np.maximum(values, 0))[:, None]) @ axes.mT
     probabilities, entropy = np.empty((rows, likelihood.classes)), np.empty(rows)
     for block in row_blocks(rows, nodes.size):
         logits = mean[:, block] + (root[block] @ nodes.T).T

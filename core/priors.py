@@ -1,6 +1,5 @@
 """Gaussian priors over groups of weights, and how each group's precision α is learned."""
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,8 +15,10 @@ PINNED_PRECISION = 1e14
 # zero by construction, and that is no evidence that it is known.
 INTERCEPT_VARIANCE = 100.0
 # Each input's α is drawn towards the α of all inputs together, as if by this many weights.
-POOLING = float(os.environ.get("POOLING", 0.3))
-HID = float(os.environ.get("HID", 0.1))
+# A label says less about relevance than a number does, so classes pool harder.
+POOLING, CLASS_POOLING = 0.3, 2.0
+# A network's other groups count one extra weight of this squared size, which bounds their α.
+TYPICAL_SQUARE = 0.1
 
 
 class Group(NamedTuple):
@@ -39,6 +40,7 @@ class WeightPrior:
     free: Array
     variance: Array
     roles: Array
+    pooling: float
 
     @property
     def proper(self) -> bool:
@@ -56,9 +58,9 @@ class WeightPrior:
         """MacKay's α ← γ/‖w‖² (1992), with the hyperprior as extra weights of typical size."""
         squares = self.total(weights * weights)
         count = np.where(self.roles == "exact", 1e-12, 1.0)
-        typical = np.where(self.roles == "intercept", self.variance, HID)
+        typical = np.where(self.roles == "intercept", self.variance, TYPICAL_SQUARE)
         inputs = self.roles == "input"
-        count[inputs] = POOLING
+        count[inputs] = self.pooling
         typical[inputs] = (squares[inputs].sum() + 0.01) / (determined[inputs].sum() + 0.1)
         typical[self.roles == "exact"] = 1e-6
         learned = (determined + count) / (squares + count * typical)
@@ -115,4 +117,5 @@ def build_prior(problem: Problem, network: Network) -> WeightPrior:
         free=np.array([group.fixed is None for group in found]),
         variance=np.array([group.variance for group in found]),
         roles=np.array([group.role for group in found]),
+        pooling=CLASS_POOLING if problem.classes else POOLING,
     )

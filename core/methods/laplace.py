@@ -8,7 +8,7 @@ import numpy as np
 
 from core import links
 from core.blocks import row_blocks
-from core.covariance import Covariance, Dense
+from core.covariance import Covariance, Dense, finite
 from core.energy import Energy
 from core.likelihoods import Regression
 from core.members import Gaussian
@@ -27,6 +27,9 @@ from core.values import Array, Arrays, InputsError, Note
 
 # A logit this uncertain under a flat prior is one that the rows let run off to infinity.
 SEPARATED_VARIANCE = 1e6
+# Where classes separate, the posterior is skewed away from the boundary, and a Gaussian at its mode
+# spills across it. `auto` mends that by narrowing the Gaussian as far as leave-one-out asks.
+NARROWINGS = (1.0, 0.5, 0.25, 0.125)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,22 +37,23 @@ class Mode:
     """A finished search and the figures that it is judged by.
 
     `loo` is (2, rows): each row's leave-one-out log density and, for numbers, P(Y ≤ y).
-    `log_evidence` is NaN under a flat prior.
+    `log_evidence` is NaN under a flat prior. `narrowing` is the factor on the covariance.
     """
 
     search: Search
     log_evidence: float
     determined: float
+    narrowing: float
     loo: Array
 
     def to_arrays(self) -> Arrays:
-        figures = np.array([self.log_evidence, self.determined])
+        figures = np.array([self.log_evidence, self.determined, self.narrowing])
         return self.search.to_arrays() | {"figures": figures, "loo": self.loo}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        log_evidence, determined = arrays["figures"].tolist()
-        return cls(Search.from_arrays(arrays), log_evidence, determined, arrays["loo"])
+        log_evidence, determined, narrowing = arrays["figures"].tolist()
+        return cls(Search.from_arrays(arrays), log_evidence, determined, narrowing, arrays["loo"])
 
 
 def approximate(problem: Problem, search: Search) -> tuple[Gaussian, tuple[Note, ...]]:
@@ -74,7 +78,11 @@ def assess(problem: Problem, search: Search) -> Mode:
     if prior.proper:
         log_evidence = evidence.log_evidence(energy, search.weights, gaussian.covariance)
     determined = float(prior.determined(search.precision, gaussian.covariance.diagonal()).sum())
-    return Mode(search, log_evidence, determined, _leave_one_out(energy, gaussian))
+    factors = NARROWINGS if problem.classes and problem.family.kind == "auto" else NARROWINGS[:1]
+    loo = _leave_one_out(energy, gaussian, factors)
+    # Each halving has to earn a nat.
+    best = int(np.argmax(loo[:, 0].sum(axis=1) + np.log2(factors)))
+    return Mode(search, log_evidence, determined, factors[best], loo[best])
 
 
 def _covariance(
@@ -111,7 +119,7 @@ def _exact_covariance(energy: Energy, mode: Array) -> tuple[Dense, tuple[Note, .
     hessian = energy.hessian(mode)
     flat = energy.precision == 0
     scale = np.sqrt(np.where(flat, 1e-9 * np.abs(hessian.diagonal()) + 1e-300, energy.precision))
-    values, vectors = np.linalg.eigh((hessian + np.diag(energy.precision)) / np.outer(scale, scale))
+    values, vectors = np.linalg.eigh(finite((hessian + np.diag(energy.precision)) / np.outer(scale, scale)))
     low = values < 0.01
     lift = scale[:, None] * vectors[:, low] * np.sqrt(1 - values[low])
     covariance, jitter = dense_covariance(hessian + lift @ lift.T, energy.precision)
@@ -139,26 +147,27 @@ def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
         )
 
 
-def _leave_one_out(energy: Energy, gaussian: Gaussian) -> Array:
+def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:
     """Take each row's quadratic share out of the Gaussian: exact for least squares.
 
     With outputs N(f, V), the row's slope g and curvature C, the other rows give
-    V′ = (I − VC)⁻¹V and f′ = f + V′g. Vehtari et al. 2016.
+    V′ = (I − VC)⁻¹V and f′ = f + V′g. Vehtari et al. 2016. The result is (factors on V′, 2, rows).
     """
     likelihood, outputs = energy.model.likelihood, energy.model.network.outputs
-    result = np.full((2, len(energy.y)), np.nan)
+    result = np.full((len(factors), 2, len(energy.y)), np.nan)
     for rows in row_blocks(len(energy.y), 8 * outputs**2):
         y, slack = energy.y[rows], 0.0 if energy.slack is None else energy.slack[rows]
         mean, spread = gaussian.outputs(energy.x[rows])
         root = likelihood.root(mean, y, slack).transpose(2, 0, 1)
         # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
         half = root @ spread
-        leverage, axes = np.linalg.eigh(half @ root.mT)
+        leverage, axes = np.linalg.eigh(finite(half @ root.mT))
         half = (axes.mT @ half) / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
         spread = spread + half.mT @ half
         mean = mean + np.einsum("rkl,lr->kr", spread, likelihood.slope(mean, y, slack))
-        predictive = links.from_gaussian(likelihood, mean, spread, gaussian.residual_dof)
-        result[0, rows] = np.maximum(predictive.log_density(y), -1e6)
-        if isinstance(predictive, Mixture):
-            result[1, rows] = predictive.cdf(y[:, None])[:, 0]
+        for factor, (log_density, rank) in zip(factors, result, strict=True):
+            left = links.from_gaussian(likelihood, mean, factor * spread, gaussian.residual_dof)
+            log_density[rows] = np.maximum(left.log_density(y), -1e6)
+            if isinstance(left, Mixture):
+                rank[rows] = left.cdf(y[:, None])[:, 0]
     return result

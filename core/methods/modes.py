@@ -1,6 +1,7 @@
 """MAP and Laplace: the posterior and its figures, from the modes that were found."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -41,7 +42,17 @@ def _members(problem: Problem, modes: Sequence[Mode]) -> tuple[list[Gaussian], t
         return [Gaussian(best.model, best.weights, None, best.precision)], ()
     fits = [laplace.approximate(problem, mode.search) for mode in modes]
     notes = {note.code: note for _, some in fits for note in some}
-    return [gaussian for gaussian, _ in fits], tuple(notes.values())
+    members = [
+        replace(fit, covariance=fit.covariance.scaled(mode.narrowing)) if fit.covariance else fit
+        for (fit, _), mode in zip(fits, modes, strict=True)
+    ]
+    if (narrowest := min(mode.narrowing for mode in modes)) < 1:
+        message = (
+            "The classes are well separated, which makes Laplace's Gaussian too wide. Its "
+            f"covariance was multiplied by as little as {narrowest:g}, as leave-one-out asked."
+        )
+        notes["posterior_narrowed"] = Note("posterior_narrowed", message)
+    return members, tuple(notes.values())
 
 
 def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:

@@ -16,9 +16,8 @@ from core.stages import Step
 from core.values import Arrays
 
 RESTART_STREAM = 0
-import os
-ROUNDS = int(os.environ.get('R1',24))
-NOISE_ROUNDS = int(os.environ.get('R2',8))
+ROUNDS = 24
+NOISE_ROUNDS = 7
 # With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
 PATIENT_SECONDS = 1.0
 

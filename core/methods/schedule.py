@@ -11,6 +11,7 @@ from core.problem import Problem
 CHAINS = 4
 # Nominal seconds for all of a network's chains, by the number of rows.
 HMC_SECONDS = {10: 1.0, 100: 4.0, 300: 8.0, 1000: 14.0, 2000: 14.0, 10_000: 110.0, 40_000: 350.0}
+LEAST_PATHS = 100
 METROPOLIS_SHARE = 0.25
 
 
@@ -46,12 +47,15 @@ def schedule(problem: Problem, network: Network) -> Schedule:
     gradients = seconds / CHAINS / gradient_seconds(problem.rows, network)
     draws = method.draws or (250 if network.hidden else 1000)
     if method.name == "hmc":
-        warmup, thin = (150 if network.hidden else 500), 1
-        # Paths of a few hundred steps, and more of them where there is time: α moves once a path.
-        if network.hidden and method.draws is None and method.leapfrog_steps is None:
-            thin = int(np.clip(gradients / (400 * float(os.environ.get("PL", 300))), 1, 8))
-        warmup *= thin
-        steps = int(np.clip(gradients / (warmup + draws * thin), 16, 1024))
+        warmup, thin, steps = 500, 1, int(np.clip(gradients / (500 + draws), 16, 1024))
+        if network.hidden:
+            # A chain travels as the path's length but only as the root of the number of paths, so
+            # a short budget goes to few long paths. With more time, α needs more paths to move.
+            paths = max(gradients / float(os.environ.get("PL", 250)), LEAST_PATHS)
+            if method.draws is None and method.leapfrog_steps is None:
+                draws, thin = min(draws, int(0.6 * paths)), max(1, int(0.6 * paths / draws))
+            warmup = int(np.clip(0.4 * paths, LEAST_PATHS / 2, 1000))
+            steps = int(np.clip(gradients / (warmup + draws * thin), 32, 512))
         steps = method.leapfrog_steps or steps
     else:
         # A random walk needs about 3W steps for each independent draw, even of a Gaussian.

@@ -1,7 +1,6 @@
 """The search for one mode, with α and β learned by the evidence on the way."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -20,7 +19,7 @@ from core.problem import Problem
 from core.stages import pulse
 from core.values import Array, Arrays
 
-STEPS_A_ROUND = int(os.environ.get("SPR", 5))
+STEPS_A_ROUND = 5
 # A network first settles under its starting α and β: the evidence of a fit that has not yet
 # found the signal would prune it away.
 SETTLING_ROUNDS = 2
@@ -28,7 +27,8 @@ STARTING_SIGNAL_TO_NOISE = 30.0
 # Past these, curvature is kept only among the weights into each unit.
 DENSE_WEIGHTS = 2500
 DENSE_OPERATIONS = 2e11
-INIT = float(os.environ.get("INIT", 1.0))
+# Single precision doubles the speed of JᵀJ, while its rounding stays well below the prior.
+SINGLE_PRECISION_RANGE = 1e6
 
 
 def dense_cost(rows: int, network: Network) -> float:
@@ -81,7 +81,7 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
         return Search(model, weights, precision, rounds, damping=0.0)
     layers = network.layers(weights)
     for layer in layers:
-        layer[:] = INIT * rng.standard_normal(layer.shape) / math.sqrt(len(layer))
+        layer[:] = rng.standard_normal(layer.shape) / math.sqrt(len(layer))
     layers[-1] *= 0.3 * math.sqrt(problem.target_variance)
     sample = problem.x[:: max(1, problem.rows // 2000)]
     layers[0][1:] /= np.maximum(sample.std(axis=0), 1)[:, None]
@@ -192,8 +192,7 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     if dense:
         curvature *= _noise_precision(search) / _noise_precision(before)
         steps = 30 if last and not network.hidden else STEPS_A_ROUND
-        # Single precision doubles the speed, while its rounding stays well below the prior.
-        single = curvature.diagonal().max() < float(os.environ.get("F32", 1e6)) * (
+        single = curvature.diagonal().max() < SINGLE_PRECISION_RANGE * (
             search.damping + np.median(energy.precision)
         )
         dtype = np.float32 if network.hidden and single else np.float64

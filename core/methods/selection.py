@@ -1,5 +1,6 @@
 """Which sizes and noise models to try, and how to blend them, from the training rows alone."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,8 +25,8 @@ LADDER: tuple[tuple[Shape, ...], ...] = (
     ((24, 24),),
     ((34, 34),),
 )
-CLIMBING_SHARE = 0.2
-LEAST_SHARE = 0.02
+CLIMBING_SHARE = 0.3
+LEAST_SHARE = 0.03
 # Nominal seconds for all restarts, by the number of rows.
 SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 8000: 26.0, 12_000: 29.0, 40_000: 120.0}
 RESTARTS = 4
@@ -34,7 +35,7 @@ MOST_RESTARTS = 6
 NOISE_ROWS = 25
 # Leave-one-out flatters a large network, whose linearisation has seen the row left out, and the
 # evidence is too hard on one. Between them they rank models much as held-out rows do.
-EVIDENCE_SHARE = 0.45
+EVIDENCE_SHARE, CLASS_EVIDENCE_SHARE = 0.45, 0.65
 # Two layers gain about this much more than one, in nats a row, from being sampled.
 DEPTH_BONUS = 0.1
 
@@ -57,7 +58,8 @@ class Contender(NamedTuple):
 
 def mode_score(mode: Mode) -> float:
     loo = float(mode.loo[0].sum())
-    return loo if np.isnan(mode.log_evidence) else loo + EVIDENCE_SHARE * (mode.log_evidence - loo)
+    share = EVIDENCE_SHARE if mode.search.model.noise else CLASS_EVIDENCE_SHARE
+    return loo if np.isnan(mode.log_evidence) else loo + share * (mode.log_evidence - loo)
 
 
 def _contenders(modes: Sequence[Mode]) -> list[Contender]:
@@ -69,9 +71,16 @@ def _contenders(modes: Sequence[Mode]) -> list[Contender]:
 
 
 def _shares(problem: Problem, contenders: Sequence[Contender]) -> Array:
-    """Scores are noisy sums over rows, so differences count in units that grow with the rows."""
-    temperature = 0.5 * np.sqrt(problem.rows) + 0.005 * problem.rows + 1e-9
-    return np.asarray(softmax(np.array([each.score for each in contenders]) / temperature))
+    """Scores are noisy sums over rows, so differences count in units that grow with the rows.
+
+    Networks that score alike err in different places and gain from being blended. A network that
+    scores below the linear model only adds noise to it.
+    """
+    rows, scores = max(problem.rows, 1), np.array([each.score for each in contenders])
+    temperature = 0.25 * np.sqrt(rows)
+    if contenders[int(scores.argmax())].hidden:
+        temperature = 0.4 * np.sqrt(rows) + 0.07 * rows / (1 + rows / 700)
+    return np.asarray(softmax(scores / temperature * (2 if problem.classes else 1)))
 
 
 def _noises(problem: Problem) -> tuple[str, ...]:
@@ -97,7 +106,7 @@ def _winner(problem: Problem, contenders: Sequence[Contender]) -> Contender:
         bonus = DEPTH_BONUS * problem.rows
         best = max(contenders, key=lambda each: each.score + bonus * (len(each.hidden) == 2))
     for plain in contenders:
-        if (plain.hidden, plain.noise) == (best.hidden, "gaussian"):
+        if plain is not best and (plain.hidden, plain.noise) == (best.hidden, "gaussian"):
             error = np.sqrt(problem.rows) * np.std(best.pointwise - plain.pointwise)
             return best if best.score - plain.score > 3 + min(error, 0.05 * problem.rows) else plain
     return best
@@ -157,6 +166,8 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     contenders, made = _contenders(modes), _made(modes)
     top = max((k for k, rung in enumerate(LADDER) if made.keys() & rung), default=len(LADDER))
     if problem.family.kind != "auto" or top + 1 >= len(LADDER):
+        return []
+    if top and problem.rows < 4 * math.prod(LADDER[top + 1][0]):
         return []
     largest = set(LADDER[top]) - {(), (2,), (4,)}
     shares = zip(contenders, _shares(problem, contenders), strict=True)
