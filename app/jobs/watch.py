@@ -28,14 +28,15 @@ class Process(NamedTuple):
 
 
 class Watch:
-    """Sets `stopped` when the claim falls or a limit is passed, and `rival` when others wait."""
+    """Sets `stopped` when the claim falls or a limit is passed, and `lead` when a job waits."""
 
     def __init__(
         self, queue: Queue, claim: Claim, settings: Settings, process: Process | None
     ) -> None:
         self.stopped = False
         self.failure: str | None = None
-        self.rival: str | None = None
+        self.lead: float | None = None
+        self._busy_seconds = 0.0
         self._queue = queue
         self._claim = claim
         self._settings = settings
@@ -53,6 +54,7 @@ class Watch:
 
     def charge(self, busy_seconds: float) -> None:
         """Note how much worker time the job has had up to now."""
+        self._busy_seconds = busy_seconds
         self._deadline = time.monotonic() + self._settings.max_job_seconds - busy_seconds
         self._check_time()
 
@@ -89,7 +91,7 @@ class Watch:
             if not self._queue.stands(self._claim):
                 self.stopped = True
             compiled = self._process is None or self._process.compiled()
-            self.rival = self._queue.rival(self._claim, compiled=compiled)
+            self.lead = self._queue.lead(self._claim, self._busy_seconds, compiled=compiled)
 
 
 def out_of_memory(settings: Settings) -> str:

@@ -116,7 +116,6 @@ class _Slice:
         self._length = worker.settings.slice_seconds
         self._began = time.monotonic()
         self._charged = Cost(self._began, self._cpu())
-        self._earlier = 0.0
         self._solo_until = float("inf")
 
     def run(self) -> bool:
@@ -126,7 +125,7 @@ class _Slice:
             task = checkpoints.task(self._queue, self._claim)
             if task.engine != ENGINE_REVISION:
                 raise ProblemError("The service was upgraded during this fit. Send it again.")
-            self.model_id, self._earlier = task.model_id, task.busy_seconds
+            self.model_id = task.model_id
             self._watch.charge(task.busy_seconds)
             with listening(self._pulse):
                 self._pulse()
@@ -197,11 +196,9 @@ class _Slice:
             raise _Interrupted
 
     def _must_yield(self) -> bool:
-        """A turn lasts one slice. A job that has had a turn gives way at once to a new one."""
-        rival = self._watch.rival
-        if rival == "queued" and self._earlier >= self._length:
-            return True
-        return rival is not None and time.monotonic() - self._began >= self._length
+        """A turn lasts one slice, but ends at once for a job that is a slice behind ours."""
+        lead = self._watch.lead
+        return lead is not None and max(lead, time.monotonic() - self._began) >= self._length
 
     def _may_go_on(self) -> bool:
         return not (self._worker.stopping or self._must_yield())

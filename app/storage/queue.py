@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, delete, exists, func, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, or_, select, update
 
 from app.settings import Settings
 from app.storage import blobs
@@ -27,16 +27,16 @@ _RUNNABLE = _WAITING & or_(
     ~jobs.c.needs_kernels, bindparam("compiled", type_=jobs.c.needs_kernels.type)
 )
 
-# The job served longest ago goes next, and one never served goes first. Within a job the unit
-# that is furthest behind does, so that its chains end together.
-_NEXT_JOB = select(jobs.c.id).where(_RUNNABLE).order_by(jobs.c.served_at, jobs.c.number).limit(1)
+# A job's next turn is due when it was last served, plus a handicap: the worker time it has had,
+# up to this many slices. So short jobs pass long ones, which take equal turns and never starve.
+_HANDICAP_SLICES = 10
+# Within a job the unit that is furthest behind goes next, so that its chains end together.
 _NEXT_UNIT = (
     select(units.c.position)
     .where(units.c.job_id == bindparam("job"), _UNCLAIMED)
     .order_by(units.c.fraction, units.c.position)
     .limit(1)
 )
-_RIVAL = _NEXT_JOB.with_only_columns(jobs.c.status).where(jobs.c.id != bindparam("job"))
 _JOB = select(jobs).where(jobs.c.id == bindparam("job")).with_for_update()
 _CLAIM = select(claims).where(claims.c.token == bindparam("token"))
 
@@ -58,13 +58,20 @@ class Queue:
         self.database = database
         self._lease_end = database.now + settings.lease_seconds
         self._max_attempts = settings.max_attempts
+        self._longest_handicap = longest = _HANDICAP_SLICES * settings.slice_seconds
+        handicap = case((jobs.c.busy_seconds < longest, jobs.c.busy_seconds), else_=longest)
+        due = jobs.c.served_at + handicap
+        self._next_job = select(jobs.c.id).where(_RUNNABLE).order_by(due, jobs.c.number).limit(1)
+        self._rival = self._next_job.with_only_columns(handicap).where(
+            jobs.c.id != bindparam("job"), due < database.now + bindparam("handicap")
+        )
 
     def claim(self, worker: str, *, compiled: bool) -> Claim | None:
         """Give `worker` the next unit in turn, unless it has a claim or nothing waits."""
         idle = ~exists().where(claims.c.worker == worker)
         while True:
             with self.database.read() as connection:
-                job_id = connection.scalar(_NEXT_JOB.where(idle), {"compiled": compiled})
+                job_id = connection.scalar(self._next_job.where(idle), {"compiled": compiled})
             if job_id is None:
                 return None
             with self.database.write(durable=False) as connection:
@@ -105,13 +112,14 @@ class Queue:
         with self.database.read() as connection:
             return connection.execute(_CLAIM, {"token": claim.token}).first() is not None
 
-    def rival(self, claim: Claim, *, compiled: bool) -> Status | None:
-        """Return the status of the other job that is next in turn, if one waits for a worker."""
+    def lead(self, claim: Claim, busy_seconds: float, *, compiled: bool) -> float | None:
+        """If another job waits that is due before ours, say how much larger our handicap is."""
+        handicap = min(busy_seconds, self._longest_handicap)
         with self.database.read() as connection:
-            status: Status | None = connection.scalar(
-                _RIVAL, {"job": claim.job_id, "compiled": compiled}
+            theirs = connection.scalar(
+                self._rival, {"job": claim.job_id, "handicap": handicap, "compiled": compiled}
             )
-            return status
+        return None if theirs is None else handicap - float(theirs)
 
     def renew(self, claim: Claim) -> None:
         mine = claims.c.token == claim.token

@@ -83,7 +83,7 @@ jobs = Table(
     Column("error", Json),
     Column("created_at", Double, nullable=False),
     Column("started_at", Double),
-    Column("served_at", Double, nullable=False, default=0.0),
+    Column("served_at", Double, nullable=False),
     Column("finished_at", Double),
 )
 

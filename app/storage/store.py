@@ -246,7 +246,8 @@ class Store:
     def _add_job(
         self, connection: Connection, job_id: str, model_id: str, status: Status, **values: Any
     ) -> None:
-        values |= {"engine": ids.ENGINE_REVISION, "created_at": self.database.now}
+        now = self.database.now
+        values |= {"engine": ids.ENGINE_REVISION, "created_at": now, "served_at": now}
         connection.execute(
             insert(jobs).values(id=job_id, model_id=model_id, status=status, phase=status, **values)
         )

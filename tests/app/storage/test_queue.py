@@ -110,12 +110,33 @@ def test_the_unit_furthest_behind_goes_next_and_a_new_job_before_it(store):
     save(store, claim(store), 0.5, 0)
     behind = claim(store)
     assert checkpoints.task(store.queue, behind).position == 1
-    assert store.queue.rival(behind, compiled=True) is None
+    assert store.queue.lead(behind, 2.0, compiled=True) is None
 
     new, _ = store.submit("m_new", None, {})
 
-    assert store.queue.rival(behind, compiled=True) == "queued"
+    assert store.queue.lead(behind, 2.0, compiled=True) == 2
     assert claim(store, "b").job_id == new.job_id
+
+
+def test_a_short_job_keeps_its_workers_until_a_long_one_is_overdue(store):
+    long, short = staged(store, 2, "m_long"), store.submit("m_short", None, {})[0].job_id
+
+    def served(job_id, seconds_ago, busy_seconds):
+        values = {"served_at": store.database.now - seconds_ago, "busy_seconds": busy_seconds}
+        with store.database.write() as connection:
+            connection.execute(update(schema.jobs).where(schema.jobs.c.id == job_id).values(values))
+
+    served(short, 0, 1)
+    served(long, 1, 3600)
+    held = claim(store)
+    assert held.job_id == short
+    assert store.queue.lead(held, 1, compiled=True) is None
+
+    served(long, 11, 3600)
+
+    assert store.queue.lead(held, 1, compiled=True) == -9
+    store.queue.release(held)
+    assert claim(store).job_id == long
 
 
 def test_a_sampler_waits_for_kernels_and_holds_no_one_up(store):
