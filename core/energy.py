@@ -1,6 +1,6 @@
 """The energy S(w) = ½Σαw² − ln p(y | w), its gradient and its curvature, in plain NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,27 +65,42 @@ class Energy:
             total = syrk(1.0, flat, beta=1.0, c=total, trans=1, lower=1, overwrite_c=1)
         return total.astype(float, copy=False)
 
-    def _unit_information(self, weights: Array) -> Iterator[list[tuple[Array, Array]]]:
-        """For each block and layer, its input and the (units, rows) information on its sums."""
+    def _layer_passes(self, weights: Array) -> Iterator[list[tuple[Array, Array]]]:
+        """For each block and layer, its input and its sums' (seeds, units, rows) root information."""
         network = self.model.network
         width = network.outputs * sum(units for _, units in network.shapes)
         for inputs, block in self._passes(weights, width):
             deltas = network.backward(weights, inputs, self.model.likelihood.root(*block))
-            yield [(a, np.square(d).sum(axis=0)) for a, d in zip(inputs, deltas, strict=True)]
+            yield list(zip(inputs, deltas, strict=True))
 
-    def gauss_newton_diagonal(self, weights: Array) -> Array:
+    def gauss_newton_diagonal(
+        self, weights: Array, bases: Sequence[tuple[Array, Array]] | None = None
+    ) -> Array:
+        """With `bases`, along the entries of Z, where each layer's weights are left·Z·rightᵀ."""
         total = np.zeros(self.model.network.size)
-        for layers in self._unit_information(weights):
-            total += np.concatenate([(a * a @ information.T).ravel() for a, information in layers])
+        for layers in self._layer_passes(weights):
+            if bases is not None:
+                pairs = zip(layers, bases, strict=True)
+                layers = [(left.T @ a, right.T @ d) for (a, d), (left, right) in pairs]
+            total += np.concatenate([(a * a @ (d * d).sum(axis=0).T).ravel() for a, d in layers])
         return total
+
+    def layer_moments(self, weights: Array) -> list[tuple[Array, Array]]:
+        """The two factors, each up to a scale, of each layer's Kronecker-factored curvature."""
+        totals = [(np.zeros((a, a)), np.zeros((b, b))) for a, b in self.model.network.shapes]
+        for layers in self._layer_passes(weights):
+            for (inputs, errors), (active, delta) in zip(totals, layers, strict=True):
+                inputs += (active * np.einsum("sur,sur->r", delta, delta)) @ active.T
+                errors += (delta @ delta.mT).sum(axis=0)
+        return totals
 
     def unit_covariance(self, weights: Array) -> tuple[ByUnit, float]:
         """A⁻¹ with only the Gauss-Newton blocks of single units kept, and the jitter needed."""
         network = self.model.network
         totals = [np.array([np.diag(a) for a in p.T]) for p in network.layers(self.precision)]
-        for layers in self._unit_information(weights):
-            for total, (active, information) in zip(totals, layers, strict=True):
-                for unit, root in enumerate(np.sqrt(information)):
+        for layers in self._layer_passes(weights):
+            for total, (active, delta) in zip(totals, layers, strict=True):
+                for unit, root in enumerate(np.linalg.norm(delta, axis=0)):
                     scaled = active * root
                     total[unit] += scaled @ scaled.T
         factors = [[cholesky(matrix) for matrix in total] for total in totals]

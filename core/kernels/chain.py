@@ -10,7 +10,7 @@ from core.kernels.network import Workspace, evaluate
 from core.likelihoods import DOF_GRID
 from core.values import Array
 
-SPHERICAL, DIAGONAL, DENSE = range(3)
+SPHERICAL, DIAGONAL, DENSE, KRONECKER = range(4)
 NOISE_SHAPE = 0.05
 
 # A chain's scalars. `dof_place` indexes DOF_GRID, or is -1 for Gaussian noise. From `path_left` on
@@ -38,6 +38,8 @@ class Chain(NamedTuple):
     """All that changes as a chain runs. `status` holds one STATUS record, `precision` one α a group.
 
     A diagonal metric's mass is α + β·`curvature`. A dense one's covariance is rootᵀ·root.
+    A Kronecker one's mass is `curvature`, in coordinates that `bases[0]` rotates into weights;
+    `bases[1]` is its transpose.
     `path` has the trial position, its gradient, the momentum, and the momenta's running sum.
     """
 
@@ -46,6 +48,7 @@ class Chain(NamedTuple):
     precision: Array
     curvature: Array
     root: Array
+    bases: Array
     path: Array
 
 
@@ -90,12 +93,12 @@ def log_normaliser(space: Workspace, precision: float, place: int) -> float:
 
 @inner
 def spread_precisions(rules: Rules, chain: Chain, each: Array, scale: Array) -> None:
-    """Write each weight's α, and its step under a spherical or diagonal metric."""
+    """Write each weight's α, and its step under any but a dense metric."""
     beta = chain.status[0].noise_precision
     for i in range(len(each)):
         each[i] = chain.precision[rules.index[i]]
         mass = each[i] + beta * chain.curvature[i] if rules.metric == DIAGONAL else 1.0
-        scale[i] = 1 / math.sqrt(mass)
+        scale[i] = 1 / math.sqrt(chain.curvature[i] if rules.metric == KRONECKER else mass)
 
 
 @inlined

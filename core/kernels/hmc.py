@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from core.kernels.chain import (
+    KRONECKER,
     Chain,
     Kept,
     Rules,
@@ -33,6 +34,20 @@ def _dot(a: Array, b: Array) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@subroutine
+def _rotate(values: Array, bases: Array, plan: Array, spare: Array) -> None:
+    """Multiply each layer's matrix, in place, by the two square ones that `bases` holds for it."""
+    at = 0
+    for layer in range(len(plan)):
+        fan_in, units, start = plan[layer, 0], plan[layer, 1], plan[layer, 2]
+        matrix = values[start : start + fan_in * units].reshape(fan_in, units)
+        half = spare[: fan_in * units].reshape(fan_in, units)
+        middle = at + fan_in * fan_in
+        np.dot(bases[at:middle].reshape(fan_in, fan_in), matrix, half)
+        at = middle + units * units
+        np.dot(half, bases[middle:at].reshape(units, units), matrix)
 
 
 @inner
@@ -81,6 +96,8 @@ def _begin(
     for i in range(len(position)):
         trial[i], momentum[i], travelled[i] = position[i], rng.standard_normal(), 0.0
     status.path_cost = _differentiate(space, chain, each, trial, gradient)
+    if rules.metric == KRONECKER:
+        _rotate(gradient, chain.bases[1], space.plan, np.empty(len(position)))
     status.path_energy = status.path_cost + prior_cost(each, trial) + 0.5 * _dot(momentum, momentum)
     # Jitter keeps a path from being periodic, and lets a short step through a stiff region.
     jitter = math.sqrt(1 - rng.random()) if rules.tune_step else 0.9 + 0.2 * rng.random()
@@ -95,10 +112,12 @@ def _begin(
 
 @inner
 def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged: bool) -> None:
-    if rules.tune_step:
+    """Tune during warm-up. A metric that goes on changing takes the step size with it."""
+    warming = status.iteration < rules.warmup
+    if rules.tune_step and (warming or rules.metric == KRONECKER):
         tune(status, acceptance, TARGET_ACCEPTANCE, 1.5 * (status.iteration + 2) ** -0.55)
         status.log_step = min(status.log_step, LARGEST_LOG_STEP)
-    if not diverged:
+    if warming and not diverged:
         time = status.path_taken * status.path_step * (1 if turned else 4)
         status.turn_time += (time - status.turn_time) * max(0.05, 1 / (status.iteration + 1))
 
@@ -118,7 +137,8 @@ def run(
         chain.path[2],
         chain.path[3],
     )
-    each, scale = np.empty(size), np.empty(size)
+    each, scale, shift, spare = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    rotated = rules.metric == KRONECKER
     spread_precisions(rules, chain, each, scale)
     count = 0
     for _ in range(budget):
@@ -127,8 +147,17 @@ def run(
         if status.path_left == 0:
             _begin(space, rules, chain, each, scale, rng)
         warming, step = status.iteration < rules.warmup, status.path_step
-        move(trial, momentum, step, scale, chain.root)
+        if rotated:
+            for i in range(size):
+                shift[i] = step * scale[i] * momentum[i]
+            _rotate(shift, chain.bases[0], space.plan, spare)
+            for i in range(size):
+                trial[i] += shift[i]
+        else:
+            move(trial, momentum, step, scale, chain.root)
         cost = _differentiate(space, chain, each, trial, gradient)
+        if rotated:
+            _rotate(gradient, chain.bases[1], space.plan, spare)
         status.path_left -= 1
         status.path_taken += 1
         turned = False
@@ -149,9 +178,8 @@ def run(
             status.path_cost = cost
             for i in range(size):
                 position[i] = trial[i]
-        if warming:
-            _adapt(rules, status, acceptance, turned, diverged)
-        else:
+        _adapt(rules, status, acceptance, turned, diverged)
+        if not warming:
             status.accepted += accepted
             status.divergences += diverged
         status.path_left = 0

@@ -2,40 +2,26 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from core.energy import Energy
 from core.kernels import chain as compiled
 from core.kernels import hmc, metropolis
 from core.kernels.chain import Chain, Kept, Rules
 from core.kernels.network import pack
 from core.likelihoods import DOF_GRID, Regression
-from core.methods import growth
+from core.methods import growth, metric
 from core.methods.schedule import Schedule, gradient_seconds, schedule
-from core.methods.search import Search, dense_covariance, learns_noise, least_variance
+from core.methods.search import Search, learns_noise, least_variance
 from core.model import Model
 from core.priors import WeightPrior, build_prior
 from core.problem import Problem
 from core.stages import Step, pulse
-from core.values import Array, Arrays
+from core.values import Arrays
 
-DENSE_METRIC_WEIGHTS = 512
-METRIC_UPDATES = 12
 PIECE_SECONDS = 0.1
 CHAIN_STREAM = 1
-
-
-def _metric(problem: Problem, model: Model) -> int:
-    """A network's posterior curves too much for one dense metric to fit a long path."""
-    if problem.method.proposal == "spherical":
-        return compiled.SPHERICAL
-    short_moves = problem.method.name == "metropolis" or not model.network.hidden
-    small = model.network.size <= DENSE_METRIC_WEIGHTS
-    return compiled.DENSE if short_moves and small else compiled.DIAGONAL
 
 
 def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -> Rules:
@@ -43,35 +29,13 @@ def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -
         index=prior.index,
         rate=np.where(prior.free, prior.variance / 2, 0.0),
         noise_rate=1e-9 * problem.target_variance if learns_noise(problem) else 0.0,
-        metric=_metric(problem, model),
+        metric=metric.kind(problem, model),
         warmup=plan.warmup,
         thin=plan.thin,
         tune_step=problem.method.step_size is None,
         tune_path=problem.method.leapfrog_steps is None,
         leapfrog_steps=plan.leapfrog_steps,
     )
-
-
-def _refit_metric(problem: Problem, model: Model, index: Array, chain: Chain) -> Chain:
-    """Shape the steps by the Gauss-Newton curvature where the chain now is."""
-    status, metric = chain.status[0], _metric(problem, model)
-    if isinstance(model.likelihood, Regression):
-        dof = DOF_GRID[status["dof_place"]] if status["dof_place"] >= 0 else math.inf
-        noise = replace(model.likelihood, precision=status["noise_precision"], dof=dof)
-        model = replace(model, likelihood=noise)
-    energy = Energy(model, problem.x, problem.y, chain.precision[index])
-    if metric == compiled.DENSE:
-        covariance, _ = dense_covariance(energy.gauss_newton(chain.position), energy.precision)
-        return chain._replace(root=np.ascontiguousarray(covariance.root))
-    if metric == compiled.SPHERICAL:
-        return chain
-    curvature = energy.gauss_newton_diagonal(chain.position) / status["noise_precision"]
-    # A unit that is idle now may not stay so: none is taken for much lighter than its neighbours.
-    for layer in model.network.layers(curvature)[:-1]:
-        layer += float(os.environ.get("POOLM", 0.3)) * layer.mean(axis=1, keepdims=True)
-    if chain.curvature.any():
-        curvature = (curvature + chain.curvature) / 2
-    return chain._replace(curvature=curvature)
 
 
 def _state(model: Model, chain: Chain, rng: np.random.Generator) -> Arrays:
@@ -96,14 +60,14 @@ def start(problem: Problem, mode: Search, number: int) -> Arrays:
     status["turn_time"] = math.pi
     # The evidence can prune a weight outright, which the hyperprior would not.
     precision = np.where(prior.free, np.minimum(mode.precision, 100 / prior.variance), prior.start)
-    empty = np.zeros(size), np.zeros((0, 0)), np.zeros((4, size))
+    empty = np.zeros(size), np.zeros((0, 0)), np.zeros((2, 0)), np.zeros((4, size))
     chain = Chain(status, mode.weights.copy(), precision, *empty)
-    chain = _refit_metric(problem, model, prior.index, chain)
+    chain = metric.refit(problem, model, prior.index, chain)
 
     step = 2.4 / math.sqrt(size)
     if problem.method.name == "hmc":
         step = size**-0.25 if len(chain.root) else 0.5 / math.sqrt(size)
-    elif _metric(problem, model) == compiled.SPHERICAL:
+    elif metric.kind(problem, model) == compiled.SPHERICAL:
         energy = mode.energy(problem, prior)
         step = 2.4 / math.sqrt(
             (energy.gauss_newton_diagonal(mode.weights) + energy.precision).sum()
@@ -130,16 +94,15 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     seconds = gradient_seconds(problem.rows, network) + 2e-10 * chain.root.size
     budget = max(1, int(PIECE_SECONDS / seconds))
     room = min(plan.draws, budget // plan.thin + 1)
-    updates = {int(0.75 * plan.warmup * (k + 1) / METRIC_UPDATES) for k in range(METRIC_UPDATES)}
 
     while (done := int(chain.status[0]["iteration"])) < plan.iterations:
         pulse()
-        stop = min((update for update in updates if update > done), default=plan.iterations)
+        stop = metric.next_update(rules.metric, plan, done)
         kept = Kept(*(np.empty((room, n)) for n in (network.size, len(prior.names), 3)))
         count = run(space, rules, chain, kept, rng, stop, budget)
         done = int(chain.status[0]["iteration"])
         if done == stop < plan.iterations:
-            chain = _refit_metric(problem, model, prior.index, chain)
+            chain = metric.refit(problem, model, prior.index, chain)
         draws = {
             "positions": kept.positions[:count].astype(dtype),
             "precisions": kept.precisions[:count].copy(),

@@ -1,0 +1,99 @@
+"""The metric of a chain: the shape that the Gauss-Newton curvature gives its steps."""
+
+import math
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from core.energy import Energy
+from core.kernels.chain import DENSE, DIAGONAL, KRONECKER, SPHERICAL, Chain
+from core.likelihoods import DOF_GRID, Regression
+from core.methods.schedule import Schedule
+from core.methods.search import dense_covariance
+from core.model import Model
+from core.problem import Problem
+from core.values import Array
+
+DENSE_WEIGHTS = 512
+# A smaller network mixes under a metric that is fixed after warm-up, as is exact.
+KRONECKER_WEIGHTS = 128
+KRONECKER_WIDTH = 512
+WARMUP_UPDATES = 12
+# A unit that is idle now may not stay so: none is taken for much lighter than its neighbours.
+DIAGONAL_POOLING, KRONECKER_POOLING = 0.3, 0.05
+
+
+def kind(problem: Problem, model: Model) -> int:
+    """A network's posterior curves too much for one dense metric to fit a long path."""
+    method, network = problem.method, model.network
+    if method.proposal == "spherical":
+        return SPHERICAL
+    if method.name == "metropolis" or not network.hidden:
+        return DENSE if network.size <= DENSE_WEIGHTS else DIAGONAL
+    # A rotation costs as much as a gradient over about this many rows.
+    width = max(map(sum, network.shapes))
+    affordable = width <= min(KRONECKER_WIDTH, problem.rows / 2)
+    large = network.size >= int(os.environ.get("KW", KRONECKER_WEIGHTS))
+    return KRONECKER if large and affordable and method.step_size is None else DIAGONAL
+
+
+def next_update(metric: int, plan: Schedule, done: int) -> int:
+    """The iteration after `done` at which the metric is fitted again, or the chain ends.
+
+    A Kronecker metric fits only near where it was made, so it follows the chain to the end, at
+    intervals that keep growing, as adaptive MCMC requires (Roberts & Rosenthal 2007).
+    """
+    if metric == KRONECKER:
+        unit = max(1, round(float(os.environ.get("RU", 100)) / plan.leapfrog_steps))
+        later = [unit * math.ceil((math.floor((done // unit) ** 0.8 + 1e-9) + 1) ** 1.25 - 1e-9)]
+    else:
+        updates = (int(0.75 * plan.warmup * (k + 1) / WARMUP_UPDATES) for k in range(WARMUP_UPDATES))
+        later = [update for update in updates if update > done]
+    return min([*later, plan.iterations])
+
+
+def refit(problem: Problem, model: Model, index: Array, chain: Chain) -> Chain:
+    """The chain under the metric of the place where it now is."""
+    status, metric = chain.status[0], kind(problem, model)
+    if metric == SPHERICAL:
+        return chain
+    if isinstance(model.likelihood, Regression):
+        dof = DOF_GRID[status["dof_place"]] if status["dof_place"] >= 0 else math.inf
+        noise = replace(model.likelihood, precision=status["noise_precision"], dof=dof)
+        model = replace(model, likelihood=noise)
+    energy = Energy(model, problem.x, problem.y, chain.precision[index])
+    if metric == DENSE:
+        covariance, _ = dense_covariance(energy.gauss_newton(chain.position), energy.precision)
+        return chain._replace(root=np.ascontiguousarray(covariance.root))
+    if metric == KRONECKER:
+        return _kronecker(energy, chain)
+    curvature = energy.gauss_newton_diagonal(chain.position) / status["noise_precision"]
+    _pool(model, curvature, DIAGONAL_POOLING)
+    if chain.curvature.any():
+        curvature = (curvature + chain.curvature) / 2
+    return chain._replace(curvature=curvature)
+
+
+def _pool(model: Model, curvature: Array, share: float) -> None:
+    for layer in model.network.layers(curvature)[:-1]:
+        layer += share * layer.mean(axis=1, keepdims=True)
+
+
+def _kronecker(energy: Energy, chain: Chain) -> Chain:
+    """Turn each layer to the eigenvectors of its inputs and of its units' errors, and take the
+    curvature along them (George et al. 2018). Inputs are first scaled by their prior."""
+    network, bases = energy.model.network, []
+    priors = network.layers(energy.precision)
+    for prior, (inputs, errors) in zip(priors, energy.layer_moments(chain.position), strict=True):
+        sd = prior[:, :1] ** -0.5
+        left = sd * np.linalg.eigh(sd * inputs * sd.T)[1]
+        # The outputs are not turned, since each has a prior of its own.
+        bases.append((left, np.eye(len(errors)) if prior is priors[-1] else np.linalg.eigh(errors)[1]))
+    mass = energy.gauss_newton_diagonal(chain.position, bases)
+    _pool(energy.model, mass, float(os.environ.get("POOL", KRONECKER_POOLING)))
+    for layer, prior, (left, right) in zip(network.layers(mass), priors, bases, strict=True):
+        layer += left.T**2 @ prior @ right**2
+    there = [part.ravel() for left, right in bases for part in (left, right.T)]
+    back = [part.ravel() for left, right in bases for part in (left.T, right)]
+    return chain._replace(curvature=mass, bases=np.array([np.hstack(there), np.hstack(back)]))
