@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.startup import DataDir, Workers, begin, opened, refuse
+from app.jobs.signals import leave_when_signalled
 
 Heartbeat = Annotated[
     Path | None, typer.Option(help="A file to touch every 2 s while healthy, for health checks.")
@@ -20,6 +21,7 @@ def scheduler(
     heartbeat: Heartbeat = None,
 ) -> None:
     """Run the Dask scheduler of a cluster."""
+    leave_when_signalled()
     begin()
 
     from app.jobs.standalone import run_scheduler
@@ -32,6 +34,7 @@ def scheduler(
 
 def worker(workers: Workers = None, data_dir: DataDir = None, heartbeat: Heartbeat = None) -> None:
     """Run workers for the cluster at ERRORBAR_SCHEDULER. They use the API's database."""
+    leave_when_signalled()
     settings = begin(workers=workers, data_dir=data_dir)
     if settings.scheduler is None:
         refuse("Set ERRORBAR_SCHEDULER to the scheduler's address, such as tcp://127.0.0.1:8786.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.startup import DataDir, Workers, begin, opened, refuse
+from app.jobs.signals import leave_when_signalled
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -34,6 +35,7 @@ def serve(
     ] = False,
 ) -> None:
     """Run the service. Every setting is also an ERRORBAR_* variable."""
+    leave_when_signalled()
     settings = begin(
         host=host,
         port=port,

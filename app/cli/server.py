@@ -2,11 +2,12 @@
 
 import gc
 import socket
-from types import FrameType
+from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
 from fastapi import FastAPI
 
+from app.jobs.signals import stop_when_signalled
 from app.main import create_app
 from app.settings import Settings
 
@@ -14,6 +15,7 @@ from app.settings import Settings
 def run(settings: Settings, listener: socket.socket, greeting: str) -> bool:
     """Serve until a signal comes. Report whether the service had started."""
     server = _Server(create_app(settings), greeting, own_workers=settings.scheduler is None)
+    stop_when_signalled(server.stop)
     server.run([listener])
     return server.started or server.signalled
 
@@ -45,6 +47,9 @@ class _Server(uvicorn.Server):
             self._greeting = None
         return await super().on_tick(counter)
 
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         # Uvicorn would raise the signal again at the end, making a clean stop look like a crash.
+        return nullcontext()
+
+    def stop(self) -> None:
         self.signalled = self.should_exit = True

@@ -99,7 +99,9 @@ class DaskExecutor:
                 self._see({})
                 if client is not None:
                     with suppress(Exception):
-                        await asyncio.wait_for(client.close(), 2)
+                        async with asyncio.timeout(2):
+                            await client.close()
+            nodes.heed_cancellation()
             await asyncio.sleep(0.2)
 
     async def _follow(self, client: distributed.Client) -> None:
@@ -109,6 +111,7 @@ class DaskExecutor:
         client.subscribe_topic(nodes.WORKERS_TOPIC, lambda _: self._changed.set())
         self._client = client
         while client.status == "running" and client.scheduler and client.scheduler_comm is stream:
+            nodes.heed_cancellation()
             self._changed.clear()
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 identity = await client.scheduler.identity(n_workers=-1)

@@ -104,7 +104,8 @@ class Background:
 
     def wait(self) -> None:
         """Wait for the coroutine to end, and raise what it raised."""
-        self._thread.join()
+        while self._thread.is_alive():
+            self._thread.join(0.2)  # A signal that comes just before an endless wait is never seen.
         if not self._task.cancelled():
             self._task.result()
 
@@ -118,6 +119,13 @@ class Background:
             self.loop.run_until_complete(asyncio.wait([self._task]))
         if not self._task.cancelled() and self._task.exception():
             logger.error("the cluster stopped", exc_info=self._task.exception())
+
+
+def heed_cancellation() -> None:
+    """Raise a cancellation that Dask has swallowed, as it does while connecting and closing."""
+    task = asyncio.current_task()
+    if task is not None and task.cancelling():
+        raise asyncio.CancelledError
 
 
 def worker_count(settings: Settings) -> int:
@@ -169,6 +177,7 @@ class Keeper:
                     **self._options,
                 )
                 await self._nanny
+                heed_cancellation()
                 await self._nanny.finished()
                 logger.warning("worker stopped; starting another")
             except Exception as error:
@@ -176,7 +185,10 @@ class Keeper:
             finally:
                 if self._nanny is not None:
                     with suppress(Exception):
-                        await self._nanny.close()
+                        # It would wait for ever for a new worker that cannot find its scheduler.
+                        async with asyncio.timeout(_CLOSING_SECONDS + 1):
+                            await self._nanny.close()
+            heed_cancellation()
             await asyncio.sleep(0.5)
 
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import signal
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 from app.jobs import fits, nodes
 from app.jobs.kernels import Compiler
+from app.jobs.signals import stop_when_signalled
 from app.settings import Settings
 
 logger = logging.getLogger("errorbar.cluster")
@@ -53,7 +53,6 @@ async def _beat(file: Path | None, healthy: Callable[[], bool]) -> None:
 
 def _run_until_signalled(main: Coroutine[None, None, None]) -> None:
     background = nodes.Background(main)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: background.cancel())
+    stop_when_signalled(background.cancel)
     background.start()
     background.wait()

@@ -1,8 +1,10 @@
 """Fits that misbehave, on one local cluster of real worker processes."""
 
 import asyncio
-from contextlib import closing
+import threading
+from contextlib import closing, suppress
 
+import distributed
 import psutil
 import pytest
 from numpy.testing import assert_array_equal
@@ -12,7 +14,7 @@ from app.jobs.dispatcher import Dispatcher
 from app.settings import MIB, Settings
 from app.storage.store import Store
 from tests.app.jobs import toy
-from tests.app.storage.databases import until
+from tests.app.storage.databases import free_port, until
 
 
 class Cluster:
@@ -85,6 +87,26 @@ def test_a_fit_that_outgrows_its_memory_fails_at_its_first_attempt(cluster):
     assert (job.status, job.attempts) == ("failed", 1)
     assert "ERRORBAR_MAX_WORKER_BYTES" in job.error
     until(lambda: job in ended)
+
+
+def test_a_stop_that_dask_swallows_still_stops(tmp_path, monkeypatch):
+    closing_client = threading.Event()
+
+    async def close(client):
+        closing_client.set()
+        with suppress(asyncio.CancelledError):  # As Dask's own does.
+            await asyncio.sleep(60)
+
+    monkeypatch.setattr(distributed.Client, "close", close)
+    monkeypatch.setattr("app.jobs.cluster._PATIENCE_SECONDS", 0.1)
+    executor = DaskExecutor(Settings(data_dir=tmp_path, scheduler=f"tcp://127.0.0.1:{free_port()}"))
+    executor.start(lambda _: None)
+    assert closing_client.wait(60)
+
+    stopping = threading.Thread(target=executor.stop, daemon=True)
+    stopping.start()
+
+    until(lambda: not stopping.is_alive(), 30)
 
 
 def test_cancelling_a_fit_that_does_not_listen_ends_its_process(cluster, tmp_path):
