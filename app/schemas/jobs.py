@@ -10,7 +10,9 @@ from app.schemas.base import Page, Status
 class Progress(BaseModel):
     fraction: float = Field(description="From 0 to 1.")
     phase: str | None
-    eta_seconds: float | None
+    eta_seconds: float | None = Field(
+        description="Null until the fit's last stage has run long enough to show its pace."
+    )
 
 
 class Job(BaseModel):

@@ -96,6 +96,8 @@ def save_stage(
         for position, step in enumerate(steps):
             row = {"job_id": job.id, "position": position, "fraction": step.fraction}
             connection.execute(insert(units), row)
+        this_job = update(jobs).where(jobs.c.id == job.id)
+        connection.execute(this_job.values(stage_began_at=queue.database.now))
         _account(connection, job, cost, stage.phase, stage.start, stage.end)
         return go_on and queue.take_unit(connection, claim, job)
 

@@ -30,6 +30,8 @@ _RUNNABLE = _WAITING & or_(
 # A job's next turn is due when it was last served, plus a handicap: the worker time it has had,
 # up to this many slices. So short jobs pass long ones, which take equal turns and never starve.
 _HANDICAP_SLICES = 10
+# A longer gap between turns means that the service was down, and says nothing of a job's pace.
+_OUTAGE_SECONDS = 120
 # Within a job the unit that is furthest behind goes next, so that its chains end together.
 _NEXT_UNIT = (
     select(units.c.position)
@@ -89,7 +91,9 @@ class Queue:
         ):
             return False
         now = self.database.now
-        served = update(jobs).where(jobs.c.id == job.id).values(served_at=now)
+        unserved = now - jobs.c.served_at
+        began = jobs.c.stage_began_at + case((unserved > _OUTAGE_SECONDS, unserved), else_=0)
+        served = update(jobs).where(jobs.c.id == job.id).values(served_at=now, stage_began_at=began)
         if job.status == "queued":
             served = served.values(status="running", phase="preparing", attempts=1, started_at=now)
         connection.execute(served)

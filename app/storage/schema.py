@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Json(TypeDecorator[Any]):
@@ -85,6 +85,7 @@ jobs = Table(
     Column("started_at", Double),
     Column("served_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("stage_began_at", Double),
 )
 
 # The pieces of a job's current stage, and at position PLAN the planning of the next.

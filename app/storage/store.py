@@ -23,6 +23,7 @@ from app.errors import ConflictError, InvalidError, NotFoundError, QueueFullErro
 from app.settings import Settings
 from app.storage import blobs, ids
 from app.storage.database import Database
+from app.storage.eta import eta_seconds
 from app.storage.queue import RESULT, Queue, end_job
 from app.storage.records import (
     ACTIVE,
@@ -59,10 +60,7 @@ class Store:
         self.database = Database(settings)
         self.queue = Queue(self.database, settings)
         self._max_queue = settings.max_queue
-        self._jobs = select(
-            *(column for column in jobs.c if column.name != "report"),
-            self.database.now.label("now"),
-        )
+        self._jobs = select(*(column for column in jobs.c if column.name != "report"))
         if migrate:
             self.database.migrate()
 
@@ -313,16 +311,13 @@ def _model(row: Row[*tuple[Any, ...]]) -> ModelRecord:
 
 
 def _job(row: Row[*tuple[Any, ...]]) -> JobRecord:
-    eta = None
-    if row.status == "running" and row.fraction > 0:
-        eta = round(max(row.now - row.started_at, 0) * (1 - row.fraction) / row.fraction, 1)
     return JobRecord(
         id=row.id,
         model_id=row.model_id,
         status=row.status,
         fraction=row.fraction,
         phase=row.phase,
-        eta_seconds=eta,
+        eta_seconds=eta_seconds(row),
         attempts=row.attempts,
         error=row.error,
         created_at=_time(row.created_at),

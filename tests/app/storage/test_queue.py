@@ -17,10 +17,10 @@ def claim(store, worker="a"):
     return store.queue.claim(worker, compiled=True)
 
 
-def staged(store, units, model_id="m_a"):
-    """Queue a job and plan a stage of `units` units, from 20% to 60% of the whole."""
+def staged(store, units, model_id="m_a", end=0.6):
+    """Queue a job and plan a stage of `units` units, from 20% to `end` of the whole."""
     model, _ = store.submit(model_id, None, {})
-    stage = Stage("sampling", 0.2, 0.6, {"note": np.array(7)}, [])
+    stage = Stage("sampling", 0.2, end, {"note": np.array(7)}, [])
     steps = [Step({"at": np.array(0)}, 0.0, {})] * units
     checkpoints.save_stage(store.queue, claim(store, "planner"), stage, steps, COST, go_on=False)
     return model.job_id
@@ -30,6 +30,11 @@ def save(store, held, fraction, *draws):
     position = checkpoints.task(store.queue, held).position
     step = Step({"at": np.array(position)}, fraction, {"draws": np.array(draws)})
     checkpoints.save_unit(store.queue, held, position, step, COST, go_on=False)
+
+
+def change(store, job_id, **values):
+    with store.database.write() as connection:
+        connection.execute(update(schema.jobs).where(schema.jobs.c.id == job_id).values(values))
 
 
 def test_racing_dispatchers_never_share_a_unit_or_a_worker(store):
@@ -49,7 +54,6 @@ def test_kept_rows_join_in_order_and_the_result_appears_with_the_status(store):
         if number == 6:
             job = store.get_job(job_id)
             assert (job.phase, job.fraction) == ("sampling", pytest.approx(0.4))
-            assert job.eta_seconds is not None
     planner = claim(store)
 
     carried, [result] = checkpoints.load_results(store.queue, planner)
@@ -122,9 +126,7 @@ def test_a_short_job_keeps_its_workers_until_a_long_one_is_overdue(store):
     long, short = staged(store, 2, "m_long"), store.submit("m_short", None, {})[0].job_id
 
     def served(job_id, seconds_ago, busy_seconds):
-        values = {"served_at": store.database.now - seconds_ago, "busy_seconds": busy_seconds}
-        with store.database.write() as connection:
-            connection.execute(update(schema.jobs).where(schema.jobs.c.id == job_id).values(values))
+        change(store, job_id, served_at=store.database.now - seconds_ago, busy_seconds=busy_seconds)
 
     served(short, 0, 1)
     served(long, 1, 3600)
@@ -137,6 +139,20 @@ def test_a_short_job_keeps_its_workers_until_a_long_one_is_overdue(store):
     assert store.queue.lead(held, 1, compiled=True) == -9
     store.queue.release(held)
     assert claim(store).job_id == long
+
+
+@pytest.mark.parametrize(
+    ("end", "share", "outage", "eta"),
+    [(0.97, 0.25, 0, 3000), (0.97, 0.25, 86_400, 3000), (0.97, 0.01, 0, None), (0.6, 0.5, 0, None)],
+)
+def test_time_left_comes_from_the_pace_of_the_last_stage(store, end, share, outage, eta):
+    job_id = staged(store, 1, end=end)
+    last_turn = store.database.now - outage
+    change(store, job_id, started_at=0, stage_began_at=last_turn - 1000, served_at=last_turn)
+
+    save(store, claim(store), share, 0)
+
+    assert store.get_job(job_id).eta_seconds == (eta and pytest.approx(eta, rel=0.05))
 
 
 def test_a_sampler_waits_for_kernels_and_holds_no_one_up(store):
