@@ -48,6 +48,13 @@ class QueueFullError(ProblemError):
     title = "Queue full"
 
 
+class ClientLeftError(ProblemError):
+    """Nobody reads this answer. Its status, which is nginx's, is for the logs and metrics."""
+
+    status = 499
+    title = "Client left"
+
+
 class UnavailableError(ProblemError):
     status = 503
     title = "Unavailable"

@@ -11,14 +11,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.problems import respond
-from app.errors import ProblemError
+from app.errors import ClientLeftError, ProblemError
 from app.services.metrics import Metrics
 
 logger = logging.getLogger("errorbar.requests")
 
 _GIVEN_ID = re.compile(rb"[\w.:-]{1,64}")
 _PROBES = ("/health", "/ready", "/metrics")
-_CLIENT_LEFT = 499
+_CLIENT_LEFT = ClientLeftError.status
 
 
 class Observing:

@@ -7,7 +7,7 @@ from contextvars import ContextVar, copy_context
 from typing import TypeVar
 from weakref import WeakSet
 
-from app.errors import UnavailableError
+from app.errors import ClientLeftError, UnavailableError
 from app.jobs.dispatcher import Dispatcher
 from app.modelling.stored import StoredModel
 from app.services.cache import Cache
@@ -60,7 +60,9 @@ class Context:
         left = asyncio.ensure_future(wait_for_departure()) if wait_for_departure else None
 
         def check() -> None:
-            if self._closed or (left is not None and left.done()):
+            if left is not None and left.done():
+                raise ClientLeftError("The client closed the connection.")
+            if self._closed:
                 raise UnavailableError("The request was stopped midway. Send it again.")
 
         def checked_work() -> T:

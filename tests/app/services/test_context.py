@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from app.errors import UnavailableError
+from app.errors import ClientLeftError
 from app.services.context import departure
 from core.stages import pulse
 
@@ -27,7 +27,7 @@ def test_heavy_work_leaves_room_for_light_work_and_stops_when_its_client_leaves(
         assert not any(task.done() for task in heavy)
         gone.set()
         for task in heavy:
-            with pytest.raises(UnavailableError):
+            with pytest.raises(ClientLeftError):
                 await task
 
     asyncio.run(scenario())
