@@ -14,6 +14,7 @@ import psutil
 from sqlalchemy import func, select
 
 from app.storage.schema import PLAN, claims, jobs, units
+from core.fitting import SAMPLING
 from tests.app.storage.databases import until
 from tests.client import ok, rows_of
 
@@ -32,7 +33,7 @@ def line(seed=0):
 
 
 def chain(draws=700):
-    """About four seconds of one core."""
+    """About three seconds of one core."""
     inference = {"method": "metropolis", "chains": 2, "warmup": 2000, "draws": draws, "thin": 2000}
     family = {"kind": "network", "hidden": [8]}
     return {"rows": ROWS, "target": "y", "family": family, "inference": inference}
@@ -51,6 +52,7 @@ class Program:
         self.log = folder / f"{arguments[0]}-{len(list(folder.glob('*.log')))}.log"
         self._command = [*wrapper, ERRORBAR, *map(str, arguments)]
         self._env = os.environ | BRISK | (env or {})
+        self._env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process compiles all the source.
         self._seen = set()
         self.start()
 
@@ -163,24 +165,28 @@ def saved(store, model):
         return connection.scalar(select(reach).where(jobs.c.id == model["job_id"]))
 
 
-def mid_chain(store, model, beyond=0.3):
-    """Wait until the chains are well under way, and return the address of a worker on one."""
+def mid_chain(store, model):
+    """Wait for the chains' next checkpoint, and return the address of a worker on one."""
+    this_job, before = jobs.c.id == model["job_id"], saved(store, model) or 0
+    sampling = select(jobs.c.stage_start).where(this_job, jobs.c.phase == SAMPLING)
+    holder = select(claims.c.worker).where(claims.c.job_id == model["job_id"])
 
     def worker():
         assert not store.get_job(model["job_id"]).ended, "the chain ended before the fault"
         with store.database.read() as connection:
-            found = select(claims.c.worker).where(claims.c.job_id == model["job_id"])
-            return (saved(store, model) or 0) > beyond and connection.scalar(found)
+            start = connection.scalar(sampling)
+            moved = start is not None and (saved(store, model) or 0) > max(start, before)
+            return moved and connection.scalar(holder)
 
     return until(worker, 240)
 
 
-def finish(store, model, beyond=0.3):
-    """Wait for the job's end, checking all the while that it has not gone back."""
+def finish(store, model, reached):
+    """Wait for the job's end, checking all the while that it keeps what it had `reached`."""
 
     def ended():
         reach = saved(store, model)
-        assert reach is None or reach > beyond
+        assert reach is None or reach >= reached
         return (job := store.get_job(model["job_id"])).ended and job
 
     job = until(ended, 240)

@@ -18,7 +18,7 @@ from app.storage.schema import blobs
 from app.storage.store import Store
 from tests.app.storage.databases import free_port, until
 from tests.client import ok, problem
-from tests.system.programs import KEY, ROOT, Program, Service, chain, finish, line, mid_chain
+from tests.system.programs import KEY, ROOT, Program, Service, chain, finish, line, mid_chain, saved
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 
@@ -110,11 +110,17 @@ def kill_scheduler(stack, _):
 
 
 def restart_postgres(stack, _):
+    # Checkpoints are not flushed until something durable follows them.
+    ok(stack.apis[0].http.post("/v1/datasets", json={"rows": [{"acknowledged": 1}]}), 201)
     stack.postgres.crash()
     problem(stack.apis[0].http.get("/ready"), 503)
     problem(stack.apis[0].http.get("/v1/models"), 503)
     ok(stack.apis[0].http.get("/health"))
     stack.postgres.start()
+    until(lambda: stack.apis[0].http.get("/ready").is_success)
+    assert ok(stack.apis[0].http.get("/v1/datasets"))["items"][0]["preview"] == [
+        {"acknowledged": 1}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -126,9 +132,11 @@ def test_a_fault_in_mid_chain_changes_no_draw(stack, unbroken, fault):
     answer = ok(first.predict(kept))
     model = first.submit(chain())
     try:
-        fault(stack, mid_chain(stack.store, model))
+        address = mid_chain(stack.store, model)
+        reached = saved(stack.store, model)
+        fault(stack, address)
 
-        job = finish(stack.store, model)
+        job = finish(stack.store, model, reached)
 
         assert second.draws(model) == unbroken
         assert ok(second.predict(kept)) == answer
@@ -141,7 +149,7 @@ def test_a_fault_in_mid_chain_changes_no_draw(stack, unbroken, fault):
 def test_a_small_fit_passes_long_chains_and_deleting_frees_everything(stack):
     first, second = stack.apis
     endless = first.submit(chain(draws=100_000))
-    mid_chain(stack.store, endless, 0)
+    mid_chain(stack.store, endless)
     small = second.fit(line(seed=7))
     for api in stack.apis:
         ok(api.predict(small))

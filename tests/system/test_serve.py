@@ -45,29 +45,26 @@ def run(*arguments, **env):
     return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=60)
 
 
-def test_a_chain_outlives_ctrl_c_sigterm_and_kill(serve, store, unbroken):
+def test_a_chain_outlives_ctrl_c_and_kill(serve, store, unbroken):
     service = serve()
     kept = service.fit(line())
     answer = ok(service.predict(kept))
     model = service.submit(chain())
 
-    mid_chain(store, model, 0.2)
-    assert service.end(signal.SIGINT, group=True) == 0
-    service.start()
-    mid_chain(store, model, saved(store, model))
     with closing(HTTPConnection(service.http.base_url.netloc.decode())) as waiting:
         waiting.request("GET", f"/v1/jobs/{model['job_id']}?wait=300")
-        service.job(model)  # By now the service has read the earlier request.
-        assert service.end(signal.SIGTERM) == 0
+        problem(service.predict(model), 409)  # By now the service has read the earlier request.
+        mid_chain(store, model)
+        assert service.end(signal.SIGINT, group=True) == 0
         assert json.load(waiting.getresponse())["status"] == "running"
     service.start()
-    mid_chain(store, model, saved(store, model))
+    mid_chain(store, model)
     assert store.get_job(model["job_id"]).attempts == 1
     service.end(signal.SIGKILL)
+    reached = saved(store, model)
     service.start()
 
-    problem(service.predict(model), 409)
-    assert finish(store, model, 0.2).attempts == 2
+    assert finish(store, model, reached).attempts == 2
     assert service.draws(model) == unbroken
     assert ok(service.predict(kept)) == answer
 
@@ -79,32 +76,36 @@ def test_a_stop_while_the_workers_start_leaves_nothing_behind(serve):
     assert service.end(signal.SIGTERM) == 0
 
 
-def test_two_servers_share_a_folder_and_a_backup_restores(serve, store, unbroken, tmp_path):
+def test_two_servers_share_a_folder_and_a_backup_restores(
+    serve, store, unbroken, tmp_path, make_client
+):
     first, second = serve(), serve()
+    kept = second.fit(line())
+    answer = ok(first.predict(kept))
     with ThreadPoolExecutor() as pool:
         model, same = pool.map(lambda service: service.submit(chain()), [first, second])
     assert model["job_id"] == same["job_id"]
-    kept = second.fit(line())
-    answer = ok(first.predict(kept))
-    mid_chain(store, model, 0.2)
+    mid_chain(store, model)
 
     with closing(sqlite3.connect(tmp_path / "data" / "errorbar.db")) as holding_up_checkpoints:
         holding_up_checkpoints.execute("BEGIN IMMEDIATE")
+        reached = saved(store, model)
         backup = run("backup", tmp_path / "copy.db", "--data-dir", tmp_path / "data")
 
     assert backup.returncode == 0, backup.stderr
-    finish(store, model, 0.2)
-    assert first.draws(model) == second.draws(model) == unbroken
-    assert (first.end(), second.end()) == (0, 0)
+    assert first.end(signal.SIGTERM) == 0
+    finish(store, model, reached)
+    assert second.draws(model) == unbroken
+    assert second.end() == 0
     store.close()
     shutil.rmtree(tmp_path / "data")
     (tmp_path / "data").mkdir()
     (tmp_path / "copy.db").rename(tmp_path / "data" / "errorbar.db")
     assert store.get_job(model["job_id"]).status == "running"
-    first.start()
-    assert ok(first.predict(kept)) == answer
-    finish(store, model, 0.2)
-    assert first.draws(model) == unbroken
+    restored = make_client(tmp_path / "data")
+    assert restored.predict(kept, [{"x": 1}]) == answer["predictions"]
+    finish(store, model, reached)
+    assert restored.read(model, "draws")["draws"] == unbroken
 
 
 def test_with_nothing_compiled_the_printed_request_works_at_once(serve, tmp_path):
@@ -121,6 +122,7 @@ def test_with_nothing_compiled_the_printed_request_works_at_once(serve, tmp_path
     ok(service.http.get("/ready"))
     assert service.job(sampler)["status"] == "queued"
     until(lambda: any((tmp_path / "data" / "kernels").iterdir()))
+    assert service.end(signal.SIGTERM) == 0  # In the middle of compiling.
 
 
 def test_a_full_disk_is_a_clear_error_and_damages_nothing(serve, tmp_path):
