@@ -66,7 +66,7 @@ class Energy:
         return total.astype(float, copy=False)
 
     def _layer_passes(self, weights: Array) -> Iterator[list[tuple[Array, Array]]]:
-        """For each block and layer, its input and its sums' (seeds, units, rows) root information."""
+        """For each block and layer, its input and the (seeds, units, rows) root information."""
         network = self.model.network
         width = network.outputs * sum(units for _, units in network.shapes)
         for inputs, block in self._passes(weights, width):

@@ -65,7 +65,7 @@ def of_points(problem: Problem, points: Points) -> LeaveOneOut:
 
 def duplicate_notes(problem: Problem) -> tuple[Note, ...]:
     """A row that is left out still has its copies among the others."""
-    mixing = np.random.default_rng(0).random(problem.x.shape[1])
+    mixing = np.random.default_rng(0).random(problem.x.shape[1:])
     marks = [
         (problem.x[rows] * mixing).sum(axis=1) for rows in row_blocks(problem.rows, len(mixing))
     ]

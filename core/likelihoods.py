@@ -29,14 +29,15 @@ def student_log_density(squared: Array, dof: Array | float) -> Array:
 class Regression:
     """Gaussian or Student-t noise about output 0, with precision β.
 
-    If `varying`, output 1 is s(x) and a row's precision is β·exp(−s). `slack` is added to each
-    squared residual: a fit passes the variance of its own mean there, so that rows it has bent to
-    do not pass for noiseless.
+    If `varying`, output 1 is s(x) and a row's variance is exp(s)/β + `floor`. `slack` is added to
+    each squared residual: a fit passes the variance of its own mean there, so that rows it has
+    bent to do not pass for noiseless.
     """
 
     precision: float = 1.0
     dof: float = math.inf
     varying: bool = False
+    floor: float = 0.0
 
     @property
     def outputs(self) -> int:
@@ -55,7 +56,7 @@ class Regression:
         if not self.varying:
             return np.full_like(outputs[..., 0, :], self.precision)
         limited = np.clip(outputs[..., 1, :], -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
-        return np.asarray(self.precision * np.exp(-limited))
+        return np.asarray(1 / (np.exp(limited) / self.precision + self.floor))
 
     def terms(self, outputs: Array, y: Array, slack: Array | float) -> tuple[Array, ...]:
         """Each row's residual, precision, scaled squared residual, and weight as an inlier."""
@@ -72,7 +73,9 @@ class Regression:
     def slope(self, outputs: Array, y: Array, slack: Array | float = 0.0) -> Array:
         residual, precision, squared, weight = self.terms(outputs, y, slack)
         mean = -weight * precision * residual
-        return np.stack([mean, 0.5 * (1 - weight * squared)]) if self.varying else mean[None]
+        if not self.varying:
+            return np.asarray(mean[None])
+        return np.stack([mean, 0.5 * (1 - weight * squared) * (1 - self.floor * precision)])
 
     def bend(self, outputs: Array, y: Array, slack: Array | float = 0.0) -> Array:
         """The exact (outputs, outputs, rows) second derivatives."""
@@ -81,9 +84,10 @@ class Regression:
         mean = precision * (weight - 2 * fall * precision * residual**2)
         if not self.varying:
             return np.asarray(mean[None, None])
-        rest = weight - fall * squared
-        cross = precision * residual * rest
-        return np.array([[mean, cross], [cross, 0.5 * squared * rest]])
+        rest, free = weight - fall * squared, 1 - self.floor * precision
+        cross = precision * residual * rest * free
+        noise = 0.5 * free * (squared * rest * free + (1 - weight * squared) * (1 - free))
+        return np.array([[mean, cross], [cross, noise]])
 
     def root(self, outputs: Array, y: Array, slack: Array | float = 0.0) -> Array:
         """(seeds, outputs, rows) factors of the Fisher information, with outliers weighted down."""
@@ -91,7 +95,7 @@ class Regression:
         root = np.zeros((self.outputs, self.outputs, len(y)))
         root[0, 0] = np.sqrt(precision * weight * self.efficiency)
         if self.varying:
-            root[1, 1] = math.sqrt(0.5 * (1 - 3 / (self.dof + 3)))
+            root[1, 1] = math.sqrt(0.5 * (1 - 3 / (self.dof + 3))) * (1 - self.floor * precision)
         return root
 
 

@@ -19,14 +19,14 @@ LOG_VARIANCE_SPREAD = 2.0
 def from_points(
     likelihood: Likelihood, outputs: Array, weights: Array, precision: Array, dof: Array
 ) -> Predictive:
-    """Mix (points, outputs, rows) outputs; each point has a weight, and a noise precision and dof."""
+    """Mix (points, outputs, rows) outputs; each point has a weight, a noise precision and a dof."""
     if isinstance(likelihood, Classification):
         return ClassMixture.of(np.exp(likelihood.log_probabilities(outputs)), weights)
     location = np.ascontiguousarray(outputs[:, 0].T)
     variance = np.broadcast_to(1 / precision, location.shape)
     if likelihood.varying:
         limited = np.clip(outputs[:, 1].T, -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
-        variance = np.exp(limited, order="C") * variance
+        variance = np.exp(limited, order="C") * variance + likelihood.floor
     noise_variance = variance / (1 - 2 / dof)
     return Mixture(weights, dof, location, np.sqrt(variance), noise_variance, 0 * location)
 

@@ -83,7 +83,7 @@ class Points:
         return len(self.flat) * (network.outputs + held)
 
     def thinned(self, most: int) -> Self:
-        """At most about `most` points, evenly spaced along each chain or, if weighted, resampled."""
+        """About `most` points at most: evenly spaced along chains or, if weighted, resampled."""
         if len(self.flat) <= most:
             return self
         kept: slice | Array = slice(None, None, -(-len(self.flat) // most))

@@ -68,7 +68,7 @@ class WeightPrior:
 
 
 def _group(problem: Problem, network: Network, layer: int, row: int, unit: int) -> Group:
-    """The group of the weight from `row` of a layer's input, where row 0 is any bias, to `unit`."""
+    """The group of the weight from `row` of a layer's input (row 0 is any bias) to `unit`."""
     prior, last = problem.prior, layer == len(network.hidden)
     bias = network.intercept and row == 0
     fan_in = max(1, network.shapes[layer][0] - network.intercept)
@@ -85,7 +85,7 @@ def _group(problem: Problem, network: Network, layer: int, row: int, unit: int) 
         return Group("noise", 0.5 / fan_in, "noise")
     if prior.flat:
         pinned = problem.classes > 2 and unit == 0
-        return Group("first class", 1.0, fixed=PINNED_PRECISION) if pinned else Group("all", 1.0, fixed=0.0)  # fmt: skip
+        return Group("first class" if pinned else "all", 1.0, fixed=PINNED_PRECISION * pinned)
     if prior.groups == "single":
         return Group("all", scale / fan_in if not network.hidden else 0.1, role)
     if bias:

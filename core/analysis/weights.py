@@ -80,7 +80,7 @@ def _raw_terms(model: Model, units: Units) -> Array:
 
 
 def to_user_units(model: Model, units: Units, weights: Array, *, shift: bool = True) -> Array:
-    """(..., weights) of the same function of the raw inputs; without `shift`, differences of such."""
+    """(..., weights) of the same function of the raw inputs; without `shift`, their differences."""
     result = np.array(weights, dtype=float, order="C")
     layers = model.network.layers(result)
     layers[0][:] = _raw_terms(model, units) @ layers[0]
@@ -118,7 +118,8 @@ def summarise(member: Gaussian | Points, units: Units, *, covariance: bool) -> W
 
 def draws(posterior: Posterior, units: Units, count: int, rng: np.random.Generator) -> Draws:
     """The stored points, or `count` draws from the Gaussians that have the leading one's shape."""
-    first, notes = posterior.members[0], ()
+    first = posterior.members[0]
+    notes: tuple[Note, ...] = ()
     if isinstance(first, Points):
         points = first
     elif isinstance(first, Gaussian):

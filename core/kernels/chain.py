@@ -35,7 +35,7 @@ STATUS = np.dtype(
 
 
 class Chain(NamedTuple):
-    """All that changes as a chain runs. `status` holds one STATUS record, `precision` one α a group.
+    """All that changes as a chain runs. `status` is one STATUS record, `precision` one α a group.
 
     A diagonal metric's mass is α + β·`curvature`. A dense one's covariance is rootᵀ·root.
     A Kronecker one's mass is `curvature`, in coordinates that `bases[0]` rotates into weights;
@@ -53,9 +53,12 @@ class Chain(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """All that stays fixed. A `noise_rate` of 0 holds β, and a group's `rate` of 0 its α."""
+    """All that stays fixed. `group` is that of each weight.
 
-    index: Array
+    A `noise_rate` of 0 holds β, and a group's `rate` of 0 its α.
+    """
+
+    group: Array
     rate: Array
     noise_rate: float
     metric: int
@@ -96,7 +99,7 @@ def spread_precisions(rules: Rules, chain: Chain, each: Array, scale: Array) -> 
     """Write each weight's α, and its step under any but a dense metric."""
     beta = chain.status[0].noise_precision
     for i in range(len(each)):
-        each[i] = chain.precision[rules.index[i]]
+        each[i] = chain.precision[rules.group[i]]
         mass = each[i] + beta * chain.curvature[i] if rules.metric == DIAGONAL else 1.0
         scale[i] = 1 / math.sqrt(chain.curvature[i] if rules.metric == KRONECKER else mass)
 
@@ -151,28 +154,28 @@ def draw_hyperparameters(
 ) -> float:
     """Draw each free α, β and ν given the weights (Neal 1996). Return the cost's new `rest`.
 
-    α and a Gaussian β are conjugate. Student-t noise takes Metropolis steps on ln β and ν.
+    α and a plain Gaussian β are conjugate. Other noise takes Metropolis steps on ln β and ν.
     """
     status, groups = chain.status[0], len(rules.rate)
     if status.iteration < rules.warmup // 20:
         return rest
     shapes, rates = np.full(groups, 0.5), rules.rate.copy()
     for i in range(len(chain.position)):
-        shapes[rules.index[i]] += 0.5
-        rates[rules.index[i]] += 0.5 * chain.position[i] ** 2
+        shapes[rules.group[i]] += 0.5
+        rates[rules.group[i]] += 0.5 * chain.position[i] ** 2
     for g in range(groups):
         if rules.rate[g]:
             chain.precision[g] = rng.standard_gamma(shapes[g]) / rates[g]
     if not rules.noise_rate:
         return rest
-    if status.dof_place < 0:
+    if status.dof_place < 0 and not space.floor:
         shape = NOISE_SHAPE + 0.5 * space.rows
         status.noise_precision = rng.standard_gamma(shape) / (rules.noise_rate + squares)
         return rest
     for jumps in (0, 1):
         old, place = status.noise_precision, status.dof_place
         new_place = place + jumps * (1 if rng.random() < 0.5 else -1)
-        if not 0 <= new_place < len(DOF_GRID):
+        if jumps and (place < 0 or not 0 <= new_place < len(DOF_GRID)):
             continue
         # Heavier tails go with a narrower core: ln β rises by about 1.6 for each 1 in 1/ν.
         shift = 1.6 * (heaviness(new_place) - heaviness(place))

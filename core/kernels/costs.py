@@ -19,30 +19,38 @@ def regression(
     varying: bool,
     precision: float,
     heaviness: float,
+    floor: float,
     rows: int,
     stride: int,
 ) -> tuple[float, float]:
-    """(Q, rest) with cost = β·Q + rest. `heaviness` is 1/dof; unless it is 0, Q is 0."""
+    """(Q, rest) with cost = β·Q + rest. Q is 0 unless `heaviness`, 1/dof, and `floor` are."""
     squares = rest = fill(out, 0.0)
     for r in range(0, rows, width(out)):
         counts = load(counted, r)
         error = (load(out, r) - load(y, r)) * counts
-        pull = error
+        pull, free = error, fill(out, 0.5)
         if varying:
             s = maximum(load(out, stride + r), -LOG_VARIANCE_LIMIT)
             s = where_less(LOG_VARIANCE_LIMIT, s, LOG_VARIANCE_LIMIT, s)
-            pull = error * exp(0.0 - s)
+            if floor:
+                variance = exp(s) + floor * precision
+                s, pull = log(variance), error / variance
+                free = (variance - floor * precision) / variance * 0.5
+            else:
+                pull = error * exp(0.0 - s)
             rest += s * counts * 0.5
         if heaviness:
             spread = pull * error * (precision * heaviness) + 1.0
             rest += log(spread) * (0.5 + 0.5 / heaviness)
             pull = pull * (1.0 + heaviness) / spread
+        elif floor:
+            rest += pull * error * (0.5 * precision)
         else:
             squares += pull * error
         pull *= precision
         store(out, r, pull)
         if varying:
-            store(out, stride + r, (counts - pull * error) * 0.5)
+            store(out, stride + r, (counts - pull * error) * free)
     return 0.5 * total(squares), 1.0 * total(rest)
 
 

@@ -77,10 +77,9 @@ def _log(builder: Any, x: Any) -> Any:
     ratio = builder.fdiv(builder.fsub(m, form.real(1)), builder.fadd(m, form.real(1)))
     series = [2 / (2 * k + 1) for k in range(3 if form.single else 9, -1, -1)]
     small = builder.fmul(ratio, _horner(builder, builder.fmul(ratio, ratio), series))
-    value = builder.fadd(
-        builder.fmul(builder.sitofp(n, form.floats), form.real(math.log(2))), small
-    )
-    return builder.fadd(value, builder.fsub(x, x))  # NaN where x is not finite
+    whole = builder.fmul(builder.sitofp(n, form.floats), form.real(math.log(2)))
+    finite = builder.fcmp_ordered("<", x, form.real(math.inf))
+    return builder.select(finite, builder.fadd(whole, small), x)
 
 
 tanh = intrinsic(lambda _, x: lanewise(_tanh, x))

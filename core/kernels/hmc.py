@@ -22,7 +22,8 @@ from core.kernels.compiler import inlined, inner, kernel, subroutine
 from core.kernels.network import Workspace, evaluate
 from core.values import Array
 
-TARGET_ACCEPTANCE = 0.8
+# A fixed metric has to serve a whole posterior, with room for the parts that curve the most.
+TARGET_ACCEPTANCE, FIXED_METRIC_ACCEPTANCE = 0.8, 0.88
 # The metric gives each direction unit curvature at most, and leapfrog is unstable from a step of 2.
 LARGEST_LOG_STEP = math.log(1.3)
 DIVERGENCE = 1000.0
@@ -115,7 +116,8 @@ def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged:
     """Tune during warm-up. A metric that goes on changing takes the step size with it."""
     warming = status.iteration < rules.warmup
     if rules.tune_step and (warming or rules.metric == KRONECKER):
-        tune(status, acceptance, TARGET_ACCEPTANCE, 1.5 * (status.iteration + 2) ** -0.55)
+        target = TARGET_ACCEPTANCE if rules.metric == KRONECKER else FIXED_METRIC_ACCEPTANCE
+        tune(status, acceptance, target, 1.5 * (status.iteration + 2) ** -0.55)
         status.log_step = min(status.log_step, LARGEST_LOG_STEP)
     if warming and not diverged:
         time = status.path_taken * status.path_step * (1 if turned else 4)

@@ -49,7 +49,8 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> 
         return value
     empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
     scalar = context.cast(builder, value, kind, lanes.dtype)
-    return _pick(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), empty, [0] * lanes.count)  # fmt: skip
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return _pick(builder, first, empty, [0] * lanes.count)
 
 
 def lanewise(build: Callable[..., Any], *kinds: Any) -> Any:

@@ -24,11 +24,15 @@ def _table(dof: float) -> Array:
     return np.column_stack([value[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise])
 
 
-def _arguments(weights: Array, dof: Array, location: Array, scale: Array) -> tuple[Array, ...]:
+def _arguments(
+    weights: Array, dof: Array, location: Array, scale: Array
+) -> tuple[Array, Array, Array, Array, Array]:
     distinct, which = np.unique(dof, return_inverse=True)
     tables = np.array([_table(value) for value in distinct.tolist()])
-    plain = (np.require(values, float, ["C", "W"]) for values in (weights, location, scale))
-    return tables, which, *plain
+    weights, location, scale = (
+        np.require(v, float, ["C", "W"]) for v in (weights, location, scale)
+    )
+    return tables, which, weights, location, scale
 
 
 @inner

@@ -21,7 +21,7 @@ class Workspace(NamedTuple):
 
     `table` is (blocks, fan-in + 2, stride): the design, the target, and 1 for each real row.
     `plan` is (layers, 4): fan-in, units, where its weights start and where its outputs start.
-    In `scratch`, a line of ones precedes each layer's outputs.
+    In `scratch`, a line of ones precedes each layer's outputs. `floor` is the noise's.
     """
 
     table: Array
@@ -33,6 +33,7 @@ class Workspace(NamedTuple):
     classes: int
     activation: int
     intercept: int
+    floor: float
 
 
 def _aligned(count: int, dtype: Any) -> Array:
@@ -42,7 +43,9 @@ def _aligned(count: int, dtype: Any) -> Array:
     return space[start : start + count]
 
 
-def pack(network: Network, x: Array, y: Array, classes: int, dtype: Any) -> Workspace:
+def pack(
+    network: Network, x: Array, y: Array, classes: int, dtype: Any, floor: float = 0.0
+) -> Workspace:
     size = np.dtype(dtype).itemsize
     pair, fan_in = 2 * REGISTER_BYTES // size, network.shapes[0][0]
     lines = sum(units + 1 for _, units in network.shapes)
@@ -61,7 +64,7 @@ def pack(network: Network, x: Array, y: Array, classes: int, dtype: Any) -> Work
     plan = np.column_stack([network.shapes, [span.start for span in network.spans], starts])
     weights, gradient = _aligned(network.size, dtype), _aligned(network.size, dtype)
     codes = layers.ACTIVATION_CODES[network.activation], int(network.intercept)
-    return Workspace(table, scratch, weights, gradient, plan, len(x), classes, *codes)
+    return Workspace(table, scratch, weights, gradient, plan, len(x), classes, *codes, floor)
 
 
 @inlined
@@ -117,7 +120,7 @@ def evaluate(
         y, counted = at(design, (lines - 2) * stride), at(design, (lines - 1) * stride)
         if space.classes == 0:
             part = costs.regression(
-                out, y, counted, outputs == 2, precision, heaviness, rows, stride
+                out, y, counted, outputs == 2, precision, heaviness, space.floor, rows, stride
             )
             squares += part[0]
             rest += part[1]

@@ -42,9 +42,9 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
     loo = leave_one_out.of_points(problem, points) if problem.rows else None
     status = np.concatenate([result["status"] for result in results])
     measured, findings = _mixing(problem, plan, points, status)
-    if model.network.hidden and not problem.classes and measured["ess"]:
+    if model.network.hidden and not problem.classes and measured.ess:
         # A Student-t predictive from n independent draws has about 1 + 4/n of their variance.
-        points = replace(points, widening=np.array(min(4 / measured["ess"], MOST_WIDENING)))
+        points = replace(points, widening=np.array(min(4 / measured.ess, MOST_WIDENING)))
     return Fitted(
         Posterior.of(points, prior.names),
         weight_count=model.network.size,
@@ -54,7 +54,7 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
         relevance=relevance.of_points(problem, points),
         loo=loo,
         diagnostics=diagnostics.judged(
-            Diagnostics(**measured, loo_coverage=diagnostics.loo_coverage(loo)),
+            replace(measured, loo_coverage=diagnostics.loo_coverage(loo)),
             findings + diagnostics.calibration(problem, loo),
         ),
         notes=leave_one_out.duplicate_notes(problem),
@@ -77,13 +77,13 @@ def _watched(problem: Problem, points: Points) -> Array:
         own = outputs[:, 0]
     predictions = own.T.reshape(-1, chains, draws)
     if points.model.network.hidden:
-        return predictions
+        return np.asarray(predictions)
     return np.concatenate([predictions[:: max(1, len(rows) // 8)], weights.transpose(2, 0, 1)])
 
 
 def _mixing(
     problem: Problem, plan: Schedule, points: Points, status: Array
-) -> tuple[dict[str, float | None], list[Finding]]:
+) -> tuple[Diagnostics, list[Finding]]:
     hmc, hidden = problem.method.name == "hmc", bool(points.model.network.hidden)
     rates = status["accepted"] / (plan.draws * plan.thin)
     r_hats, sizes = diagnostics.convergence(_watched(problem, points))
@@ -92,19 +92,18 @@ def _mixing(
     r_hat = None if stuck or not len(r_hats) else float((np.median if hidden else np.max)(r_hats))
     ess = None if stuck or not len(sizes) else float((np.median if hidden else np.min)(sizes))
     divergences = int(status["divergences"].sum())
-    measured = {
-        "acceptance_rate": float(rates.mean()),
-        "r_hat": r_hat,
-        "ess": ess,
-        "divergences": divergences if hmc else None,
-        "step_size": float(np.exp(status["log_step"].mean())),
-        "leapfrog_steps": round(status["evaluations"].mean() / plan.iterations - 1)
-        if hmc
-        else None,
-    }
+    measured = Diagnostics(
+        acceptance_rate=float(rates.mean()),
+        r_hat=r_hat,
+        ess=ess,
+        divergences=divergences if hmc else None,
+        step_size=float(np.exp(status["log_step"].mean())),
+        leapfrog_steps=round(status["evaluations"].mean() / plan.iterations - 1) if hmc else None,
+    )
     findings = [_stuck(problem, rates)] if stuck else _unmixed(problem, hidden, r_hat, ess)
     share = divergences / (plan.chains * plan.draws * plan.thin)
-    if not stuck and share > (0.15 if hidden else 0.01):
+    # On a network's long paths nearly every rejection is a divergence.
+    if not stuck and share > (0.3 if hidden else 0.01):
         advice = "Lower step_size" if problem.method.step_size else "Raise warmup"
         findings.append(Finding("doubtful", f"{share:.0%} of the paths diverged. {advice}."))
     return measured, findings

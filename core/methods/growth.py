@@ -4,7 +4,6 @@ A mode overfits when it has too many weights, but an average over the posterior 
 """
 
 import math
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -27,13 +26,14 @@ def sampled_hidden(problem: Problem, mode: Search) -> tuple[int, ...]:
     others = len(network.powers) + network.outputs + 2
     width = (math.sqrt(others**2 + 4 * WEIGHTS_A_ROW * problem.rows) - others) / 2
     width = min(width, by_rows(WIDEST, problem.rows))
-    width = float(os.environ.get("WID", width))
     # The kernels take units four at a time.
     return (max(4 * round(width / 4 - 0.1), *network.hidden),) * 2
 
 
-def widen(problem: Problem, mode: Search, hidden: tuple[int, ...], rng: np.random.Generator) -> Search:
-    """The same function in a wider network. New units start from the prior, and feed only each other."""
+def widen(
+    problem: Problem, mode: Search, hidden: tuple[int, ...], rng: np.random.Generator
+) -> Search:
+    """The same function in a wider network. New units start from the prior and feed no old."""
     old = mode.model.network
     if hidden == old.hidden:
         return mode

@@ -119,7 +119,9 @@ def _exact_covariance(energy: Energy, mode: Array) -> tuple[Dense, tuple[Note, .
     hessian = energy.hessian(mode)
     flat = energy.precision == 0
     scale = np.sqrt(np.where(flat, 1e-9 * np.abs(hessian.diagonal()) + 1e-300, energy.precision))
-    values, vectors = np.linalg.eigh(finite((hessian + np.diag(energy.precision)) / np.outer(scale, scale)))
+    values, vectors = np.linalg.eigh(
+        finite((hessian + np.diag(energy.precision)) / np.outer(scale, scale))
+    )
     low = values < 0.01
     lift = scale[:, None] * vectors[:, low] * np.sqrt(1 - values[low])
     covariance, jitter = dense_covariance(hessian + lift @ lift.T, energy.precision)

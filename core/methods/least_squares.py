@@ -44,7 +44,7 @@ def solve(triangle: Array, prior_precision: Array, noise_precision: float) -> So
 
 
 def involved_inputs(network: Network, direction: Array) -> list[int]:
-    """The inputs that take a real part in a direction, given one size for each row of the design."""
+    """The inputs that take a real part in a direction, which has a size for each design row."""
     sizes = np.abs(direction[int(network.intercept) :])
     large = sizes > 0.01 * sizes.max(initial=0)
     return sorted({i for (i, _), chosen in zip(network.terms, large, strict=True) if chosen})

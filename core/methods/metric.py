@@ -1,7 +1,6 @@
 """The metric of a chain: the shape that the Gauss-Newton curvature gives its steps."""
 
 import math
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +15,12 @@ from core.problem import Problem
 from core.values import Array
 
 DENSE_WEIGHTS = 512
-# A smaller network mixes under a metric that is fixed after warm-up, as is exact.
+# A named network smaller than this mixes under a metric that is fixed after warm-up, as is exact.
 KRONECKER_WEIGHTS = 128
 KRONECKER_WIDTH = 512
 WARMUP_UPDATES = 12
+# A Kronecker metric's k-th update comes after about this many times k^1.25 leapfrog steps.
+UPDATE_STEPS = 100
 # A unit that is idle now may not stay so: none is taken for much lighter than its neighbours.
 DIAGONAL_POOLING, KRONECKER_POOLING = 0.3, 0.05
 
@@ -34,7 +35,7 @@ def kind(problem: Problem, model: Model) -> int:
     # A rotation costs as much as a gradient over about this many rows.
     width = max(map(sum, network.shapes))
     affordable = width <= min(KRONECKER_WIDTH, problem.rows / 2)
-    large = network.size >= int(os.environ.get("KW", KRONECKER_WEIGHTS))
+    large = network.size >= KRONECKER_WEIGHTS or problem.family.kind == "auto"
     return KRONECKER if large and affordable and method.step_size is None else DIAGONAL
 
 
@@ -45,12 +46,12 @@ def next_update(metric: int, plan: Schedule, done: int) -> int:
     intervals that keep growing, as adaptive MCMC requires (Roberts & Rosenthal 2007).
     """
     if metric == KRONECKER:
-        unit = max(1, round(float(os.environ.get("RU", 100)) / plan.leapfrog_steps))
-        later = [unit * math.ceil((math.floor((done // unit) ** 0.8 + 1e-9) + 1) ** 1.25 - 1e-9)]
+        unit = max(1, round(UPDATE_STEPS / plan.leapfrog_steps))
+        made = int((done / unit) ** 0.8)
+        updates = [unit * int(k**1.25) for k in range(made, made + 3)]
     else:
-        updates = (int(0.75 * plan.warmup * (k + 1) / WARMUP_UPDATES) for k in range(WARMUP_UPDATES))
-        later = [update for update in updates if update > done]
-    return min([*later, plan.iterations])
+        updates = [3 * plan.warmup * k // (4 * WARMUP_UPDATES) for k in range(WARMUP_UPDATES + 1)]
+    return min(update for update in [*updates, plan.iterations] if update > done)
 
 
 def refit(problem: Problem, model: Model, index: Array, chain: Chain) -> Chain:
@@ -89,9 +90,11 @@ def _kronecker(energy: Energy, chain: Chain) -> Chain:
         sd = prior[:, :1] ** -0.5
         left = sd * np.linalg.eigh(sd * inputs * sd.T)[1]
         # The outputs are not turned, since each has a prior of its own.
-        bases.append((left, np.eye(len(errors)) if prior is priors[-1] else np.linalg.eigh(errors)[1]))
+        bases.append(
+            (left, np.eye(len(errors)) if prior is priors[-1] else np.linalg.eigh(errors)[1])
+        )
     mass = energy.gauss_newton_diagonal(chain.position, bases)
-    _pool(energy.model, mass, float(os.environ.get("POOL", KRONECKER_POOLING)))
+    _pool(energy.model, mass, KRONECKER_POOLING)
     for layer, prior, (left, right) in zip(network.layers(mass), priors, bases, strict=True):
         layer += left.T**2 @ prior @ right**2
     there = [part.ravel() for left, right in bases for part in (left, right.T)]

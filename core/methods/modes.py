@@ -72,7 +72,6 @@ def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
     loo = LeaveOneOut(logsumexp(rows[:, 0], axis=0, b=shares[:, None]), ranks)
     evidence = logsumexp([mode.log_evidence for mode, _ in leaders]) - np.log(len(leaders))
     first, noise = members[0], members[0].model.likelihood
-    numbers = isinstance(noise, Regression)
     if problem.method.name == "map":
         message = "MAP keeps one point, so its error bars leave out the weights' uncertainty."
         notes += (Note("point_estimate", message),)
@@ -85,7 +84,7 @@ def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
         effective_parameters=float(shares @ [mode.determined for mode in modes]),
         prior_precision=dict(zip(groups[0], first.prior_precision.tolist(), strict=True)),
         noise_precision=noise.precision if isinstance(noise, Regression) else None,
-        noise_dof=noise.dof if numbers and np.isfinite(noise.dof) else None,
+        noise_dof=noise.dof if isinstance(noise, Regression) and np.isfinite(noise.dof) else None,
         relevance=relevance(
             problem, [(m.model, m.mode, share) for m, share in zip(members, shares, strict=True)]
         ),

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,11 +23,13 @@ from core.values import Arrays
 
 PIECE_SECONDS = 0.1
 CHAIN_STREAM = 1
+# The least noise variance of a row, as a share of the typical one.
+LEAST_NOISE_SHARE = 1e-3
 
 
 def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -> Rules:
     return Rules(
-        index=prior.index,
+        group=prior.index,
         rate=np.where(prior.free, prior.variance / 2, 0.0),
         noise_rate=1e-9 * problem.target_variance if learns_noise(problem) else 0.0,
         metric=metric.kind(problem, model),
@@ -38,6 +41,20 @@ def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -
     )
 
 
+def _floored(problem: Problem, model: Model) -> Model:
+    """Put a floor under a network's input-dependent noise, or it collapses on tied targets.
+
+    A target that comes in steps finer than its noise was rounded, and has the rounding's at least.
+    """
+    noise = model.likelihood
+    if not (isinstance(noise, Regression) and noise.varying and model.network.hidden):
+        return model
+    gaps = np.diff(np.unique(problem.y))
+    rounding = float(np.median(gaps)) ** 2 / 12 if len(gaps) else 0.0
+    floor = max(LEAST_NOISE_SHARE / noise.precision, rounding * (rounding * noise.precision < 1))
+    return replace(model, likelihood=replace(noise, floor=floor))
+
+
 def _state(model: Model, chain: Chain, rng: np.random.Generator) -> Arrays:
     changing = {name: values.copy() for name, values in chain._asdict().items()}
     return changing | {"model": model.pack(), "rng": np.array(json.dumps(rng.bit_generator.state))}
@@ -47,7 +64,7 @@ def start(problem: Problem, mode: Search, number: int) -> Arrays:
     """The state of chain `number`, at a mode or, where that is safe, scattered about it."""
     rng = problem.generator(CHAIN_STREAM, number)
     mode = growth.widen(problem, mode, growth.sampled_hidden(problem, mode), rng)
-    model, size = mode.model, len(mode.weights)
+    model, size = _floored(problem, mode.model), len(mode.weights)
     noise = model.likelihood if isinstance(model.likelihood, Regression) else Regression()
     prior = build_prior(problem, model.network)
     status = np.zeros(1, compiled.STATUS)
@@ -89,7 +106,14 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     prior, plan = build_prior(problem, network), schedule(problem, network)
     rules = _rules(problem, model, prior, plan)
     dtype = np.float32 if network.hidden else np.float64
-    space = pack(network, problem.x, problem.y, problem.classes, dtype)
+    space = pack(
+        network,
+        problem.x,
+        problem.y,
+        problem.classes,
+        dtype,
+        getattr(model.likelihood, "floor", 0.0),
+    )
     run = hmc.run if problem.method.name == "hmc" else metropolis.run
     seconds = gradient_seconds(problem.rows, network) + 2e-10 * chain.root.size
     budget = max(1, int(PIECE_SECONDS / seconds))

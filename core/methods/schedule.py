@@ -1,6 +1,5 @@
 """How long the samplers run when the request leaves it to them. Never by the clock."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,9 @@ from core.problem import Problem
 CHAINS = 4
 # Nominal seconds for all of a network's chains, by the number of rows.
 HMC_SECONDS = {10: 1.0, 100: 4.0, 300: 8.0, 1000: 14.0, 2000: 14.0, 10_000: 110.0, 40_000: 350.0}
-LEAST_PATHS = 100
+# A network's chain makes paths of about so many steps, within these bounds on their number.
+PATH_STEPS, PATHS = 250, (100, 1000)
+DRAWS, LINEAR_DRAWS = 250, 1000
 METROPOLIS_SHARE = 0.25
 
 
@@ -43,26 +44,34 @@ def gradient_seconds(rows: int, network: Network) -> float:
 
 def schedule(problem: Problem, network: Network) -> Schedule:
     method = problem.method
-    seconds = by_rows(HMC_SECONDS, problem.rows) * float(os.environ.get("TS", 1))
-    gradients = seconds / CHAINS / gradient_seconds(problem.rows, network)
-    draws = method.draws or (250 if network.hidden else 1000)
-    if method.name == "hmc":
-        warmup, thin, steps = 500, 1, int(np.clip(gradients / (500 + draws), 16, 1024))
-        if network.hidden:
-            # A chain travels as the path's length but only as the root of the number of paths, so
-            # a short budget goes to few long paths. With more time, α needs more paths to move.
-            paths = max(gradients / float(os.environ.get("PL", 250)), LEAST_PATHS)
-            if method.draws is None and method.leapfrog_steps is None:
-                draws, thin = min(draws, int(0.6 * paths)), max(1, int(0.6 * paths / draws))
-            warmup = int(np.clip(0.4 * paths, LEAST_PATHS / 2, 1000))
-            steps = int(np.clip(gradients / (warmup + draws * thin), 32, 512))
-        steps = method.leapfrog_steps or steps
+    seconds = by_rows(HMC_SECONDS, problem.rows) / CHAINS
+    plan = (_hmc if method.name == "hmc" else _metropolis)(problem, network, seconds)
+    warmup = plan.warmup if method.warmup is None else method.warmup
+    return plan._replace(chains=method.chains or CHAINS, warmup=warmup)
+
+
+def _hmc(problem: Problem, network: Network, seconds: float) -> Schedule:
+    """A chain travels as a path's length but only as the root of the number of paths, so a short
+    budget goes to few long paths. With more time, α needs more paths to move."""
+    method, gradients = problem.method, seconds / gradient_seconds(problem.rows, network)
+    if network.hidden:
+        paths = float(np.clip(gradients / PATH_STEPS, *PATHS))
+        warmup, draws, limits = int(0.4 * paths), min(DRAWS, int(0.6 * paths)), (32, 512)
+        thin = int(0.6 * paths / draws)
     else:
-        # A random walk needs about 3W steps for each independent draw, even of a Gaussian.
-        step = 0.6 * gradient_seconds(problem.rows, network) + 1e-8 * network.size
-        affordable = METROPOLIS_SHARE * seconds / CHAINS / step / (1.5 * draws)
-        wanted = 1000 if network.hidden else max(10, 3 * network.size)
-        thin = method.thin or max(1, int(min(affordable, wanted)))
-        warmup, steps = max(1000, draws * thin // 2), 1
-    warmup = warmup if method.warmup is None else method.warmup
-    return Schedule(method.chains or CHAINS, warmup, draws, thin, steps)
+        warmup, draws, limits = 500, LINEAR_DRAWS, (16, 1024)
+        thin = int(np.clip(gradients / (100 * draws), 1, 8))
+    if method.draws or method.leapfrog_steps:
+        draws, thin = method.draws or (DRAWS if network.hidden else LINEAR_DRAWS), 1
+    steps = method.leapfrog_steps or int(np.clip(gradients / (warmup + draws * thin), *limits))
+    return Schedule(CHAINS, warmup, draws, thin, steps)
+
+
+def _metropolis(problem: Problem, network: Network, seconds: float) -> Schedule:
+    """A random walk needs about 3W steps for each independent draw, even of a Gaussian."""
+    draws = problem.method.draws or (DRAWS if network.hidden else LINEAR_DRAWS)
+    step = 0.6 * gradient_seconds(problem.rows, network) + 1e-8 * network.size
+    affordable = METROPOLIS_SHARE * seconds / step / (1.5 * draws)
+    wanted = 1000 if network.hidden else max(10, 3 * network.size)
+    thin = problem.method.thin or max(1, int(min(affordable, wanted)))
+    return Schedule(CHAINS, max(1000, draws * thin // 2), draws, thin, 1)

@@ -269,9 +269,10 @@ def size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:
     if problem.family.kind != "auto" or tried.keys() >= set(LADDER[0]) or problem.x.size < 5000:
         return ()
     largest = max(map(sum, tried))
+    models = f"networks of up to {largest} units" if largest else "a linear model"
     message = (
         f"With {len(problem.numeric):,} inputs and {problem.rows:,} rows, full curvature was "
-        f"affordable only for {f'networks of up to {largest} units' if largest else 'a linear model'}. "
+        f"affordable only for {models}. "
         "Name a larger network in `family` to fit it with approximate curvature."
     )
     return (Note("size_limited", message),)
