@@ -194,6 +194,23 @@ def test_the_density_kept_with_each_draw_is_the_numpy_energys(make, sampler):
         assert points.log_posterior[0, k] == pytest.approx(-energy.value(weights), rel=1e-5)
 
 
+@both_samplers
+@pytest.mark.parametrize("rows", [6, 12])
+def test_a_few_precise_rows_do_not_let_the_noise_run_away_in_warm_up(rows, sampler):
+    x = np.linspace(-1.5, 1.5, rows)
+    y = x + 0.05 * np.random.default_rng(0).normal(size=rows)
+    # The prior on the weights is all but flat here, so β has the gamma posterior of least squares.
+    squares = np.polyfit(x, y, 1, full=True)[1].item()
+    exact = stats.gamma(NOISE_SHAPE + (rows - 2) / 2, scale=2 / squares)
+    method = Method(sampler, chains=8, draws=500)
+
+    fitted = fit(problem(x, y, family=Family("linear"), noise=Noise("gaussian"), method=method))
+
+    ranks = exact.cdf(fitted.posterior.members[0].noise_precision)
+    assert np.abs(ranks.mean(axis=1) - 0.5).max() < 0.12
+    assert np.mean(ranks < 0.01) < 0.03
+
+
 FAULTS = {
     "hyperprior doubled": lambda space, rules: (space, rules._replace(rate=2 * rules.rate)),
     "beta never drawn": lambda space, rules: (space, rules._replace(noise_rate=0.0)),
