@@ -16,14 +16,15 @@ def _no_settings_from_outside():
         yield
 
 
-def _open_client(data_dir, **settings):
+def _open_client(data_dir, threads=1, **settings):
     from app.jobs.executor import ThreadExecutor
     from app.main import create_app
     from app.settings import Settings
     from tests.client import Client
 
     settings = Settings(data_dir=data_dir, **settings)
-    return Client(create_app(settings, ThreadExecutor(settings)), base_url="http://127.0.0.1")
+    app = create_app(settings, ThreadExecutor(settings, threads))
+    return Client(app, base_url="http://127.0.0.1")
 
 
 @pytest.fixture(scope="session")

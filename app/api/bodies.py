@@ -21,8 +21,12 @@ from app.settings import Settings
 SMALL_BODY = 1 << 16
 CURL_DEFAULT = "application/x-www-form-urlencoded"
 _UNTYPED = ("", CURL_DEFAULT, "application/octet-stream", "text/plain")
-# An object, or a list of them, after any byte order mark. UTF-16 puts a NUL beside each letter.
-_JSON_START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(\[[\s\0]*)?\{[\s\0]*["}]')
+# An object, or a list of objects or lists, after any byte order mark. UTF-16 puts a NUL beside
+# each letter. Below a comment or a code fence it is faulty JSON, and still no table of one column.
+_JSON_START = re.compile(
+    rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?((//|/\*|```)[^\n]{0,200}\n){0,9}"
+    rb'[\s\0]*((\[[\s\0]*)?\{[\s\0]*["}]|\[\s*\[)'
+)
 _NOT_JSON = (
     "This route takes a JSON object, as `Content-Type: application/json`. A table file goes to "
     "POST /v1/datasets, and is named here by its `dataset_id`."

@@ -11,9 +11,11 @@ from app.tables.cells import Reading, is_missing
 from app.tables.dates import is_date, parse_date, parse_hours, strptime_format
 from app.tables.labels import as_labels, verbatim
 from app.tables.numbers import is_number
+from app.tables.oddities import code_notes, label_notes
 from app.tables.table import Column, Expected, Kind, Style
 from app.tables.text import Cell, counted, label, listing, pointer, quote, words
 from app.tables.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
+from core.stages import pulse
 from core.values import Array
 
 # The share of a column's cells that may be unreadable, when it is stored and when it is predicted.
@@ -27,13 +29,16 @@ _DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime", "when", "creat
 
 def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
     """Numbers, dates or times if nearly all cells read as such; otherwise labels."""
+    pulse()
     style = _with_options(Style(), reading)
     if (typed := _typed_numbers(cells)) is not None:
         return _numbers_or_dates(name, without_listed(typed, style), reading)
     assert not isinstance(cells, np.ndarray)
     attempt = as_numbers(name, cells, reading, style, trained=False)
     if _convincing(attempt):
-        return _numbers_or_dates(name, attempt, reading)
+        column = _numbers_or_dates(name, attempt, reading)
+        reading.notes += code_notes(column, cells)
+        return column
     # Each parser sees a sample first, which spares it the whole of a column of names.
     sample = list(attempt.odd.values())[:: len(attempt.odd) // 50 + 1]
     dated = sum(is_date(t) or parse_date(t, True, style.date_format) is not None for t in sample)
@@ -58,6 +63,8 @@ def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> C
             f"Column {quote(name)} was read as {column.kind}, because only some of its cells are "
             "dates of one spelling. Pass `date_format`, or name other cells with `missing`.",
         )
+    else:
+        reading.notes += label_notes(column)
     return column
 
 

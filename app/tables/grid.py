@@ -13,6 +13,7 @@ from app.tables.numbers import is_number, proven_decimal
 from app.tables.options import TableLimits
 from app.tables.table import Expected
 from app.tables.text import Cell, counted, fold, label, listing, quote
+from core.stages import pulse
 
 _HEAD_ROWS = 100
 _TAIL_ROWS = 8
@@ -253,6 +254,7 @@ class _Store:
             self.flush()
 
     def flush(self) -> None:
+        pulse()
         self.count += len(self.pending)
         self.limits.check_shape(self.count, len(self.chunks))
         for index, cells in enumerate(zip(*self.pending, strict=True)):

@@ -1,14 +1,23 @@
-"""Numbers that are no measurements: codes for a missing value, and a row of totals."""
+"""Values that may not be what they seem: codes, sentinels, totals, and numbers taken for labels."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from app.tables.table import Column, Table
-from app.tables.text import label, listing, quote
+from app.tables.dates import parse_date
+from app.tables.numbers import parse_number
+from app.tables.table import Column, Table, iso_date
+from app.tables.text import Cell, label, listing, quote, quoted
 from core.values import Array, Note
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 99.99, 999.9, 999.99, 9999.9]
 _HIGH_CODES = frozenset([*_NINES, 32767.0, 65535.0])
 _LOW_CODES = frozenset([*(-nines for nines in _NINES), -1, -9, -100, -200, -999.25, -1000, -32768])
+# What databases and spreadsheets write for no date.
+_NO_DATES = ("0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "9999-12-31")
+_CODE = re.compile(r"\s*(0[0-9]{3,}|[0-9]{17,})\s*")
+_CELLS_SEEN = 1000
 
 
 def sentinel_notes(columns: list[Column]) -> list[Note]:
@@ -19,13 +28,32 @@ def sentinel_notes(columns: list[Column]) -> list[Note]:
             for code in _sentinels(column.values[~np.isnan(column.values)]):
                 count = int((column.values == code).sum())
                 found.setdefault(code, []).append(f"{quote(column.name)} ({count:,})")
-    return [
+    return [note for column in columns for note in _date_sentinel_notes(column)] + [
         Note(
             "possible_sentinel",
             f"{label(code)} stands apart from the other values of {listing(names, 15)}, and was "
             f"kept as a number. If it means no value, upload with `missing={label(code)}`.",
         )
         for code, names in found.items()
+    ]
+
+
+def _date_sentinel_notes(column: Column) -> list[Note]:
+    if column.kind != "date":
+        return []
+    moments = np.unique(column.values[~np.isnan(column.values)])
+    if len(moments) < 3:
+        return []
+    ends = [(moments[0], moments[1:]), (moments[-1], moments[:-1])]
+    apart = [iso_date(end)[:10] for end, rest in ends if np.abs(rest - end).min() > np.ptp(rest)]
+    return [
+        Note(
+            "possible_sentinel",
+            f"{day} stands apart from the other dates of {quote(column.name)}, and was kept. If it "
+            "means no value, upload with `missing` set to the file's spelling of it.",
+        )
+        for day in apart
+        if day in _NO_DATES
     ]
 
 
@@ -43,6 +71,57 @@ def _sentinels(values: Array) -> list[float]:
         if gap > span or (only_negative and (code < -10 or rest.min() > 0)):
             codes.append(code)
     return codes
+
+
+def code_notes(column: Column, cells: Sequence[Cell]) -> list[Note]:
+    """Nobody writes a measurement as 02134, or with seventeen digits before the point."""
+    texts = (c for c in cells[:: len(cells) // _CELLS_SEEN + 1] if isinstance(c, str))
+    code = next(filter(_CODE.fullmatch, texts), None)
+    if code is None or column.kind != "number":
+        return []
+    message = (
+        f"Column {quote(column.name)} was read as numbers, but {quote(code.strip())} looks like a "
+        "code. If it is one, list the column in a model's `categorical`, or leave it out of "
+        "`features`."
+    )
+    return [Note("possible_code", message)]
+
+
+def label_notes(column: Column) -> list[Note]:
+    """Labels that are really amounts in several units, or months such as Jan-24."""
+    levels = column.levels[:: len(column.levels) // 50 + 1]
+    start = f"Column {quote(column.name)} was read as {column.kind}"
+    for spelling in ("%b-%y", "%b %y"):
+        if levels and all(parse_date(level, True, spelling) is not None for level in levels):
+            message = (
+                f"{start}, since {quote(levels[0])} could end in a day or a year. If it is a "
+                f"month and its year, pass `date_format={spelling}`."
+            )
+            return [Note("ambiguous_date", message)]
+    amounts = {
+        text: n for text in levels if (n := parse_number(text, ".") or parse_number(text, ","))
+    }
+    examples = {amount.unit: text for text, amount in amounts.items()}
+    # 1A and 2B are labels, unless there are many of them.
+    coded = len(levels) <= 10 and all(text.isalnum() for text in amounts)
+    if len(examples) < 2 or coded or len(amounts) < 0.8 * len(levels):
+        return []
+    message = (
+        f"{start}, not as numbers, because its units differ: {quoted(examples.values(), 3)}. "
+        "Convert them to one."
+    )
+    return [Note("mixed_column", message)]
+
+
+def lone_column_notes(columns: Sequence[Column]) -> list[Note]:
+    """A file that did not split has all its names in one."""
+    if len(columns) > 1 or not re.search("[,;:|^~]", columns[0].name):
+        return []
+    message = (
+        f"The file was read as one column, named {quote(columns[0].name)}. If it has several, pass "
+        "their `delimiter`, or remove the quotation marks around whole lines."
+    )
+    return [Note("one_column", message)]
 
 
 def ends_in_totals(table: Table) -> bool:

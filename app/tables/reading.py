@@ -10,7 +10,7 @@ from app.tables.cells import RawColumn, Reading
 from app.tables.columns import MOST_FAULTS, read_column, read_expected
 from app.tables.delimited import delimited_rows
 from app.tables.grid import read_grid
-from app.tables.oddities import ends_in_totals, sentinel_notes
+from app.tables.oddities import ends_in_totals, lone_column_notes, sentinel_notes
 from app.tables.options import ReadOptions, TableLimits
 from app.tables.parquet import parquet_columns
 from app.tables.records import Record, record_columns
@@ -56,7 +56,10 @@ def read_table(
         rows = delimited_rows(body, reading)
     columns = read_grid(rows, reading, limits, expected)
     table = _typed(columns, len(reading.lines), reading, expected)
-    if expected is None and ends_in_totals(table):
+    if expected is not None:
+        return table
+    table = replace(table, warnings=(*lone_column_notes(table.columns), *table.warnings))
+    if ends_in_totals(table):
         note = Note(
             "totals_row",
             f"Line {reading.lines[-1]} is the sum of the rows above it, so it was left out as a "

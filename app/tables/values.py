@@ -191,6 +191,7 @@ def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -
         if day_first != style.day_first and given.startswith(("%d", "%m")):
             style = style._replace(date_format=None)
     parsed = _parse_distinct(rest, lambda t: parse_date(t, bool(day_first), style.date_format))
+    notes += _century_notes(name, parsed)
     return Attempt(values, _fill(values, rest, parsed), style._replace(day_first=day_first), notes)
 
 
@@ -201,6 +202,19 @@ def _labels(cells: Sequence[Cell], style: Style) -> tuple[Array, dict[int, str]]
 
 def _parse_distinct(rest: dict[int, str], parse: Callable[[str], float | None]) -> dict[str, float]:
     return {t: value for t in dict.fromkeys(rest.values()) if (value := parse(t)) is not None}
+
+
+def _century_notes(name: str, parsed: dict[str, float]) -> list[Note]:
+    """1/15/55 is read as 2055, which a date of birth is not."""
+    latest = max(parsed, key=parsed.__getitem__, default=None)
+    year = "" if latest is None else iso_date(parsed[latest])[:4]
+    if latest is None or year < "2040" or year in latest:
+        return []
+    message = (
+        f"In column {quote(name)}, {quote(latest)} was read as a date in {year}. If it is a "
+        "century earlier, save the file with years of four digits."
+    )
+    return [Note("ambiguous_date", message)]
 
 
 def _year_first_notes(name: str, texts: list[str]) -> list[Note]:

@@ -10,10 +10,10 @@ from typing import IO, TYPE_CHECKING
 from xml.parsers import expat
 
 from app.errors import InvalidError
-from app.tables.cells import Reading
+from app.tables.cells import Reading, is_value
 from app.tables.header import Row
 from app.tables.options import TableLimits, bad_option, too_large
-from app.tables.text import Cell, match_names, quote, quoted, tidy
+from app.tables.text import Cell, label, match_names, quote, quoted, tidy
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -36,12 +36,48 @@ def workbook_rows(body: bytes, reading: Reading, limits: TableLimits) -> Iterato
     if sheet.start is None or sheet.end is None:
         return
     errors = survey.errors.get((sheet.end[0] + 1, sheet.end[1] + 1), {})
+    merged = _MergedCells(sheet, reading)
     for line, raw in enumerate(sheet.iter_rows(), 1):
         cells = [cell if type(cell) is float else _cell(cell) for cell in raw]
         for column, error in errors.get(line, ()):
             if 0 <= (index := column - 1 - sheet.start[1]) < len(cells) and cells[index] == "":
                 cells[index] = error
+        merged.fill(line, cells)
         yield Row(line, cells)
+
+
+class _MergedCells:
+    """A cell that is merged down a column holds for each of its rows, but is saved in the first."""
+
+    def __init__(self, sheet: "CalamineSheet", reading: Reading) -> None:
+        self.reading = reading
+        self.starting: dict[int, dict[int, int]] = {}
+        self.open: dict[int, tuple[int, Cell]] = {}
+        self.warned = False
+        first_column = sheet.start[1] if sheet.start else 0
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            if left == right >= first_column:
+                self.starting.setdefault(top + 1, {})[left - first_column] = bottom + 1
+
+    def fill(self, line: int, cells: list[Cell]) -> None:
+        # Only rows of data: a header of two rows must not become two headers, or a gap a row.
+        if self.open and any(map(is_value, cells)):
+            for index, (last_line, cell) in self.open.items():
+                if line <= last_line and cells[index] == "" != cell:
+                    cells[index] = cell
+                    self._warn(line, cell)
+        for index, last_line in self.starting.get(line, {}).items():
+            if index < len(cells):
+                self.open[index] = last_line, cells[index]
+
+    def _warn(self, line: int, cell: Cell) -> None:
+        if not self.warned:
+            self.warned = True
+            self.reading.warn(
+                "merged_cells",
+                f"A merged cell was read into each of its rows, as {quote(label(cell))} into line "
+                f"{line}. If those rows have no value there, unmerge the cells.",
+            )
 
 
 def _cell(cell: object) -> Cell:

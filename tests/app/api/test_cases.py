@@ -228,6 +228,22 @@ def test_a_chain_that_never_moves_is_unreliable(client, rng):
     assert "step_size" in " ".join(model["diagnostics"]["reasons"])
 
 
+@uncertain_methods
+def test_one_worker_and_four_give_the_same_draws(make_client, tmp_path, rng, inference):
+    x = rng.uniform(-2, 2, 30)
+    rows = rows_of(x=x, y=np.sin(2 * x) + rng.normal(0, 0.1, 30))
+    # With slices this short, every unit is shared out and saved at every step.
+    busy = make_client(tmp_path / "four", threads=4, slice_seconds=1e-6)
+
+    one, four = (
+        client.read(client.fit(rows, family=network(3), inference=inference), "draws")["draws"]
+        for client in (make_client(tmp_path / "one"), busy)
+    )
+
+    assert np.std(one) > 0
+    assert one == four
+
+
 def test_a_job_that_fails_fails_again_as_a_new_job(client):
     first, second = (ok(client.submit(COLLINEAR, family=LINEAR, prior=FLAT)) for _ in range(2))
 

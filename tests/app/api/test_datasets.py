@@ -101,6 +101,9 @@ def test_known_values_still_get_the_warnings_of_their_own_file(client):
         ({"content": CSV, "params": {"delimeter": ";"}}, 422, "delimiter"),
         ({"json": {"rows": ROWS}, "params": {"skip": 1}}, 422, "`skip`"),
         ({"json": {"rows": [[1, 2]]}}, 422, "object"),
+        ({"content": "[[1, 2],\n[3, 4]]"}, 422, "object"),
+        ({"content": '// exported\n{"rows":\n[{"x": 1}]}'}, 422, "not valid JSON"),
+        ({"content": '```json\n[\n{"x": 1}\n]\n```'}, 422, "not valid JSON"),
     ],
 )
 def test_a_wrong_upload_is_told_what_to_send(client, request_, status, advice):
