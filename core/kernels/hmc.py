@@ -77,6 +77,12 @@ def _differentiate(
     return float(beta * squares + rest)
 
 
+@inlined
+def _probing(rules: Rules, status: Any) -> bool:
+    """Every other warm-up path goes on until it turns back, to measure how long that takes."""
+    return bool(rules.tune_path and status.iteration < rules.warmup and status.iteration % 2 == 0)
+
+
 @subroutine
 def _begin(
     space: Workspace, rules: Rules, chain: Chain, each: Array, scale: Array, rng: Any
@@ -104,7 +110,7 @@ def _begin(
     jitter = math.sqrt(1 - rng.random()) if rules.tune_step else 0.9 + 0.2 * rng.random()
     status.path_step = math.exp(status.log_step) * jitter
     status.path_left, status.path_taken = rules.leapfrog_steps, 0
-    if rules.tune_path and status.iteration >= rules.warmup:
+    if rules.tune_path and not _probing(rules, status):
         # A Gaussian's path turns back at twice the time that gives an independent draw.
         wanted = (0.3 + 0.5 * rng.random()) * status.turn_time / status.path_step
         status.path_left = math.ceil(min(wanted, rules.leapfrog_steps))
@@ -119,7 +125,7 @@ def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged:
         target = TARGET_ACCEPTANCE if rules.metric == KRONECKER else FIXED_METRIC_ACCEPTANCE
         tune(status, acceptance, target, 1.5 * (status.iteration + 2) ** -0.55)
         status.log_step = min(status.log_step, LARGEST_LOG_STEP)
-    if warming and not diverged:
+    if _probing(rules, status) and not diverged:
         time = status.path_taken * status.path_step * (1 if turned else 4)
         status.turn_time += (time - status.turn_time) * max(0.05, 1 / (status.iteration + 1))
 
@@ -128,10 +134,7 @@ def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged:
 def run(
     space: Workspace, rules: Rules, chain: Chain, kept: Kept, rng: Any, stop: int, budget: int
 ) -> int:
-    """Go on until iteration `stop`, or for `budget` leapfrog steps; return how many were kept.
-
-    While the path length tunes itself, warm-up paths end where they begin to turn back.
-    """
+    """Go on until iteration `stop`, or for `budget` leapfrog steps; return how many were kept."""
     status, position, size = chain.status[0], chain.position, len(chain.position)
     trial, gradient, momentum, travelled = (
         chain.path[0],
@@ -163,7 +166,7 @@ def run(
         status.path_left -= 1
         status.path_taken += 1
         turned = False
-        if warming and rules.tune_path:
+        if _probing(rules, status):
             for i in range(size):
                 travelled[i] += momentum[i]
             turned = _dot(travelled, momentum) < 0
@@ -175,7 +178,8 @@ def run(
         error = cost + prior_cost(each, trial) + 0.5 * _dot(momentum, momentum) - status.path_energy
         diverged = not error < DIVERGENCE or (status.path_left > 0 and not turned)
         acceptance = 0.0 if diverged else math.exp(min(-error, 0.0))
-        accepted = rng.random() < acceptance
+        # A path turns where the energy is highest. Moving there would drive a learned β down.
+        accepted = rng.random() < acceptance and not turned
         if accepted:
             status.path_cost = cost
             for i in range(size):

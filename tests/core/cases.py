@@ -14,6 +14,8 @@ LIKELIHOODS = {
     "student_t": Regression(2.5, 4.0),
     "varying": Regression(2.5, varying=True),
     "varying student_t": Regression(2.5, 4.0, True),
+    "floored": Regression(2.5, varying=True, floor=0.2),
+    "floored student_t": Regression(2.5, 4.0, True, 0.2),
     "two classes": Classification(2),
     "three classes": Classification(3),
 }

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 
 from core import blocks
 from core.likelihoods import Regression
@@ -93,6 +94,18 @@ def test_the_covariance_by_unit_inverts_the_blocks_of_gauss_newton(family, likel
     root = covariance.colour(np.eye(network.size))
     assert_allclose(root.T @ root, np.linalg.inv(kept + np.diag(energy.precision)), atol=1e-10)
     assert jitter == 0
+
+
+@every_likelihood
+def test_the_diagonal_in_other_bases_is_that_of_the_turned_matrix(likelihood):
+    energy, weights = random_energy(FAMILIES["two tanh layers"], likelihood)
+    rng, shapes = np.random.default_rng(1), energy.model.network.shapes
+    bases = [(rng.normal(size=(a, a)), rng.normal(size=(b, b))) for a, b in shapes]
+    turn = block_diag(*(np.kron(left, right) for left, right in bases))
+
+    expected = turn.T @ symmetric(energy.gauss_newton(weights)) @ turn
+
+    assert_allclose(energy.gauss_newton_diagonal(weights, bases), expected.diagonal())
 
 
 def test_blocks_of_rows_add_up_to_the_whole_table(monkeypatch, with_slack):

@@ -19,16 +19,18 @@ def test_the_cost_is_minus_scipys_log_density(likelihood):
         expected = np.log(softmax(outputs, axis=0)[y, np.arange(9)])
     else:
         variance = np.exp(outputs[1] if likelihood.varying else 0) / likelihood.precision
+        variance += likelihood.floor
         expected = stats.t(likelihood.dof, outputs[0], np.sqrt(variance)).logpdf(y)
 
     assert_allclose(likelihood.cost(outputs, y), -expected)
 
 
 @pytest.mark.parametrize("dof", [3.0, 8.0, np.inf])
-def test_averaged_over_targets_the_root_gives_the_fisher_information(dof):
-    noise, count = Regression(2.5, dof, varying=True), 20_000
+@pytest.mark.parametrize("floor", [0.0, 0.2])
+def test_averaged_over_targets_the_root_gives_the_fisher_information(dof, floor):
+    noise, count = Regression(2.5, dof, True, floor), 20_000
     outputs = np.repeat([[0.3], [-0.7]], count, axis=1)
-    y = stats.t(dof, 0.3, np.sqrt(np.exp(-0.7) / 2.5)).ppf((np.arange(count) + 0.5) / count)
+    y = stats.t(dof, 0.3, np.sqrt(np.exp(-0.7) / 2.5 + floor)).ppf((np.arange(count) + 0.5) / count)
 
     root, slope = noise.root(outputs, y), noise.slope(outputs, y)
 

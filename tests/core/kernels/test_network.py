@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.kernels.network import cost_and_gradient, outputs, pack
+from core.likelihoods import Regression
 from tests.core.cases import (
     FAMILIES,
     LIKELIHOODS,
@@ -23,7 +24,8 @@ both_precisions = pytest.mark.parametrize("dtype", TOLERANCE)
 
 def compiled(energy, weights, dtype):
     likelihood = energy.model.likelihood
-    space = pack(energy.model.network, energy.x, energy.y, classes_of(likelihood), dtype)
+    floor = getattr(likelihood, "floor", 0.0)
+    space = pack(energy.model.network, energy.x, energy.y, classes_of(likelihood), dtype, floor)
     noise = getattr(likelihood, "precision", 1.0), 1 / getattr(likelihood, "dof", np.inf)
     cost_and_gradient(space, weights + 1, *noise)  # What an earlier call leaves must not count.
     return cost_and_gradient(space, weights, *noise)
@@ -34,7 +36,8 @@ def assert_agrees(energy, weights, dtype):
     likelihood, network = energy.model.likelihood, energy.model.network
     cost, gradient = energy.gradient(weights)
     if not classes_of(likelihood):  # The kernel leaves out the cost of a perfect fit.
-        cost -= len(energy.y) * likelihood.cost(np.zeros((likelihood.outputs, 1)), np.zeros(1))[0]
+        constant = Regression(likelihood.precision, likelihood.dof)
+        cost -= len(energy.y) * constant.cost(np.zeros((1, 1)), np.zeros(1))[0]
     # The kernel's tanh is good to single precision in either.
     tolerance = TOLERANCE[np.float32 if network.hidden else dtype]
 

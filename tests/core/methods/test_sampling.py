@@ -17,8 +17,9 @@ from scipy.special import log_expit, log_softmax, softmax
 from core.energy import Energy
 from core.fitting import fit
 from core.kernels import hmc, metropolis
-from core.kernels.chain import NOISE_SHAPE
+from core.kernels.chain import KRONECKER, NOISE_SHAPE
 from core.likelihoods import DOF_GRID, Regression
+from core.methods import metric
 from core.model import build_model
 from core.priors import build_prior
 from core.problem import Family, Method, Noise, Prior, Problem
@@ -209,6 +210,12 @@ def test_a_few_precise_rows_do_not_let_the_noise_run_away_in_warm_up(rows, sampl
     ranks = exact.cdf(fitted.posterior.members[0].noise_precision)
     assert np.abs(ranks.mean(axis=1) - 0.5).max() < 0.12
     assert np.mean(ranks < 0.01) < 0.03
+
+
+def test_a_kronecker_metric_that_follows_the_chain_keeps_the_posterior(monkeypatch):
+    monkeypatch.setattr(metric, "kind", lambda *_: KRONECKER)
+
+    assert worst_error(network, METHODS["hmc"]) < LIMIT
 
 
 FAULTS = {
