@@ -12,12 +12,15 @@ from core.likelihoods import Regression
 from core.members import Gaussian
 from core.methods import laplace, selection
 from core.methods.laplace import Mode
+from core.methods.search import learns_noise
 from core.posterior import Posterior
 from core.priors import build_prior
 from core.problem import Problem
 from core.relevance import relevance
 from core.results import Diagnostics, Fitted, LeaveOneOut
-from core.values import Note
+from core.values import Array, Note
+
+COMPARED_ROWS = 2000
 
 
 def _weighted(
@@ -55,6 +58,27 @@ def _members(problem: Problem, modes: Sequence[Mode]) -> tuple[list[Gaussian], t
     return members, tuple(notes.values())
 
 
+def _without_misfit(problem: Problem, members: list[Gaussian], shares: Array) -> list[Gaussian]:
+    """Take out of each member's noise what the members disagree by on the training rows.
+
+    A member's residuals hold its own misfit, which a blend averages away and then counts again as
+    the members' spread (Krogh & Vedelsby 1995).
+    """
+    noises = [m.model.likelihood for m in members if isinstance(m.model.likelihood, Regression)]
+    if problem.family.kind != "auto" or len(noises) < 2 or not learns_noise(problem):
+        return members
+    x = problem.x[:: 1 + problem.rows // COMPARED_ROWS]
+    outputs = [m.model.network.forward(m.mode, m.model.network.design(x))[1] for m in members]
+    means = np.array([each[0] for each in outputs])
+    variance = shares @ [1 / n.row_precision(each) for n, each in zip(noises, outputs, strict=True)]
+    spread = shares @ (means - shares @ means) ** 2
+    kept = 1 - float(np.minimum(spread / variance, 0.5).mean())
+    return [
+        replace(m, model=replace(m.model, likelihood=replace(n, precision=n.precision / kept)))
+        for m, n in zip(members, noises, strict=True)
+    ]
+
+
 def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
     """Figures of single weights and of the noise are those of the leading mode."""
     blended = selection.blend(problem, found)
@@ -65,6 +89,7 @@ def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
     weighted = leaders + [pair for pair in weighted if not any(pair is lead for lead in leaders)]
     modes, shares = [mode for mode, _ in weighted], np.array([share for _, share in weighted])
     members, notes = _members(problem, modes)
+    members = _without_misfit(problem, members, shares)
     groups = tuple(build_prior(problem, member.model.network).names for member in members)
 
     rows = np.array([mode.loo for mode in modes])
