@@ -17,7 +17,7 @@ from typing import Any
 import dask.config
 import distributed
 from dask.system import CPU_COUNT
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
 
 from app import logs
