@@ -35,6 +35,8 @@ _CATEGORY_INPUTS = 1000
 _CATEGORY_VALUES = 20_000_000
 # Sums of squares of larger numbers overflow.
 _LARGEST = 1e150
+# Predictions hold variances in the target's units, and far from the data they grow.
+_TARGET_RANGE = 1e-100, 1e100
 
 
 class Training(NamedTuple):
@@ -62,7 +64,8 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     }
     columns = choose_features(table, outcome, request, categorical, notes)
     measured = [c for c in (*columns, outcome) if c.kind == "number" and c.name not in categorical]
-    _check_magnitudes([*measured, outcome], request.standardize)
+    _check_magnitudes(measured, request.standardize)
+    _check_target_range(outcome)
     target, y = fit_target(outcome, request, outcome.name in categorical, notes)
     features = _features(columns, categorical, request, notes)
     pairs = zip(features, columns, strict=True)
@@ -96,6 +99,17 @@ def _check_magnitudes(columns: list[Column], standardize: bool) -> None:
                 f"Column {quote(column.name)} holds numbers beyond {largest:.0e}, too large to "
                 "compute with. Use a larger unit, or name them with `missing` if they are codes."
             )
+
+
+def _check_target_range(column: Column) -> None:
+    least, most = _TARGET_RANGE
+    size = float(np.abs(column.values).max(initial=0))
+    if size and not least <= size <= most:
+        raise InvalidError(
+            f"The target {quote(column.name)} reaches {size:.0e}, too "
+            f"{'large' if size > most else 'small'} to compute with. Use a unit that puts it "
+            f"between {least:.0e} and {most:.0e}, or name codes with `missing`."
+        )
 
 
 def _features(

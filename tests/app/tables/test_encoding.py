@@ -35,9 +35,9 @@ def test_numbers_are_standardised_or_exactly_raw():
 @pytest.mark.parametrize(("scale", "offset"), [(1e250, 0), (1e-250, 0), (1, 1e14), (1e-3, -1e6)])
 def test_units_and_offsets_do_not_reach_the_inputs(scale, offset):
     steps = np.arange(61.0)[::-1]
-    values = steps * scale + offset
+    values, targets = steps * scale + offset, steps * np.clip(scale, 1e-98, 1e98) + offset
 
-    _, training = fitted(table_of(x=values, z=steps % 7, y=values))
+    _, training = fitted(table_of(x=values, z=steps % 7, y=targets))
 
     assert training.x[:, 0] == pytest.approx((steps - 30) / steps.std(), abs=1e-7)
     assert training.y == pytest.approx((steps - 30) / steps.std(), abs=1e-7)
@@ -159,6 +159,8 @@ def test_classes(y, request_, classes, indices):
         ([1, 2, 3, 4], {"features": ["x", "Y"]}, "is the target"),
         ([1, 2, 3, 4], {"features": ["x", "X"]}, "twice"),
         ([1, 2, 3, 1e200], {"standardize": False}, "too large"),
+        ([1, 2, 3, 1e120], {}, "too large"),
+        ([1e-200, 2e-200, 0, 3e-200], {}, "too small"),
     ],
 )
 def test_refusals_say_what_to_change(y, request_, message):
