@@ -264,7 +264,7 @@ def _often_missing(values: Values) -> tuple[int, ...]:
     """The features whose absence is common enough to learn from; one of any that go together."""
     patterns: dict[bytes, int] = {}
     for index, missing in enumerate(map(np.isnan, values.columns)):
-        if missing.sum() >= max(3, 0.03 * values.rows):
+        if missing.sum() >= max(3, 0.01 * values.rows):
             patterns.setdefault(np.packbits(missing).tobytes(), index)
     return tuple(patterns.values())
 

@@ -29,7 +29,7 @@ from core.values import Array, Arrays, InputsError, Note
 SEPARATED_VARIANCE = 1e6
 # Where classes separate, the posterior is skewed away from the boundary, and a Gaussian at its mode
 # spills across it. `auto` mends that by narrowing the Gaussian as far as leave-one-out asks.
-NARROWINGS = (1.0, 0.5, 0.25, 0.125)
+NARROWINGS = (1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +80,8 @@ def assess(problem: Problem, search: Search) -> Mode:
     determined = float(prior.determined(search.precision, gaussian.covariance.diagonal()).sum())
     factors = NARROWINGS if problem.classes and problem.family.kind == "auto" else NARROWINGS[:1]
     loo = _leave_one_out(energy, gaussian, factors)
-    # Each halving has to earn a nat.
-    best = int(np.argmax(loo[:, 0].sum(axis=1) + np.log2(factors)))
+    # Each halving has to earn half a nat.
+    best = int(np.argmax(loo[:, 0].sum(axis=1) + 0.5 * np.log2(factors)))
     return Mode(search, log_evidence, determined, factors[best], loo[best])
 
 

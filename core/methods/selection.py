@@ -35,7 +35,11 @@ MOST_RESTARTS = 6
 NOISE_ROWS = 25
 # Leave-one-out flatters a large network, whose linearisation has seen the row left out, and the
 # evidence is too hard on one. Between them they rank models much as held-out rows do.
-EVIDENCE_SHARE, CLASS_EVIDENCE_SHARE = 0.45, 0.65
+EVIDENCE_SHARE, CLASS_EVIDENCE_SHARE = 0.45, 0.8
+# It flatters most a fit that nearly passes through the rows: the share, by the part of them spent.
+SPENT_EVIDENCE_SHARES = {0.5: EVIDENCE_SHARE, 0.75: 0.7}
+# Among many networks one fits a few rows well by luck, so a linear model starts so many nats ahead.
+LINEAR_LEAD = 2.5
 # Two layers gain about this much more than one, in nats a row, from being sampled.
 DEPTH_BONUS = 0.1
 
@@ -58,8 +62,13 @@ class Contender(NamedTuple):
 
 def mode_score(mode: Mode) -> float:
     loo = float(mode.loo[0].sum())
-    share = EVIDENCE_SHARE if mode.search.model.noise else CLASS_EVIDENCE_SHARE
-    return loo if np.isnan(mode.log_evidence) else loo + share * (mode.log_evidence - loo)
+    gap = 0.0 if np.isnan(mode.log_evidence) else mode.log_evidence - loo
+    model = mode.search.model
+    if not model.noise:
+        return loo + CLASS_EVIDENCE_SHARE * gap
+    spent = mode.determined / max(mode.loo.shape[1], 1) if gap < 0 else 0.0
+    share = np.interp(spent, list(SPENT_EVIDENCE_SHARES), list(SPENT_EVIDENCE_SHARES.values()))
+    return loo + float(share) * gap + LINEAR_LEAD * (not model.network.hidden)
 
 
 def _contenders(modes: Sequence[Mode]) -> list[Contender]:
