@@ -53,9 +53,7 @@ LADDER = {
     "8+8 units, 2 restarts": _network([8, 8], "auto", restarts=2),
     "8+8 units, 4 restarts": _network([8, 8], "auto", restarts=4),
     "default": REQUESTS["default"],
-    "short chains": _network(
-        [12, 12], "auto", method="hmc", chains=2, warmup=100, draws=100, leapfrog_steps=256
-    ),
+    "one chain": {"inference": {"method": "hmc", "chains": 1}},
     "hmc": REQUESTS["hmc"],
 }
 

@@ -39,9 +39,9 @@ def long_chains(seed: int = 0) -> Json:
 
 
 def await_sampling(service: Service, dataset_id: str) -> None:
-    """Return once the compiled kernels are loaded, in both workers."""
+    """Return once the compiled kernels are loaded, in the workers and in the API."""
     inference = {"method": "metropolis", "warmup": 20_000, "draws": 100, "thin": 10}
-    service.fit(dataset_id, "y", **NETWORK, inference=inference)
+    service.predict(service.fit(dataset_id, "y", **NETWORK, inference=inference), **one_row_of())
 
 
 def seconds(action: Callable[[], object]) -> float:

@@ -28,7 +28,7 @@ LADDER: tuple[tuple[Shape, ...], ...] = (
 CLIMBING_SHARE = 0.3
 LEAST_SHARE = 0.03
 # Nominal seconds for all restarts, by the number of rows.
-SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 8000: 26.0, 12_000: 29.0, 40_000: 120.0}
+SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 7000: 30.0, 12_000: 30.0, 40_000: 120.0}
 RESTARTS = 4
 MOST_RESTARTS = 6
 # Fewer rows than this say nothing of the noise's shape.
