@@ -17,6 +17,7 @@ from core.methods import (
     selection,
     weighing,
 )
+from core.methods.chosen import report, size_notes
 from core.methods.laplace import Mode
 from core.methods.restarts import Restart
 from core.model import build_model
@@ -103,7 +104,7 @@ def _sampled(problem: Problem, found: Sequence[Mode], results: Sequence[Arrays])
     from core.methods import chains
 
     fitted, blended = chains.finish(problem, results), selection.blend(problem, found)
-    chosen = selection.report(problem, found, blended)
+    chosen = report(problem, found, blended)
     hidden = growth.sampled_hidden(problem, blended[0][0].modes[0].search)
     if chosen and hidden != chosen.hidden:
         widened = f" The chains widen its layers from {chosen.hidden[0]} units to {hidden[0]}."
@@ -112,7 +113,7 @@ def _sampled(problem: Problem, found: Sequence[Mode], results: Sequence[Arrays])
         fitted,
         effective_parameters=float(np.mean([mode.determined for mode in blended[0][0].modes])),
         chosen=chosen,
-        notes=fitted.notes + selection.size_notes(problem, found),
+        notes=fitted.notes + size_notes(problem, found),
     )
 
 

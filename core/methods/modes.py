@@ -11,6 +11,7 @@ from core.leave_one_out import duplicate_notes
 from core.likelihoods import Regression
 from core.members import Gaussian
 from core.methods import laplace, selection
+from core.methods.chosen import report, size_notes
 from core.methods.laplace import Mode
 from core.methods.search import learns_noise
 from core.posterior import Posterior
@@ -114,12 +115,12 @@ def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
             problem, [(m.model, m.mode, share) for m, share in zip(members, shares, strict=True)]
         ),
         loo=loo if problem.rows else None,
-        chosen=selection.report(problem, found, blended),
+        chosen=report(problem, found, blended),
         diagnostics=diagnostics.judged(
             Diagnostics(loo_coverage=diagnostics.loo_coverage(loo)),
             diagnostics.calibration(problem, loo) + _interpolation(problem, modes[0]),
         ),
-        notes=notes + selection.size_notes(problem, found) + duplicate_notes(problem),
+        notes=notes + size_notes(problem, found) + duplicate_notes(problem),
     )
 
 

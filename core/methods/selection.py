@@ -12,8 +12,7 @@ from core.methods.laplace import Mode
 from core.methods.restarts import Restart, nominal_seconds
 from core.methods.schedule import CHAINS, by_rows
 from core.problem import Problem
-from core.results import Candidate, Chosen
-from core.values import Array, Note
+from core.values import Array
 
 Shape = tuple[int, ...]
 
@@ -71,7 +70,7 @@ def mode_score(mode: Mode) -> float:
     return loo + float(share) * gap + LINEAR_LEAD * (not model.network.hidden)
 
 
-def _contenders(modes: Sequence[Mode]) -> list[Contender]:
+def contenders_of(modes: Sequence[Mode]) -> list[Contender]:
     found: dict[tuple[Shape, str | None], list[Mode]] = {}
     for mode in modes:
         model = mode.search.model
@@ -92,7 +91,7 @@ def _shares(problem: Problem, contenders: Sequence[Contender]) -> Array:
     return np.asarray(softmax(scores / temperature * (2 if problem.classes else 1)))
 
 
-def _noises(problem: Problem) -> tuple[str, ...]:
+def noise_kinds(problem: Problem) -> tuple[str, ...]:
     if problem.classes or problem.noise.precision is not None:
         return ("gaussian",)
     if problem.noise.kind != "auto":
@@ -136,7 +135,7 @@ def wanted_restarts(problem: Problem, restart: Restart) -> int:
 def _affordable(problem: Problem, shapes: Sequence[Shape], seconds: float) -> list[Restart]:
     chosen = []
     for hidden in shapes:
-        restart = Restart(hidden, 0, _noises(problem))
+        restart = Restart(hidden, 0, noise_kinds(problem))
         cost = nominal_seconds(problem, restart)
         if cost <= seconds or not hidden:
             chosen.append(restart)
@@ -152,27 +151,29 @@ def _budget(problem: Problem) -> float:
 def first_restarts(problem: Problem) -> list[Restart]:
     if problem.family.kind == "auto":
         return _affordable(problem, LADDER[0] if problem.numeric else [()], _budget(problem))
-    first = Restart(problem.family.hidden, 0, _noises(problem))
+    first = Restart(problem.family.hidden, 0, noise_kinds(problem))
     return [first._replace(number=k) for k in range(wanted_restarts(problem, first))]
 
 
-def _made(modes: Sequence[Mode]) -> Counter[Shape]:
+def restarts_made(modes: Sequence[Mode]) -> Counter[Shape]:
     """How many restarts each size has had."""
     made: Counter[Shape] = Counter()
-    for each in _contenders(modes):
+    for each in contenders_of(modes):
         made[each.hidden] = max(made[each.hidden], len(each.modes))
     return made
 
 
 def _seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
-    noises = _noises(problem)
-    spent = (nominal_seconds(problem, Restart(h, 0, noises)) * n for h, n in _made(modes).items())
+    noises = noise_kinds(problem)
+    spent = (
+        nominal_seconds(problem, Restart(h, 0, noises)) * n for h, n in restarts_made(modes).items()
+    )
     return _budget(problem) - sum(spent)
 
 
 def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
-    contenders, made = _contenders(modes), _made(modes)
+    contenders, made = contenders_of(modes), restarts_made(modes)
     top = max((k for k, rung in enumerate(LADDER) if made.keys() & rung), default=len(LADDER))
     if problem.family.kind != "auto" or top + 1 >= len(LADDER):
         return []
@@ -189,7 +190,7 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
 
 def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """More restarts of the sizes that did best, with what is left of the budget."""
-    contenders, made = _contenders(modes), _made(modes)
+    contenders, made = contenders_of(modes), restarts_made(modes)
     if problem.family.kind != "auto":
         return []
     if _one_model(problem):
@@ -223,7 +224,7 @@ def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
 
 def blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, float]]:
     """The models to predict with and their shares, the largest first."""
-    contenders = _contenders(modes)
+    contenders = contenders_of(modes)
     if _one_model(problem):
         # Under `auto` the choice was made before the winner was restarted.
         auto = problem.family.kind == "auto"
@@ -234,54 +235,3 @@ def blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, floa
     shares[shares < min(LEAST_SHARE, shares.max())] = 0
     order = np.argsort(-shares, kind="stable")
     return [(contenders[k], float(shares[k] / shares.sum())) for k in order if shares[k]]
-
-
-def family_name(problem: Problem, hidden: Shape) -> str:
-    return (
-        "network" if hidden else "polynomial" if problem.family.kind == "polynomial" else "linear"
-    )
-
-
-def report(
-    problem: Problem, modes: Sequence[Mode], blended: Sequence[tuple[Contender, float]]
-) -> Chosen | None:
-    """What was chosen and why; None where the request left nothing to choose."""
-    if problem.family.kind != "auto" and len(_noises(problem)) == 1:
-        return None
-    shares = {(each.hidden, each.noise): share for each, share in blended}
-    candidates = tuple(
-        Candidate(
-            family_name(problem, each.hidden),
-            each.hidden,
-            each.noise,
-            len(each.modes),
-            float(each.pointwise.sum()),
-            shares.get((each.hidden, each.noise), 0.0),
-        )
-        for each in sorted(_contenders(modes), key=lambda each: -each.score)
-    )
-    best, share = blended[0]
-    reason = (
-        f"Of {len(candidates)} candidates, scored on the training rows by leave-one-out and "
-        "evidence together, "
-    )
-    if len(blended) > 1:
-        reason += f"this did best and has {share:.0%} of a blend of the {len(blended)} closest."
-    else:
-        reason += "none did clearly better than this."
-    return Chosen(family_name(problem, best.hidden), best.hidden, best.noise, reason, candidates)
-
-
-def size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:
-    """A warning where the table is so wide that not even the first rung was affordable."""
-    tried = _made(modes)
-    if problem.family.kind != "auto" or tried.keys() >= set(LADDER[0]) or problem.x.size < 5000:
-        return ()
-    largest = max(map(sum, tried))
-    models = f"networks of up to {largest} units" if largest else "a linear model"
-    message = (
-        f"With {len(problem.numeric):,} inputs and {problem.rows:,} rows, full curvature was "
-        f"affordable only for {models}. "
-        "Name a larger network in `family` to fit it with approximate curvature."
-    )
-    return (Note("size_limited", message),)
