@@ -17,10 +17,10 @@ def _no_settings_from_outside():
 
 
 def _open_client(data_dir, threads=1, **settings):
-    from app.jobs.executor import ThreadExecutor
     from app.main import create_app
     from app.settings import Settings
     from tests.client import Client
+    from tests.threads import ThreadExecutor
 
     settings = Settings(data_dir=data_dir, **settings)
     app = create_app(settings, ThreadExecutor(settings, threads))

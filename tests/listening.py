@@ -9,9 +9,9 @@ from contextlib import contextmanager
 import pytest
 import uvicorn
 
-from app.jobs.executor import ThreadExecutor
 from app.main import create_app
 from app.settings import Settings
+from tests.threads import ThreadExecutor
 
 
 @contextmanager

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
-from app.jobs.executor import ThreadExecutor
 from app.main import create_app
 from app.settings import Settings
 from app.storage.store import Store
 from tests.client import Client, ok, rows_of
+from tests.threads import ThreadExecutor
 
 STORES = Path(__file__).with_name("stores")
 

@@ -13,11 +13,11 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from app.jobs.executor import ThreadExecutor
 from app.main import create_app
 from app.services.example import example_rows
 from app.settings import Settings
 from tests.client import ok
+from tests.threads import ThreadExecutor
 
 CHECKS = [
     not_a_server_error,

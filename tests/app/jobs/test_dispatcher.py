@@ -11,10 +11,10 @@ from app.errors import StorageFullError, UnavailableError
 from app.jobs import dispatcher as dispatching
 from app.jobs import worker
 from app.jobs.dispatcher import Dispatcher
-from app.jobs.executor import ThreadExecutor
 from app.storage import checkpoints
 from tests.app.jobs import toy
 from tests.app.storage.databases import until
+from tests.threads import ThreadExecutor
 
 ENDLESS = {"steps": 100_000, "pause": 0.01}
 
