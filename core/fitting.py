@@ -82,7 +82,7 @@ def _searching(
     whole = SEARCH_SHARES.get(problem.method.name, 0.01)
     last = phase == REPEATING or problem.family.kind != "auto"
     end = whole if last else start + (whole - start) / 4
-    units = [restarts.unit(problem, restart) for restart in wanted]
+    units = [unit for restart in wanted for unit in restarts.units(problem, restart)]
     return Stage(phase, start, end, _carried(phase, end, found), units)
 
 

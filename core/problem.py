@@ -1,10 +1,11 @@
 """What is to be fitted: the rows, and the choices of family, prior, noise and method."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from core import bulk
 from core.values import Array
 
 
@@ -85,6 +86,12 @@ class Problem:
         """The scale that starting values and floors on the noise refer to."""
         spread = float(np.var(self.y)) if self.rows and not self.classes else 0.0
         return spread if spread > 0 else 1.0
+
+    @cached_property
+    def tamed(self) -> "Problem | None":
+        """The problem with its far targets moved in, if it has any."""
+        y = self.y if self.classes else bulk.tamed(self.y)
+        return None if y is self.y else replace(self, y=y)
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

@@ -9,7 +9,7 @@ from app.modelling.problems import encoding_request, explained
 from app.modelling.rules import refuse
 from app.schemas.models import ModelSpec
 from app.schemas.specs import HypothesesFamily
-from app.tables.encoding import MOST_LEVELS, Encoder, Feature, fit_encoder
+from app.tables.encoding import MOST_LEVELS, Encoder, EncodingRequest, Feature, fit_encoder
 from app.tables.features import OTHER, UNSEEN, Levels, as_category, number_feature
 from app.tables.inputs import Inputs, Values
 from app.tables.table import Column, Table
@@ -38,6 +38,7 @@ class Enumeration:
             features=(),
             categorical=spec.categorical if table.row_count else (),
             task="classification",
+            standardize=False,
             classes=tuple(map(label, family.classes)),
         )
         bare, training = fit_encoder(table, request)
@@ -48,7 +49,7 @@ class Enumeration:
             [binding.read(text, f"{_ALL}/{h}/probabilities/{k}") for k, text in enumerate(texts)]
             for h, texts in enumerate(each.probabilities for each in family.hypotheses)
         ]
-        self.encoder = Encoder(bare.outcome, binding.inputs())
+        self.encoder = Encoder(bare.outcome, binding.inputs(request))
         self._encoded = self.encoder.encode(table)
         log_prior, notes = _log_prior(family)
         notes += [*self._encoded.warnings, *binding.notes]
@@ -177,7 +178,7 @@ class _Binding:
             levels.append(level)
         return column.name, level
 
-    def inputs(self) -> Inputs:
+    def inputs(self, request: EncodingRequest) -> Inputs:
         """The encoding of the columns that have been named."""
         features, columns = [], []
         for name, levels in self._levels.items():
@@ -191,7 +192,7 @@ class _Binding:
         for variable, (name, level) in self._bound.items():
             feature, start = places[name]
             self._indices[variable] = start + (0 if level is None else _code(feature.levels, level))
-        return Inputs.fit(features, Values(columns, self._rows), standardize=False, centre=False)
+        return Inputs.fit(features, Values(columns, self._rows), request)
 
     def input_indices(self, formula: Formula) -> list[int]:
         return [self._indices[variable] for variable in formula.variables]

@@ -17,6 +17,8 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     # Under a flat prior the answer is the same at any scale, and standardised powers keep their
     # digits. Only bounds on the weights tie a fit to the raw numbers.
     free_to_scale = flat and spec.inference.method not in ("grid", "importance")
+    # A fixed α speaks of the plain mean and deviation, and only a network saturates far out.
+    learned = not flat and getattr(spec.prior, "precision", None) is None
     return EncodingRequest(
         target=spec.target,
         features=None if spec.features is None else tuple(spec.features),
@@ -25,6 +27,7 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
         classes=None if spec.classes is None else tuple(map(label, spec.classes)),
         standardize=spec.standardize or free_to_scale,
         centre=getattr(spec.family, "intercept", True),
+        by_bulk=learned and spec.family.kind in ("auto", "network"),
         drop_first_level=flat,
         max_classes=max_classes,
     )

@@ -9,7 +9,7 @@ from app.tables.encoder import Encoded, Encoder
 from app.tables.features import Feature, Input, category_feature, number_feature
 from app.tables.inputs import COMPLETIONS, Inputs, Values, sample_rows
 from app.tables.leaks import leak_notes
-from app.tables.oddities import sentinel_notes
+from app.tables.oddities import far_notes, sentinel_notes
 from app.tables.options import bad_option
 from app.tables.request import EncodingRequest
 from app.tables.selection import choose_features
@@ -70,10 +70,10 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     features = _features(columns, categorical, request, notes)
     pairs = zip(features, columns, strict=True)
     values = Values([feature.read(column) for feature, column in pairs], len(rows))
-    space = Inputs.fit(features, values, request.standardize, request.centre)
+    space = Inputs.fit(features, values, request)
     sample = sample_rows(len(rows), 4 * len(features))
     notes += _missing_notes(columns)
-    notes += sentinel_notes(measured)
+    notes += sentinel_notes(measured) + far_notes(measured, rows)
     notes += leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
     training = Training(space.encode(values)[0], y, tuple(notes), rows_id(outcome, target, y), rows)
     return Encoder(target, space), training

@@ -9,6 +9,7 @@ import numpy as np
 from app.tables.cells import MISSING_LABELS
 from app.tables.labels import level_order
 from app.tables.numbers import parse_number
+from app.tables.request import EncodingRequest
 from app.tables.table import Column, Kind, Style, iso_date
 from app.tables.text import Cell, fold, label, plain
 from core.values import Array
@@ -215,6 +216,14 @@ def is_constant(values: Array) -> bool:
     """Whether the values differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
     low, high = float(values.min()), float(values.max())
     return high - low <= 2 * float(np.finfo(np.float64).eps) * max(abs(low), abs(high))
+
+
+def scaling(values: Array, request: EncodingRequest) -> tuple[float, float]:
+    """What to take from a number column, and what to divide it by."""
+    if not request.standardize:
+        return 0.0, 1.0
+    centre, scale = centre_and_scale(values)
+    return centre if request.centre else 0.0, scale
 
 
 def centre_and_scale(values: Array) -> tuple[float, float]:

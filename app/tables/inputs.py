@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from app.tables.features import DAY, Feature, Input, centre_and_scale
+from app.tables.features import DAY, Feature, Input, scaling
 from app.tables.gaussian import Gaussian
+from app.tables.request import EncodingRequest
+from core.bulk import far_values
 from core.values import Array
 
 COMPLETIONS = 16
@@ -70,16 +72,14 @@ class Inputs:
     reach: float = 0.0
 
     @classmethod
-    def fit(
-        cls, features: Sequence[Feature], values: Values, standardize: bool, centre: bool
-    ) -> Self:
+    def fit(cls, features: Sequence[Feature], values: Values, request: EncodingRequest) -> Self:
         inputs = []
         for index, feature in enumerate(features):
             own = [Input(name, index, False) for name in feature.input_names()]
             if feature.kind != "category":
                 raw = values.columns[index] / (DAY if feature.kind == "date" else 1.0)
-                mean, sd = centre_and_scale(raw) if standardize else (0.0, 1.0)
-                own[0] = Input(feature.name, index, True, mean if centre else 0.0, sd)
+                bulk = raw[~far_values(raw)] if request.by_bulk else raw
+                own[0] = Input(feature.name, index, True, *scaling(bulk, request))
             inputs += own
         flagged = _often_missing(values)
         flags = [Input(f"{features[index].name}:missing", index, False) for index in flagged]
@@ -87,7 +87,7 @@ class Inputs:
         # A new row falls outside some range about 2 × plain / count of the time.
         margin = float(np.clip(1.5 * plain / max(count, 1), 0.02, 0.25))
         blank = Gaussian.fit(np.empty((0, 0)), 1.0)
-        space = cls(tuple(features), (*inputs, *flags), flagged, standardize, blank, margin)
+        space = cls(tuple(features), (*inputs, *flags), flagged, request.standardize, blank, margin)
         sample = space._own_inputs(values.take(sample_rows(count, len(inputs))))
         space = replace(space, joint=Gaussian.fit(sample, 1 + len(inputs) / 4))
         if plain < 2 or len(sample) < 2 * plain + 5:

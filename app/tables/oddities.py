@@ -9,6 +9,7 @@ from app.tables.dates import parse_date
 from app.tables.numbers import parse_number
 from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, label, listing, quote, quoted
+from core.bulk import far_values
 from core.values import Array, Note
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 99.99, 999.9, 999.99, 9999.9]
@@ -36,6 +37,25 @@ def sentinel_notes(columns: list[Column]) -> list[Note]:
         )
         for code, names in found.items()
     ]
+
+
+def far_notes(columns: list[Column], rows: Array) -> list[Note]:
+    """Values far from all the others that are no customary code. `rows` are their table's rows."""
+    places = []
+    for column in columns:
+        values = column.values
+        if (far := far_values(values)).any():
+            (found,) = (far & ~np.isin(values, _sentinels(values[~np.isnan(values)]))).nonzero()
+            places += [
+                f"{label(float(values[first]))} in row {rows[first] + 1} of {quote(column.name)}"
+                + f" (and {len(found) - 1:,} more)" * (len(found) > 1)
+                for first in found[:1]
+            ]
+    message = (
+        f"Some values lie far from all the others, and were kept: {listing(places, 10)}. If they "
+        "are mistakes, correct them, or upload with `missing` set to them."
+    )
+    return [Note("far_values", message)] if places else []
 
 
 def _date_sentinel_notes(column: Column) -> list[Note]:

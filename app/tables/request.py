@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class EncodingRequest:
-    """`centre` is false without an intercept; `drop_first_level` is true under a flat prior."""
+    """`centre` is false without an intercept; `drop_first_level` is true under a flat prior.
+
+    With `by_bulk`, a feature's few far values have no part in its centre and scale.
+    """
 
     target: str
     features: Sequence[str] | None = None
@@ -15,5 +18,6 @@ class EncodingRequest:
     classes: Sequence[str] | None = None
     standardize: bool = True
     centre: bool = True
+    by_bulk: bool = False
     drop_first_level: bool = False
     max_classes: int = 100

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from app.errors import InvalidError
-from app.tables.features import UNSEEN, Levels, as_category, centre_and_scale, is_constant
+from app.tables.features import UNSEEN, Levels, as_category, is_constant, scaling
 from app.tables.numbers import is_number
 from app.tables.options import bad_option
 from app.tables.request import EncodingRequest
@@ -58,8 +58,7 @@ def fit_target(
     if request.classes is not None:
         raise bad_option("classes", "`classes` are for classification. Drop them, or `task`.")
     values = _numbers(column)
-    centre, scale = centre_and_scale(values) if request.standardize else (0.0, 1.0)
-    centre = centre if request.centre else 0.0
+    centre, scale = scaling(values, request)
     if len(values) and is_constant(values):
         message = (
             f"The target {quote(column.name)} is {label(float(values[0]))} in every row, so the "

@@ -51,7 +51,22 @@ def nominal_seconds(problem: Problem, restart: Restart) -> float:
     return seconds
 
 
-def unit(problem: Problem, restart: Restart) -> Arrays:
+def units(problem: Problem, restart: Restart) -> list[Arrays]:
+    """A Gaussian fit bends to reach far targets, and heavy tails do not unbend it. So where there
+    are any, Student-t noise has a search of its own, which starts with them moved in."""
+    others = tuple(noise for noise in restart.noises if noise != "student_t")
+    parts = [restart.noises]
+    if problem.tamed and others and others != restart.noises:
+        parts = [others, ("student_t",)]
+    return [_unit(_opening(problem, part), restart._replace(noises=part)) for part in parts]
+
+
+def _opening(problem: Problem, noises: Sequence[str]) -> Problem:
+    """What the search under Gaussian noise fits."""
+    return problem.tamed if problem.tamed and tuple(noises) == ("student_t",) else problem
+
+
+def _unit(problem: Problem, restart: Restart) -> Arrays:
     model = build_model(problem, restart.hidden).with_noise("gaussian")
     rounds = ROUNDS if restart.hidden else 2 * ROUNDS
     if problem.prior.precision is not None and not search.learns_noise(problem):
@@ -73,7 +88,7 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
         arrays |= nested("current", current.to_arrays()) if current else {}
         return Step(arrays, done / legs, {})
 
-    for plain in search.run(problem, plain):  # noqa: B020
+    for plain in search.run(_opening(problem, noises), plain):  # noqa: B020
         yield step(2 * plain.round / plain.rounds)
     for noise in noises[len(modes) :]:
         if current is None:

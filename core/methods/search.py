@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from core.bulk import tamed_columns
 from core.covariance import Covariance, Dense, cholesky, invert_lower
 from core.energy import Energy
 from core.families.network import Network
@@ -83,7 +84,7 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
     for layer in layers:
         layer[:] = rng.standard_normal(layer.shape) / math.sqrt(len(layer))
     layers[-1] *= 0.3 * math.sqrt(problem.target_variance)
-    sample = problem.x[:: max(1, problem.rows // 2000)]
+    sample = tamed_columns(problem.x[:: max(1, problem.rows // 2000)])
     layers[0][1:] /= np.maximum(sample.std(axis=0), 1)[:, None]
     layers[0][0] -= sample.mean(axis=0) @ layers[0][1:]
     if isinstance(model.likelihood, Regression):

@@ -251,3 +251,19 @@ def test_a_job_that_fails_fails_again_as_a_new_job(client):
     assert first["id"] == second["id"]
     assert first["job_id"] != second["job_id"]
     assert "collinear" in problem(client.ask(second, "predictions", rows=COLLINEAR), 409)["detail"]
+
+
+@pytest.mark.parametrize(("column", "typo"), [("x", 1e4), ("y", 100), ("y", -1e4)])
+def test_one_typing_error_is_named_and_spoils_no_other_row(client, rng, column, typo):
+    x, z = rng.uniform(-2, 2, (2, 80))
+    columns = {"x": x, "z": z, "y": rng.normal(np.sin(2 * x) + z, 0.1)}
+    columns[column][6] = typo
+    new_x, new_z = rng.uniform(-1.8, 1.8, (2, 200))
+
+    model = client.fit(rows_of(**columns))
+
+    means = np.array([row["mean"] for row in client.predict(model, rows_of(x=new_x, z=new_z))])
+    assert np.sqrt(np.mean((means - np.sin(2 * new_x) - new_z) ** 2)) < 0.12
+    (message,) = (note["message"] for note in model["warnings"] if note["code"] == "far_values")
+    assert f"row 7 of '{column}'" in message
+    assert 0.5 < model["summary"]["relevance"]["x"] < 0.8
