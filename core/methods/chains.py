@@ -43,8 +43,8 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
     status = np.concatenate([result["status"] for result in results])
     measured, findings = _mixing(problem, plan, points, status)
     if model.network.hidden and not problem.classes and measured.ess:
-        # A Student-t predictive from n independent draws has about 1 + 4/n of their variance.
-        points = replace(points, widening=np.array(min(4 / measured.ess, MOST_WIDENING)))
+        # Chains that amount to a handful of draws have missed some spread; a few dozen have not.
+        points = replace(points, widening=np.array(min(16 / measured.ess**2, MOST_WIDENING)))
     return Fitted(
         Posterior.of(points, prior.names),
         weight_count=model.network.size,
