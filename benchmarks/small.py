@@ -4,10 +4,11 @@
 
 Each sample draws its training rows at random, and up to 500 of the other rows to test on. The
 tables are scikit-learn's diabetes, the UCI ones, and a linear truth with five inputs, two of them
-idle, and noise that makes up a third of its variance. The Gaussian process has a length scale an
-input. Figures are mean test log-likelihoods, with standard errors over the samples. A gain is the
-default's less the other's on the same rows, so above zero is better. Each size ends with the
-median gains over all its samples, since one overconfident fit can swamp a mean.
+idle, and noise that makes up a third of its variance; and Friedman's function of five among 20
+inputs. The Gaussian process has a length scale an input. Figures are mean test log-likelihoods,
+with standard errors over the samples. A gain is the default's less the other's on the same rows, so
+above zero is better. Each size ends with the median gains over all its samples, since one
+overconfident fit can swamp a mean.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, make_friedman1
 
 from benchmarks.cores import use_one_core
 from benchmarks.holdout import by_errorbar, by_peer
@@ -31,8 +32,8 @@ UCI = "concrete", "energy", "wine", "kin8nm", "power", "protein"
 SIZES = {
     15: ("linear", "diabetes", "concrete", "power"),
     50: ("linear", "diabetes", "yacht", *UCI),
-    150: ("linear", "diabetes", "yacht", *UCI),
-    350: ("diabetes",),
+    150: ("linear", "friedman", "diabetes", "yacht", *UCI),
+    350: ("friedman", "diabetes"),
     500: ("concrete", "wine", "kin8nm", "power", "protein"),
 }
 
@@ -45,6 +46,10 @@ def load(data: Path, name: str) -> Rows:
         rng, slopes = np.random.default_rng(0), np.array([1.0, -0.8, 0.6, 0.0, 0.0])
         x = rng.normal(size=(5000, len(slopes)))
         return Rows([f"x{i}" for i in range(len(slopes))], x, rng.normal(x @ slopes))
+    if name == "friedman":
+        return Rows(
+            [f"x{i}" for i in range(20)], *make_friedman1(5000, 20, noise=1, random_state=0)
+        )
     return table(data, name)
 
 

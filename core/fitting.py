@@ -17,7 +17,7 @@ from core.methods import (
     selection,
     weighing,
 )
-from core.methods.chosen import report, size_notes
+from core.methods.chosen import limitations, report
 from core.methods.laplace import Mode
 from core.methods.restarts import Restart
 from core.model import build_model
@@ -42,7 +42,8 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
             least_squares.require_full_rank(build_model(problem).network, problem.x)
         elif (weigher := WEIGHERS.get(problem.method.name)) and not weigher.needs_modes(problem):
             return _weighing(problem, 0.0, [])
-        return _searching(problem, SIZING, 0.0, [], selection.first_restarts(problem))
+        first = selection.first_restarts(problem) + selection.screened_restarts(problem)
+        return _searching(problem, SIZING, 0.0, [], first)
     phase, reached = carried["phase"].item(), float(carried["reached"])
     found = restarts.unpack(carried)
     if phase == WEIGHING:
@@ -113,7 +114,7 @@ def _sampled(problem: Problem, found: Sequence[Mode], results: Sequence[Arrays])
         fitted,
         effective_parameters=float(np.mean([mode.determined for mode in blended[0][0].modes])),
         chosen=chosen,
-        notes=fitted.notes + size_notes(problem, found),
+        notes=fitted.notes + limitations(problem, found),
     )
 
 

@@ -54,8 +54,10 @@ class Model:
         return cls(Network(**network), kind(**likelihood))
 
 
-def build_model(problem: Problem, hidden: tuple[int, ...] | None = None) -> Model:
-    """The model that the problem names, or that with other hidden layers.
+def build_model(
+    problem: Problem, hidden: tuple[int, ...] | None = None, idle: tuple[int, ...] = ()
+) -> Model:
+    """The model that the problem names, or that with other hidden layers and no `idle` inputs.
 
     Where the problem leaves them open, it is linear with Gaussian noise.
     """
@@ -66,7 +68,10 @@ def build_model(problem: Problem, hidden: tuple[int, ...] | None = None) -> Mode
         else Regression(problem.noise.precision or 1 / problem.target_variance)
     )
     network = Network(
-        powers=tuple(family.degree if numeric else 1 for numeric in problem.numeric),
+        powers=tuple(
+            0 if i in idle else family.degree if numeric else 1
+            for i, numeric in enumerate(problem.numeric)
+        ),
         hidden=family.hidden if hidden is None else hidden,
         outputs=likelihood.outputs,
         activation=family.activation,

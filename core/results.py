@@ -40,6 +40,7 @@ class Candidate(NamedTuple):
     restarts: int
     elpd_loo: float
     weight: float
+    left_out: tuple[str, ...]
 
 
 class Chosen(NamedTuple):

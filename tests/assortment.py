@@ -21,6 +21,12 @@ MIXED = rows_of(
     y=_a + 0.3 * _noise,
 )
 
+_many = np.random.default_rng(1).uniform(-2, 2, (12, 60))
+SPARSE = rows_of(
+    **{f"x{index}": column for index, column in enumerate(_many)},
+    y=np.sin(2 * _many[3]) + _many[8] + 0.1 * np.resize(_noise, 60),
+)
+
 LINEAR = {"family": {"kind": "linear"}, "noise": {"kind": "gaussian"}}
 FIXED = LINEAR | {"prior": {"precision": 2}, "noise": {"precision": 11}, "standardize": False}
 _CLASSES = {"family": {"kind": "linear"}}
@@ -32,6 +38,7 @@ _HYPOTHESES = [
 ]
 REQUESTS = {
     "blend": (SINE, {}),
+    "screened": (SPARSE, {}),
     "line": (LINE, FIXED),
     "flat": (LINE, LINEAR | {"prior": {"kind": "flat"}}),
     "map": (LINE, FIXED | {"inference": {"method": "map"}}),

@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 
@@ -41,3 +42,8 @@ def make_client(tmp_path):
         yield lambda data_dir=tmp_path, **settings: stack.enter_context(
             _open_client(data_dir, **settings)
         )
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

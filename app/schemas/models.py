@@ -81,6 +81,7 @@ class Candidate(Shape):
     restarts: int
     elpd_loo: float | None
     weight: float = Field(description="Its share of the blend.")
+    left_out: list[str] = Field([], description="The features that it does without.")
 
 
 class Chosen(Shape):

@@ -50,10 +50,11 @@ class Draws(NamedTuple):
 def weight_names(model: Model, units: Units) -> list[str]:
     network = model.network
     if network.hidden:
+        sources = [[i for i, _ in network.terms], *map(range, network.hidden)]
         return [
-            f"b{layer}[{j}]" if i == 0 else f"w{layer}[{i - 1},{j}]"
-            for layer, (fan_in, count) in enumerate(network.shapes, 1)
-            for i in range(fan_in)
+            f"b{layer}[{j}]" if i is None else f"w{layer}[{i},{j}]"
+            for layer, (_, count) in enumerate(network.shapes, 1)
+            for i in (None, *sources[layer - 1])
             for j in range(count)
         ]
     terms = ["intercept"] * network.intercept + [

@@ -32,8 +32,8 @@ ACTIVATIONS = {
 
 @dataclass(frozen=True)
 class Network:
-    """`powers[i]` is the highest power taken of input i. Only a network without hidden layers
-    may lack an `intercept`."""
+    """`powers[i]` is the highest power taken of input i, or 0 to leave it out. Only a network
+    without hidden layers may lack an `intercept`."""
 
     powers: tuple[int, ...]
     hidden: tuple[int, ...] = ()
@@ -61,6 +61,11 @@ class Network:
         """The (input, power) of each row of the design after the constant."""
         return [(i, power + 1) for i, top in enumerate(self.powers) for power in range(top)]
 
+    @cached_property
+    def idle(self) -> tuple[int, ...]:
+        """The inputs that are left out."""
+        return tuple(i for i, top in enumerate(self.powers) if not top)
+
     def layers(self, weights: Array) -> list[Array]:
         """Views of (..., size) weights as (..., fan-in, units) matrices."""
         return [
@@ -71,7 +76,7 @@ class Network:
     def design(self, x: Array) -> Array:
         """The first layer's (fan-in, rows) input, for x of (rows, inputs)."""
         design = np.ones((self.shapes[0][0], len(x)))
-        if len(self.terms) == len(self.powers):
+        if set(self.powers) == {1}:
             design[int(self.intercept) :] = x.T
         else:
             for row, (i, power) in enumerate(self.terms, int(self.intercept)):

@@ -23,7 +23,7 @@ def sampled_hidden(problem: Problem, mode: Search) -> tuple[int, ...]:
     if problem.family.kind != "auto" or problem.method.name != "hmc" or len(network.hidden) != 2:
         return network.hidden
     # The width u that gives so many weights: u² + u·others.
-    others = len(network.powers) + network.outputs + 2
+    others = len(network.terms) + network.outputs + 2
     width = (math.sqrt(others**2 + 4 * WEIGHTS_A_ROW * problem.rows) - others) / 2
     width = min(width, by_rows(WIDEST, problem.rows))
     # The kernels take units four at a time.

@@ -11,7 +11,7 @@ from core.leave_one_out import duplicate_notes
 from core.likelihoods import Regression
 from core.members import Gaussian
 from core.methods import laplace, selection
-from core.methods.chosen import report, size_notes
+from core.methods.chosen import limitations, report
 from core.methods.laplace import Mode
 from core.methods.search import learns_noise
 from core.posterior import Posterior
@@ -120,7 +120,7 @@ def finish(problem: Problem, found: Sequence[Mode]) -> Fitted:
             Diagnostics(loo_coverage=diagnostics.loo_coverage(loo)),
             diagnostics.calibration(problem, loo) + _interpolation(problem, modes[0]),
         ),
-        notes=notes + size_notes(problem, found) + duplicate_notes(problem),
+        notes=notes + limitations(problem, found) + duplicate_notes(problem),
     )
 
 

@@ -23,11 +23,15 @@ PATIENT_SECONDS = 1.0
 
 
 class Restart(NamedTuple):
-    """`noises` are the kinds to report a mode for; for classes, just "gaussian"."""
+    """`noises` are the kinds to report a mode for; for classes, just "gaussian".
+
+    `idle` are the inputs to leave out.
+    """
 
     hidden: tuple[int, ...]
     number: int
     noises: tuple[str, ...]
+    idle: tuple[int, ...] = ()
 
 
 def _step_seconds(rows: int, network: Network) -> float:
@@ -41,7 +45,7 @@ def _step_seconds(rows: int, network: Network) -> float:
 
 def nominal_seconds(problem: Problem, restart: Restart) -> float:
     """What a restart costs on a nominal core. Budgets are spent in these, never by the clock."""
-    model = build_model(problem, restart.hidden).with_noise("gaussian")
+    model = build_model(problem, restart.hidden, restart.idle).with_noise("gaussian")
     steps = search.STEPS_A_ROUND if restart.hidden else 1 + bool(problem.classes)
     rounds = 1 if search.is_least_squares(model) else ROUNDS
     seconds = rounds * steps * _step_seconds(problem.rows, model.network)
@@ -67,7 +71,7 @@ def _opening(problem: Problem, noises: Sequence[str]) -> Problem:
 
 
 def _unit(problem: Problem, restart: Restart) -> Arrays:
-    model = build_model(problem, restart.hidden).with_noise("gaussian")
+    model = build_model(problem, restart.hidden, restart.idle).with_noise("gaussian")
     rounds = ROUNDS if restart.hidden else 2 * ROUNDS
     if problem.prior.precision is not None and not search.learns_noise(problem):
         patience = PATIENT_SECONDS / nominal_seconds(problem, restart)

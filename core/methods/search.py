@@ -85,6 +85,8 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
         layer[:] = rng.standard_normal(layer.shape) / math.sqrt(len(layer))
     layers[-1] *= 0.3 * math.sqrt(problem.target_variance)
     sample = tamed_columns(problem.x[:: max(1, problem.rows // 2000)])
+    if network.idle:
+        sample = np.delete(sample, network.idle, axis=1)
     layers[0][1:] /= np.maximum(sample.std(axis=0), 1)[:, None]
     layers[0][0] -= sample.mean(axis=0) @ layers[0][1:]
     if isinstance(model.likelihood, Regression):

@@ -11,10 +11,13 @@ from scipy.special import softmax
 from core.methods.laplace import Mode
 from core.methods.restarts import Restart, nominal_seconds
 from core.methods.schedule import CHAINS, by_rows
+from core.methods.screening import idle_inputs
 from core.problem import Problem
 from core.values import Array
 
 Shape = tuple[int, ...]
+# The inputs that a network leaves out.
+Idle = tuple[int, ...]
 
 # Sizes are tried a rung at a time, for as long as the largest so far keep a share of the blend.
 LADDER: tuple[tuple[Shape, ...], ...] = (
@@ -39,15 +42,18 @@ EVIDENCE_SHARE, CLASS_EVIDENCE_SHARE = 0.45, 0.8
 SPENT_EVIDENCE_SHARES = {0.5: EVIDENCE_SHARE, 0.75: 0.7}
 # Among many networks one fits a few rows well by luck, so a linear model starts so many nats ahead.
 LINEAR_LEAD = 2.5
+# Screening has seen the rows, so its networks pay this share of ln(the subsets it could have kept).
+SCREENING_SHARE = 0.5
 # Two layers gain about this much more than one, in nats a row, from being sampled.
 DEPTH_BONUS = 0.1
 
 
 class Contender(NamedTuple):
-    """The restarts of one size under one noise model."""
+    """The restarts of one size, on the same inputs, under one noise model."""
 
     hidden: Shape
     noise: str | None
+    idle: Idle
     modes: list[Mode]
 
     @property
@@ -67,14 +73,16 @@ def mode_score(mode: Mode) -> float:
         return loo + CLASS_EVIDENCE_SHARE * gap
     spent = mode.determined / max(mode.loo.shape[1], 1) if gap < 0 else 0.0
     share = np.interp(spent, list(SPENT_EVIDENCE_SHARES), list(SPENT_EVIDENCE_SHARES.values()))
-    return loo + float(share) * gap + LINEAR_LEAD * (not model.network.hidden)
+    subsets = math.comb(len(model.network.powers), len(model.network.idle))
+    lead = LINEAR_LEAD * (not model.network.hidden) - SCREENING_SHARE * math.log(subsets)
+    return loo + float(share) * gap + lead
 
 
 def contenders_of(modes: Sequence[Mode]) -> list[Contender]:
-    found: dict[tuple[Shape, str | None], list[Mode]] = {}
+    found: dict[tuple[Shape, str | None, Idle], list[Mode]] = {}
     for mode in modes:
-        model = mode.search.model
-        found.setdefault((model.network.hidden, model.noise), []).append(mode)
+        network, noise = mode.search.model.network, mode.search.model.noise
+        found.setdefault((network.hidden, noise, network.idle), []).append(mode)
     return [Contender(*key, alike) for key, alike in found.items()]
 
 
@@ -114,7 +122,7 @@ def _winner(problem: Problem, contenders: Sequence[Contender]) -> Contender:
         bonus = DEPTH_BONUS * problem.rows
         best = max(contenders, key=lambda each: each.score + bonus * (len(each.hidden) == 2))
     for plain in contenders:
-        if plain is not best and (plain.hidden, plain.noise) == (best.hidden, "gaussian"):
+        if plain is not best and plain[:3] == (best.hidden, "gaussian", best.idle):
             error = np.sqrt(problem.rows) * np.std(best.pointwise - plain.pointwise)
             return best if best.score - plain.score > 3 + min(error, 0.05 * problem.rows) else plain
     return best
@@ -132,10 +140,12 @@ def wanted_restarts(problem: Problem, restart: Restart) -> int:
     return problem.method.restarts or min(max(affordable, 1), RESTARTS)
 
 
-def _affordable(problem: Problem, shapes: Sequence[Shape], seconds: float) -> list[Restart]:
+def _affordable(
+    problem: Problem, shapes: Sequence[Shape], seconds: float, idle: Idle = ()
+) -> list[Restart]:
     chosen = []
     for hidden in shapes:
-        restart = Restart(hidden, 0, noise_kinds(problem))
+        restart = Restart(hidden, 0, noise_kinds(problem), idle)
         cost = nominal_seconds(problem, restart)
         if cost <= seconds or not hidden:
             chosen.append(restart)
@@ -155,26 +165,35 @@ def first_restarts(problem: Problem) -> list[Restart]:
     return [first._replace(number=k) for k in range(wanted_restarts(problem, first))]
 
 
-def restarts_made(modes: Sequence[Mode]) -> Counter[Shape]:
-    """How many restarts each size has had."""
-    made: Counter[Shape] = Counter()
+def screened_restarts(problem: Problem) -> list[Restart]:
+    """The first networks again, without the inputs that screening finds idle."""
+    idle = idle_inputs(problem) if problem.family.kind == "auto" else ()
+    return _affordable(problem, LADDER[0][1:], _budget(problem), idle) if idle else []
+
+
+def restarts_made(modes: Sequence[Mode]) -> Counter[tuple[Shape, Idle]]:
+    """How many restarts each size has had, on each set of inputs."""
+    made: Counter[tuple[Shape, Idle]] = Counter()
     for each in contenders_of(modes):
-        made[each.hidden] = max(made[each.hidden], len(each.modes))
+        made[each.hidden, each.idle] = max(made[each.hidden, each.idle], len(each.modes))
     return made
 
 
 def _seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
     noises = noise_kinds(problem)
     spent = (
-        nominal_seconds(problem, Restart(h, 0, noises)) * n for h, n in restarts_made(modes).items()
+        nominal_seconds(problem, Restart(h, 0, noises, idle)) * n
+        for (h, idle), n in restarts_made(modes).items()
     )
     return _budget(problem) - sum(spent)
 
 
 def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
-    contenders, made = contenders_of(modes), restarts_made(modes)
-    top = max((k for k, rung in enumerate(LADDER) if made.keys() & rung), default=len(LADDER))
+    contenders = contenders_of(modes)
+    idle = max(contenders, key=lambda each: (bool(each.hidden), each.score)).idle
+    tried = {each.hidden for each in contenders}
+    top = max((k for k, rung in enumerate(LADDER) if tried & set(rung)), default=len(LADDER))
     if problem.family.kind != "auto" or top + 1 >= len(LADDER):
         return []
     if top and problem.rows < 4 * math.prod(LADDER[top + 1][0]):
@@ -183,9 +202,8 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     shares = zip(contenders, _shares(problem, contenders), strict=True)
     if sum(share for each, share in shares if each.hidden in largest) < CLIMBING_SHARE:
         return []
-    return _affordable(
-        problem, LADDER[top + 1], (0.45 if top else 0.7) * _seconds_left(problem, modes)
-    )
+    seconds = (0.45 if top else 0.7) * _seconds_left(problem, modes)
+    return _affordable(problem, LADDER[top + 1], seconds, idle)
 
 
 def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
@@ -195,7 +213,7 @@ def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
         return []
     if _one_model(problem):
         best = _winner(problem, contenders)
-        again = Restart(best.hidden, 0, (best.noise or "gaussian",))
+        again = Restart(best.hidden, 0, (best.noise or "gaussian",), best.idle)
         count = wanted_restarts(problem, again)
         if problem.method.restarts is None:
             spare = _seconds_left(problem, modes) + SECONDS[2000]
@@ -203,21 +221,25 @@ def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
         return [again._replace(number=k) for k in range(1, count)]
     shares = list(zip(contenders, _shares(problem, contenders), strict=True))
     options = {}
-    for hidden in made.keys() - {()}:
-        own = [(each.noise or "gaussian", share) for each, share in shares if each.hidden == hidden]
+    for hidden, idle in made.keys() - {((), ())}:
+        own = [
+            (each.noise or "gaussian", share)
+            for each, share in shares
+            if (each.hidden, each.idle) == (hidden, idle)
+        ]
         noises = tuple(noise for noise, share in own if share >= LEAST_SHARE)
         if noises:
-            options[Restart(hidden, 0, noises)] = sum(share for _, share in own)
+            options[Restart(hidden, 0, noises, idle)] = sum(share for _, share in own)
     seconds, chosen = _seconds_left(problem, modes), []
     while options:
         # The size whose restarts each carry the most weight gains the most from one more.
-        restart = max(sorted(options), key=lambda r: options[r] / made[r.hidden])
-        cost = nominal_seconds(problem, restart)
-        if cost > seconds or options[restart] / made[restart.hidden] < 0.8 / MOST_RESTARTS / 1.5:
+        restart = max(sorted(options), key=lambda r: options[r] / made[r.hidden, r.idle])
+        cost, number = nominal_seconds(problem, restart), made[restart.hidden, restart.idle]
+        if cost > seconds or options[restart] / number < 0.8 / MOST_RESTARTS / 1.5:
             del options[restart]
             continue
-        chosen.append(restart._replace(number=made[restart.hidden]))
-        made[restart.hidden] += 1
+        chosen.append(restart._replace(number=number))
+        made[restart.hidden, restart.idle] += 1
         seconds -= cost
     return chosen
 
@@ -230,7 +252,7 @@ def blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, floa
         auto = problem.family.kind == "auto"
         judged = [each._replace(modes=each.modes[:1]) if auto else each for each in contenders]
         best = _winner(problem, judged)
-        return [(each, 1.0) for each in contenders if each[:2] == best[:2]]
+        return [(each, 1.0) for each in contenders if each[:3] == best[:3]]
     shares = _shares(problem, contenders)
     shares[shares < min(LEAST_SHARE, shares.max())] = 0
     order = np.argsort(-shares, kind="stable")

@@ -24,6 +24,7 @@ FAMILIES = {
     "no intercept": {"powers": (1, 1), "intercept": False},
     "polynomial": {"powers": (3, 1)},
     "one layer": {"powers": (1, 1), "hidden": (3,)},
+    "an idle input": {"powers": (0, 1), "hidden": (3,)},
     "three layers": {"powers": (1, 1), "hidden": (2, 3, 2)},
 } | {
     f"two {name} layers": {"powers": (1, 1), "hidden": (3, 2), "activation": name}

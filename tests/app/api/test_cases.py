@@ -22,11 +22,6 @@ uncertain_methods = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def network(*hidden):
     return {"kind": "network", "hidden": list(hidden)}
 
