@@ -169,10 +169,15 @@ def seconds(run: Runner, steps: int) -> float:
 
 
 def peak_rate() -> float:
-    """Multiply-adds a second in a large float32 matrix product."""
+    """Multiply-adds a second in a large float32 matrix product, by the faster of NumPy and JAX.
+
+    OpenBLAS reaches only half the rate on a processor whose AVX-512 it does not recognise.
+    """
     matrix = np.random.default_rng(0).random((1536, 1536), np.float32)
-    timer = timeit.Timer(lambda: matrix @ matrix, timer=time.process_time)
-    return len(matrix) ** 3 / min(timer.repeat(ROUNDS, number=1))
+    placed = jnp.asarray(matrix)
+    products = (lambda: matrix @ matrix, lambda: (placed @ placed).block_until_ready())
+    timers = (timeit.Timer(product, timer=time.process_time) for product in products)
+    return len(matrix) ** 3 / min(min(timer.repeat(ROUNDS, number=1)) for timer in timers)
 
 
 def measure(case: Case, name: str) -> dict[str, Any]:
