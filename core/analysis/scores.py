@@ -37,11 +37,13 @@ def crps(mixture: Mixture, y: Array) -> Array:
     tail = 2 * np.exp(student_log_density(z * z, dof)) * (1 + z * z / dof) / (1 - 1 / dof)
     distance = (mixture.scale * (z * (2 * student_cdf(z, dof) - 1) + tail)) @ mixture.weights
 
+    # The nodes are as fine as a typical component, and reach far enough for the widest.
     centre = mixture.location @ mixture.weights
-    width = np.sqrt(
-        (mixture.scale**2 + (mixture.location - centre[:, None]) ** 2) @ mixture.weights
-    )
-    nodes, step = np.linspace(-7, 7, 57, retstep=True)
+    log_widths = np.log(np.hypot(mixture.scale, mixture.location - centre[:, None]))
+    typical = log_widths @ mixture.weights
+    width, step = np.exp(typical), 0.25
+    reach = 7 + min(np.max(log_widths.max(axis=1) - typical), 20)
+    nodes = step * np.arange(-round(reach / step), round(reach / step) + 1)
     spread = np.empty(len(y))
     for rows in row_blocks(len(y), len(nodes) * min(len(mixture.weights), 100)):
         points = centre[rows, None] + 0.5 * width[rows, None] * np.sinh(nodes)

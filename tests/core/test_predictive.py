@@ -95,6 +95,16 @@ def test_crps_is_the_integral_that_defines_it(mixture):
     assert_allclose(crps(mixture, y), expected, rtol=5e-3)
 
 
+def test_crps_survives_a_rare_component_that_is_far_wider(mixture):
+    y = np.array([5.0, -3.0, 7.5])
+    stray = union([mixture, replace(mixture, scale=1e5 * mixture.scale)], [0.999, 0.001])
+    points, weights = spread_from(y)
+
+    expected = (exact_cdf(stray, points) - (points > y[:, None])) ** 2 @ weights
+
+    assert_allclose(crps(stray, y), expected, rtol=0.02)
+
+
 def test_a_union_and_a_fold_mix_their_parts(mixture):
     points, other = np.full((3, 1), 5.5), mixture.rescaled(1.0, 0.5)
     own = exact_cdf(mixture, points)
