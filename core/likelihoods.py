@@ -31,13 +31,14 @@ class Regression:
 
     If `varying`, output 1 is s(x) and a row's variance is exp(s)/β + `floor`. `slack` is added to
     each squared residual: a fit passes the variance of its own mean there, so that rows it has
-    bent to do not pass for noiseless.
+    bent to do not pass for noiseless. `ceiling` bounds the variance that a draw predicts.
     """
 
     precision: float = 1.0
     dof: float = math.inf
     varying: bool = False
     floor: float = 0.0
+    ceiling: float = math.inf
 
     @property
     def outputs(self) -> int:

@@ -27,6 +27,7 @@ def from_points(
     if likelihood.varying:
         limited = np.clip(outputs[:, 1].T, -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
         variance = np.exp(limited, order="C") * variance + likelihood.floor
+        variance = np.minimum(variance, likelihood.ceiling, out=variance)
     noise_variance = variance / (1 - 2 / dof)
     return Mixture(weights, dof, location, np.sqrt(variance), noise_variance, 0 * location)
 

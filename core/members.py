@@ -24,7 +24,7 @@ class Points:
     `log_weights` is None where all count alike. `log_posterior` ranks the points by density, up to
     a constant. `noise_precision` and `noise_dof` are ignored for classes. Points stored as float32
     were sampled with the compiled network, and predict with it. `widening` is the share of the
-    points' own variance that is added to a predicted number's, for what a short run has not seen.
+    points' own variance that is added to a predicted number's, for their mean's Monte Carlo error.
     """
 
     kind: ClassVar[str] = "points"

@@ -43,8 +43,8 @@ def finish(problem: Problem, results: Sequence[Arrays]) -> Fitted:
     status = np.concatenate([result["status"] for result in results])
     measured, findings = _mixing(problem, plan, points, status)
     if model.network.hidden and not problem.classes and measured.ess:
-        # Chains that amount to a handful of draws have missed some spread; a few dozen have not.
-        points = replace(points, widening=np.array(min(16 / measured.ess**2, MOST_WIDENING)))
+        # The mean of the draws has a Monte Carlo error of its own: 1/ESS of their variance.
+        points = replace(points, widening=np.array(min(1 / measured.ess, MOST_WIDENING)))
     return Fitted(
         Posterior.of(points, prior.names),
         weight_count=model.network.size,

@@ -41,10 +41,13 @@ def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -
     )
 
 
-def _floored(problem: Problem, model: Model) -> Model:
-    """Put a floor under a network's input-dependent noise, or it collapses on tied targets.
+def _bounded(problem: Problem, model: Model) -> Model:
+    """Put a floor and a ceiling on a network's input-dependent noise.
 
-    A target that comes in steps finer than its noise was rounded, and has the rounding's at least.
+    Without the floor it collapses on tied targets. A target that comes in steps finer than its
+    noise was rounded, and has the rounding's at least. Between and beyond the rows, a few draws'
+    log variance strays so high that they alone would set the mean variance. The ceiling is the
+    square of the target's range.
     """
     noise = model.likelihood
     if not (isinstance(noise, Regression) and noise.varying and model.network.hidden):
@@ -52,7 +55,8 @@ def _floored(problem: Problem, model: Model) -> Model:
     gaps = np.diff(np.unique(problem.y))
     rounding = float(np.median(gaps)) ** 2 / 12 if len(gaps) else 0.0
     floor = max(LEAST_NOISE_SHARE / noise.precision, rounding * (rounding * noise.precision < 1))
-    return replace(model, likelihood=replace(noise, floor=floor))
+    ceiling = max(float(gaps.sum()) ** 2, 1 / noise.precision)
+    return replace(model, likelihood=replace(noise, floor=floor, ceiling=ceiling))
 
 
 def _state(model: Model, chain: Chain, rng: np.random.Generator) -> Arrays:
@@ -64,7 +68,7 @@ def start(problem: Problem, mode: Search, number: int) -> Arrays:
     """The state of chain `number`, at a mode or, where that is safe, scattered about it."""
     rng = problem.generator(CHAIN_STREAM, number)
     mode = growth.widen(problem, mode, growth.sampled_hidden(problem, mode), rng)
-    model, size = _floored(problem, mode.model), len(mode.weights)
+    model, size = _bounded(problem, mode.model), len(mode.weights)
     noise = model.likelihood if isinstance(model.likelihood, Regression) else Regression()
     prior = build_prior(problem, model.network)
     status = np.zeros(1, compiled.STATUS)

@@ -92,3 +92,15 @@ def test_hmc_with_nothing_else_chosen_predicts_nearly_as_well_as_the_truth():
     found = held_out_score(x, y, 120, method=Method("hmc", chains=2, warmup=100, draws=100))
 
     assert found > stats.norm(0, 0.2).logpdf(noise[120:]).mean() - 0.3
+
+
+def test_stray_draws_of_a_networks_noise_do_not_set_the_deviation():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 6))
+    y = 0.1 * np.exp(1.5 * x[:, 0]) * rng.normal(size=len(x))
+    choices = {"family": Family("network", hidden=(12,)), "noise": Noise("heteroscedastic")}
+    method = Method("hmc", chains=2, warmup=300, draws=200)
+
+    posterior = fit(problem(x, y, method=method, **choices)).posterior
+
+    assert posterior.predict(4 * x).moments().noise_sd.max() < 1.001 * np.ptp(y)
