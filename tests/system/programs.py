@@ -45,6 +45,12 @@ def is_gone(process):
     return True
 
 
+def sockets_of(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.net_connections()
+    return []
+
+
 class Program:
     """One command, in a process group of its own as under a shell, with its log in a file."""
 
@@ -79,9 +85,8 @@ class Program:
     def worker_at(self, address):
         port = int(address.rpartition(":")[2])
         for process in self.family()[1:]:
-            with suppress(psutil.NoSuchProcess):
-                if any(each.laddr.port == port for each in process.net_connections()):
-                    return process
+            if any(each.laddr.port == port for each in sockets_of(process)):
+                return process
         return None
 
     def end(self, number=signal.SIGTERM, group=False):

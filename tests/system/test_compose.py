@@ -18,7 +18,18 @@ from app.storage.schema import blobs
 from app.storage.store import Store
 from tests.app.storage.databases import free_port, until
 from tests.client import ok, problem
-from tests.system.programs import KEY, ROOT, Program, Service, chain, finish, line, mid_chain, saved
+from tests.system.programs import (
+    KEY,
+    ROOT,
+    Program,
+    Service,
+    chain,
+    finish,
+    line,
+    mid_chain,
+    saved,
+    sockets_of,
+)
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 
@@ -70,7 +81,7 @@ def test_health_checks_pass_and_nothing_listens_beyond_its_address(stack):
         check = SERVICES["worker"]["healthcheck"]["test"][1].replace("/tmp/heartbeat", beat)
         until(lambda check=check: subprocess.run(check, shell=True).returncode == 0)
     programs = [stack.scheduler, *stack.workers, *stack.apis]
-    sockets = [s for program in programs for p in program.family() for s in p.net_connections()]
+    sockets = [s for program in programs for p in program.family() for s in sockets_of(p)]
 
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
