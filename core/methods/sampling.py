@@ -55,7 +55,7 @@ def _bounded(problem: Problem, model: Model) -> Model:
     gaps = np.diff(np.unique(problem.y))
     rounding = float(np.median(gaps)) ** 2 / 12 if len(gaps) else 0.0
     floor = max(LEAST_NOISE_SHARE / noise.precision, rounding * (rounding * noise.precision < 1))
-    ceiling = max(float(gaps.sum()) ** 2, 1 / noise.precision)
+    ceiling = max(float(np.ptp(problem.y)) ** 2, 1 / noise.precision)
     return replace(model, likelihood=replace(noise, floor=floor, ceiling=ceiling))
 
 
