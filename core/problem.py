@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from core import bulk
+from core.preprocessing import outliers
 from core.values import Array
 
 
@@ -88,9 +88,9 @@ class Problem:
         return spread if spread > 0 else 1.0
 
     @cached_property
-    def tamed(self) -> "Problem | None":
+    def winsorised(self) -> "Problem | None":
         """The problem with its far targets moved in, if it has any."""
-        y = self.y if self.classes else bulk.tamed(self.y)
+        y = self.y if self.classes else outliers.winsorised(self.y)
         return None if y is self.y else replace(self, y=y)
 
     def generator(self, *key: int) -> np.random.Generator:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.bulk import tamed_columns
 from core.members import Points
 from core.model import Model
+from core.preprocessing.outliers import winsorised_columns
 from core.problem import Problem
 from core.values import Array
 
@@ -28,7 +28,7 @@ def relevance(problem: Problem, terms: Sequence[tuple[Model, Array, float]]) -> 
         slopes += share * model.network.sensitivity(weights, x)[:outputs]
     if outputs > 1:
         slopes -= slopes.mean(axis=0)
-    by_input = np.square(slopes).mean(axis=(0, 2)) * tamed_columns(x).var(axis=0)
+    by_input = np.square(slopes).mean(axis=(0, 2)) * winsorised_columns(x).var(axis=0)
     totals = np.bincount(problem.input_features, by_input, len(problem.feature_names))
     shares = totals / totals.sum() if totals.sum() > 0 else totals
     return dict(zip(problem.feature_names, shares.tolist(), strict=True))

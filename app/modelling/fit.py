@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from app.encoding.training import fit_encoder
 from app.modelling import rules
 from app.modelling.hypotheses import Enumeration
 from app.modelling.problems import build_problem, encoding_request, explained
 from app.modelling.report import fitted_figures, report
 from app.modelling.stored import Part, StoredModel
 from app.schemas.models import ModelSpec
-from app.tables.encoding import fit_encoder
 from app.tables.table import Table
 from core import fitting
 from core.problem import Problem

@@ -5,13 +5,13 @@ from typing import NoReturn
 
 import numpy as np
 
+from app.encoding.features import OTHER, UNSEEN, Levels, as_category, number_feature
+from app.encoding.inputs import Inputs, Values
+from app.encoding.training import MOST_LEVELS, Encoder, EncodingRequest, Feature, fit_encoder
 from app.modelling.problems import encoding_request, explained
 from app.modelling.rules import refuse
 from app.schemas.models import ModelSpec
 from app.schemas.specs import HypothesesFamily
-from app.tables.encoding import MOST_LEVELS, Encoder, EncodingRequest, Feature, fit_encoder
-from app.tables.features import OTHER, UNSEEN, Levels, as_category, number_feature
-from app.tables.inputs import Inputs, Values
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, label, match_names, quote, quoted
 from core.families.hypotheses import Hypotheses, Hypothesis

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.encoding.training import COMPLETIONS
 from app.errors import InvalidError
 from app.modelling.stored import Part, StoredModel
-from app.tables.encoding import COMPLETIONS
 from app.tables.table import Table
 from core.blocks import row_blocks
 from core.predictive import ClassMixture, Mixture, Predictive, union

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from app.encoding.training import Encoder, EncodingRequest, Training
 from app.errors import Fault, InvalidError
 from app.schemas.models import ModelSpec
-from app.tables.encoding import Encoder, EncodingRequest, Training
 from app.tables.text import label
 from core.problem import Family, Method, Noise, Prior, Problem
 from core.values import InputsError, ModelError
@@ -27,7 +27,7 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
         classes=None if spec.classes is None else tuple(map(label, spec.classes)),
         standardize=spec.standardize or free_to_scale,
         centre=getattr(spec.family, "intercept", True),
-        by_bulk=learned and spec.family.kind in ("auto", "network"),
+        robust_scaling=learned and spec.family.kind in ("auto", "network"),
         drop_first_level=flat,
         max_classes=max_classes,
     )

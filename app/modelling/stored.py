@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.tables.encoding import Encoder
+from app.encoding.training import Encoder
 from app.tables.table import Expected
 from core.analysis.weights import Units
 from core.posterior import Posterior, nested, under

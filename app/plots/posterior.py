@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from app.encoding.training import Training
 from app.modelling.problems import build_problem
 from app.modelling.rules import refuse
 from app.modelling.stored import Part
@@ -13,7 +14,6 @@ from app.plots import hypotheses, style, weights
 from app.plots.style import short
 from app.plots.subject import Subject
 from app.schemas.models import ModelSpec
-from app.tables.encoding import Training
 from core.analysis.weights import weight_names
 from core.families.hypotheses import Hypotheses
 from core.members import Gaussian, Points

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from app.encoding.features import DAY, Feature
 from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.rules import refuse
 from app.plots.style import PIXELS_AN_INCH, short
 from app.plots.subject import Subject
-from app.tables.features import DAY, Feature
 from app.tables.table import Column, Table
 from app.tables.text import listing, match_names, quote, quoted
 from core.families.hypotheses import Hypotheses

@@ -1,1 +1,1 @@
-"""Reading tables as people have them, and turning their columns into a model's inputs."""
+"""From a file or JSON rows to typed columns."""

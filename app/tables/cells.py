@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.errors import Fault
-from app.tables.dates import is_date, parse_hours
-from app.tables.numbers import is_number
+from app.tables.columns.dates import is_date, parse_hours
+from app.tables.columns.numbers import is_number
 from app.tables.options import ReadOptions
 from app.tables.text import Cell, label, place
 from core.values import Array, Note

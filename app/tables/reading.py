@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
-from app.tables.columns import MOST_FAULTS, read_column, read_expected
-from app.tables.delimited import delimited_rows
-from app.tables.grid import read_grid
-from app.tables.oddities import ends_in_totals, lone_column_notes, sentinel_notes
+from app.tables.columns.data_warnings import ends_in_totals, lone_column_notes, sentinel_notes
+from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
+from app.tables.formats.delimited import delimited_rows
+from app.tables.formats.parquet import parquet_columns
+from app.tables.formats.records import Record, record_columns
+from app.tables.formats.workbook import workbook_rows
+from app.tables.layout.grid import read_grid
 from app.tables.options import ReadOptions, TableLimits
-from app.tables.parquet import parquet_columns
-from app.tables.records import Record, record_columns
 from app.tables.table import Expected, Table
 from app.tables.text import match_names, quote
-from app.tables.workbook import workbook_rows
 from core.values import Note
 
 __all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]

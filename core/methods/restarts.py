@@ -60,14 +60,14 @@ def units(problem: Problem, restart: Restart) -> list[Arrays]:
     are any, Student-t noise has a search of its own, which starts with them moved in."""
     others = tuple(noise for noise in restart.noises if noise != "student_t")
     parts = [restart.noises]
-    if problem.tamed and others and others != restart.noises:
+    if problem.winsorised and others and others != restart.noises:
         parts = [others, ("student_t",)]
     return [_unit(_opening(problem, part), restart._replace(noises=part)) for part in parts]
 
 
 def _opening(problem: Problem, noises: Sequence[str]) -> Problem:
     """What the search under Gaussian noise fits."""
-    return problem.tamed if problem.tamed and tuple(noises) == ("student_t",) else problem
+    return problem.winsorised if problem.winsorised and tuple(noises) == ("student_t",) else problem
 
 
 def _unit(problem: Problem, restart: Restart) -> Arrays:

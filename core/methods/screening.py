@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 
-from core.bulk import tamed, tamed_columns
+from core.preprocessing.outliers import winsorised, winsorised_columns
 from core.problem import Problem
 from core.stages import pulse
 from core.values import Array
@@ -34,7 +34,7 @@ def idle_inputs(problem: Problem) -> tuple[int, ...]:
     rows = problem.generator().permutation(problem.rows)[:MOST_ROWS]
     x, y = (
         (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
-        for values in (tamed_columns(problem.x[rows]), tamed(problem.y[rows]))
+        for values in (winsorised_columns(problem.x[rows]), winsorised(problem.y[rows]))
     )
     owners = np.array(problem.input_features)
     start = np.log([*np.full(inputs, 1 / inputs), 1.0, 0.1])

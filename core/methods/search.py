@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from core.bulk import tamed_columns
 from core.covariance import Covariance, Dense, cholesky, invert_lower
 from core.energy import Energy
 from core.families.network import Network
@@ -15,6 +14,7 @@ from core.likelihoods import Regression
 from core.members import Gaussian
 from core.methods import descent, evidence, least_squares
 from core.model import Model
+from core.preprocessing.outliers import winsorised_columns
 from core.priors import WeightPrior, build_prior
 from core.problem import Problem
 from core.stages import pulse
@@ -84,7 +84,7 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
     for layer in layers:
         layer[:] = rng.standard_normal(layer.shape) / math.sqrt(len(layer))
     layers[-1] *= 0.3 * math.sqrt(problem.target_variance)
-    sample = tamed_columns(problem.x[:: max(1, problem.rows // 2000)])
+    sample = winsorised_columns(problem.x[:: max(1, problem.rows // 2000)])
     if network.idle:
         sample = np.delete(sample, network.idle, axis=1)
     layers[0][1:] /= np.maximum(sample.std(axis=0), 1)[:, None]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.tables.features import Feature, centre_and_scale
+from app.encoding.features import Feature, centre_and_scale
 from app.tables.text import quoted
 from core.values import Array, Note
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from app.errors import Fault
 from app.tables.cells import Reading, is_missing
-from app.tables.dates import is_date, parse_date, parse_hours, strptime_format
-from app.tables.labels import as_labels, verbatim
-from app.tables.numbers import is_number
-from app.tables.oddities import code_notes, label_notes
+from app.tables.columns.data_warnings import code_notes, label_notes
+from app.tables.columns.dates import is_date, parse_date, parse_hours, strptime_format
+from app.tables.columns.labels import as_labels, verbatim
+from app.tables.columns.numbers import is_number
+from app.tables.columns.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
 from app.tables.table import Column, Expected, Kind, Style
 from app.tables.text import Cell, counted, label, listing, pointer, quote, words
-from app.tables.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
 from core.stages import pulse
 from core.values import Array
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from app.encoding.features import UNSEEN, Feature, Input, as_category
+from app.encoding.inputs import Inputs, Values
+from app.encoding.target import Target, Task
 from app.errors import Fault, InvalidError
 from app.tables.cells import Reading
-from app.tables.columns import MOST_FAULTS, read_expected
-from app.tables.features import UNSEEN, Feature, Input, as_category
-from app.tables.inputs import Inputs, Values
+from app.tables.columns.kinds import MOST_FAULTS, read_expected
+from app.tables.columns.values import without_listed
 from app.tables.options import ReadOptions
 from app.tables.table import Column, Expected, Table
-from app.tables.target import Target, Task
 from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
-from app.tables.values import without_listed
 from core.values import Array, Note
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.tables import numbers
 from app.tables.cells import Reading, is_missing
-from app.tables.dates import has_either_order, parse_date, parse_hours
-from app.tables.numbers import OTHER_MARK, Number, parse_number
+from app.tables.columns import numbers
+from app.tables.columns.dates import has_either_order, parse_date, parse_hours
+from app.tables.columns.numbers import OTHER_MARK, Number, parse_number
 from app.tables.table import Style, iso_date
 from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
 from core.values import Array, Note

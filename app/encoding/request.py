@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class EncodingRequest:
     """`centre` is false without an intercept; `drop_first_level` is true under a flat prior.
 
-    With `by_bulk`, a feature's few far values have no part in its centre and scale.
+    With `robust_scaling`, a feature's few far values have no part in its centre and scale.
     """
 
     target: str
@@ -18,6 +18,6 @@ class EncodingRequest:
     classes: Sequence[str] | None = None
     standardize: bool = True
     centre: bool = True
-    by_bulk: bool = False
+    robust_scaling: bool = False
     drop_first_level: bool = False
     max_classes: int = 100

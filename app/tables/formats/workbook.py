@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 from app.errors import InvalidError
 from app.tables.cells import Reading, is_value
-from app.tables.header import Row
+from app.tables.layout.header import Row
 from app.tables.options import TableLimits, bad_option, too_large
 from app.tables.text import Cell, label, match_names, quote, quoted, tidy
 

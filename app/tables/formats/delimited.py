@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from app.errors import InvalidError, TooLargeError
 from app.tables.cells import Reading
-from app.tables.header import Row
-from app.tables.numbers import is_number
+from app.tables.columns.numbers import is_number
+from app.tables.layout.header import Row
 from app.tables.options import bad_option
 
 # In order of preference: nearly any bytes are valid in the last.

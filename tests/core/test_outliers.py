@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from core.bulk import far_values, tamed
+from core.preprocessing.outliers import far_values, winsorised
 
 
 def test_values_beyond_a_gap_are_moved_to_the_ends_of_the_others():
     values = np.array([*range(20), np.nan, 900, -5000])
 
     assert far_values(values).nonzero()[0].tolist() == [21, 22]
-    np.testing.assert_array_equal(tamed(values), [*range(20), np.nan, 19, 0])
+    np.testing.assert_array_equal(winsorised(values), [*range(20), np.nan, 19, 0])
 
 
 @pytest.mark.parametrize(

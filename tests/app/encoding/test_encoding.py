@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from app.encoding.training import MOST_LEVELS
 from app.errors import InvalidError
-from app.tables.encoding import MOST_LEVELS
 from tests.app.tables.files import encode, fitted, notes, read, table_of
 
 RNG = np.random.default_rng(0)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.tables.features import is_constant
+from app.encoding.features import is_constant
+from app.encoding.request import EncodingRequest
 from app.tables.options import bad_option
-from app.tables.request import EncodingRequest
 from app.tables.table import Column, Table
 from app.tables.text import quote, quoted, words
 from core.values import Note

@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from app.encoding.features import UNSEEN, Levels, as_category, is_constant, scaling
+from app.encoding.request import EncodingRequest
 from app.errors import InvalidError
-from app.tables.features import UNSEEN, Levels, as_category, is_constant, scaling
-from app.tables.numbers import is_number
+from app.tables.columns.numbers import is_number
 from app.tables.options import bad_option
-from app.tables.request import EncodingRequest
 from app.tables.table import Column, Style, canonical_bytes
 from app.tables.text import counted, fold, label, quote, quoted
 from core.values import Array, Note

@@ -23,7 +23,7 @@ def far_values(values: Array) -> Array:
     return np.asarray(np.abs(values - middle) > edge)
 
 
-def tamed(values: Array) -> Array:
+def winsorised(values: Array) -> Array:
     """The values, with the far ones moved to the ends of the others. The same array if none is."""
     far = far_values(values)
     if not far.any():
@@ -31,9 +31,9 @@ def tamed(values: Array) -> Array:
     return np.asarray(values.clip(np.nanmin(values[~far]), np.nanmax(values[~far])))
 
 
-def tamed_columns(x: Array) -> Array:
-    """`tamed`, for each column of a (rows, inputs) matrix."""
+def winsorised_columns(x: Array) -> Array:
+    """`winsorised`, for each column of a (rows, inputs) matrix."""
     result = x.copy(order="K")
     for column in result.T:
-        column[:] = tamed(column)
+        column[:] = winsorised(column)
     return result

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import mahalanobis
 
+from app.encoding.training import COMPLETIONS, Encoder
 from app.errors import InvalidError
-from app.tables.encoding import COMPLETIONS, Encoder
-from app.tables.gaussian import RANK, Gaussian
 from app.tables.reading import table_from_rows
+from core.preprocessing.imputation import RANK, Gaussian
 from tests.app.tables.files import LIMITS, encode, fitted, notes, read, table_of
 
 

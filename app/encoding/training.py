@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.encoding.encoder import Encoded, Encoder
+from app.encoding.features import Feature, Input, category_feature, number_feature
+from app.encoding.inputs import COMPLETIONS, Inputs, Values, sample_rows
+from app.encoding.leaks import leak_notes
+from app.encoding.request import EncodingRequest
+from app.encoding.selection import choose_features
+from app.encoding.target import fit_target, rows_id, rows_with_target
 from app.errors import InvalidError
-from app.tables.encoder import Encoded, Encoder
-from app.tables.features import Feature, Input, category_feature, number_feature
-from app.tables.inputs import COMPLETIONS, Inputs, Values, sample_rows
-from app.tables.leaks import leak_notes
-from app.tables.oddities import far_notes, sentinel_notes
+from app.tables.columns.data_warnings import far_notes, sentinel_notes
 from app.tables.options import bad_option
-from app.tables.request import EncodingRequest
-from app.tables.selection import choose_features
 from app.tables.table import Column, Table
-from app.tables.target import fit_target, rows_id, rows_with_target
 from app.tables.text import counted, listing, quote
 from core.values import Array, Note
 

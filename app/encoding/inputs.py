@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from app.tables.features import DAY, Feature, Input, scaling
-from app.tables.gaussian import Gaussian
-from app.tables.request import EncodingRequest
-from core.bulk import far_values
+from app.encoding.features import DAY, Feature, Input, scaling
+from app.encoding.request import EncodingRequest
+from core.preprocessing.imputation import Gaussian
+from core.preprocessing.outliers import far_values
 from core.values import Array
 
 COMPLETIONS = 16
@@ -78,7 +78,7 @@ class Inputs:
             own = [Input(name, index, False) for name in feature.input_names()]
             if feature.kind != "category":
                 raw = values.columns[index] / (DAY if feature.kind == "date" else 1.0)
-                bulk = raw[~far_values(raw)] if request.by_bulk else raw
+                bulk = raw[~far_values(raw)] if request.robust_scaling else raw
                 own[0] = Input(feature.name, index, True, *scaling(bulk, request))
             inputs += own
         flagged = _often_missing(values)

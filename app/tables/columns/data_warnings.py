@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.tables.dates import parse_date
-from app.tables.numbers import parse_number
+from app.tables.columns.dates import parse_date
+from app.tables.columns.numbers import parse_number
 from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, label, listing, quote, quoted
-from core.bulk import far_values
+from core.preprocessing.outliers import far_values
 from core.values import Array, Note
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 99.99, 999.9, 999.99, 9999.9]

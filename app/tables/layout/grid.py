@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 from app.errors import Fault, InvalidError
 from app.tables.cells import RawColumn, Reading, is_missing, is_value
-from app.tables.header import Row, find_header
-from app.tables.numbers import is_number, proven_decimal
+from app.tables.columns.numbers import is_number, proven_decimal
+from app.tables.layout.header import Row, find_header
 from app.tables.options import TableLimits
 from app.tables.table import Expected
 from app.tables.text import Cell, counted, fold, label, listing, quote

@@ -8,7 +8,7 @@ from typing import Any
 
 from app.errors import Fault, InvalidError
 from app.tables.cells import RawColumn, Reading
-from app.tables.columns import MOST_FAULTS
+from app.tables.columns.kinds import MOST_FAULTS
 from app.tables.options import TableLimits
 from app.tables.table import Expected
 from app.tables.text import Cell, fold, label, match_names, pointer, quote

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from app.encoding.request import EncodingRequest
 from app.tables.cells import MISSING_LABELS
-from app.tables.labels import level_order
-from app.tables.numbers import parse_number
-from app.tables.request import EncodingRequest
+from app.tables.columns.labels import level_order
+from app.tables.columns.numbers import parse_number
 from app.tables.table import Column, Kind, Style, iso_date
 from app.tables.text import Cell, fold, label, plain
 from core.values import Array

@@ -1,0 +1,1 @@
+"""From raw cells to columns of numbers, dates or labels."""
