@@ -18,8 +18,8 @@ from scipy.stats import chisquare
 
 from benchmarks.cores import use_one_core
 from benchmarks.ledger import Ledger, print_table
-from core.families.network import Network
 from core.fitting import fit
+from core.functions import Network
 from core.problem import Family, Method, Noise, Prior, Problem
 
 NETWORK = Network(powers=(1, 1), hidden=(3,))

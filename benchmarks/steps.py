@@ -30,11 +30,12 @@ import numpy as np
 
 from benchmarks.cores import use_one_core
 from benchmarks.ledger import Ledger, mean_and_error, print_table
-from core.kernels.warming import exercise
-from core.methods import sampling, search
-from core.methods.schedule import gradient_seconds
-from core.model import build_model
-from core.priors import build_prior
+from core.data import Data, Observations
+from core.inference.laplace import search
+from core.inference.mcmc import sampling
+from core.inference.mcmc.schedule import gradient_seconds
+from core.inference.mcmc.warm_up import warm_up
+from core.model import Model
 from core.problem import Family, Method, Noise, Prior, Problem
 
 ROUNDS, RUN_SECONDS = 7, 0.1
@@ -76,23 +77,26 @@ def made_up(case: Case) -> tuple[Problem, search.Search]:
     y = rng.integers(case.classes, size=case.rows) if case.classes else rng.normal(size=case.rows)
     inputs = range(case.inputs)
     problem = Problem(
-        x,
-        y,
-        case.classes,
-        tuple(map(str, inputs)),
-        tuple(inputs),
-        (True,) * case.inputs,
+        Data(
+            x,
+            Observations(y),
+            case.classes,
+            tuple(map(str, inputs)),
+            tuple(inputs),
+            (True,) * case.inputs,
+        ),
+        "classes" if case.classes else "numbers",
         Family("network", hidden=case.hidden),
         Prior(precision=1.0),
         Noise(case.noise, 1.0),
     )
-    return problem, search.start(problem, build_model(problem), 0, rng)
+    return problem, search.start(problem, Model.build(problem), 0, rng)
 
 
 def ours(problem: Problem, begun: search.Search, name: str, proposal: str | None) -> Runner:
     method = Method(name, chains=1, warmup=0, thin=THIN, proposal=proposal, step_size=STEP_SIZE)
     method = replace(method, leapfrog_steps=PATH) if name == "hmc" else method
-    state = sampling.start(replace(problem, method=method), begun, 0)
+    state = sampling.start(replace(problem, method=method), begun, problem.family, 0)
 
     def run(steps: int) -> float:
         draws = steps // (PATH if name == "hmc" else THIN)
@@ -106,22 +110,25 @@ def ours(problem: Problem, begun: search.Search, name: str, proposal: str | None
 
 def log_density(problem: Problem, begun: search.Search, rows_last: bool) -> Callable[[Any], Any]:
     """Errorbar's −S(w) in JAX, up to a constant."""
-    energy = begun.energy(problem, build_prior(problem, begun.model.network))
-    network, axis = begun.model.network, 0 if rows_last else 1
+    energy = begun.energy(problem, begun.model.prior(problem))
+    network, axis = begun.model.function, 0 if rows_last else 1
     x = jnp.asarray(problem.x.T if rows_last else problem.x, jnp.float32)
-    y, precision = jnp.asarray(problem.y, jnp.float32), jnp.asarray(energy.precision, jnp.float32)
-    observed = jax.nn.one_hot(problem.y.astype(int), problem.classes, axis=axis)
+    y, precision = (
+        jnp.asarray(problem.observed.y, jnp.float32),
+        jnp.asarray(energy.precision, jnp.float32),
+    )
+    observed = jax.nn.one_hot(problem.observed.y.astype(int), problem.data.classes, axis=axis)
 
     def density(weights: Any) -> Any:
         *hidden, last = network.layers(weights)
         active = x
         for layer in hidden:
             active = jnp.tanh(affine(layer, active))
-        if problem.classes > 2:
+        if problem.data.classes > 2:
             fit = jnp.sum(observed * jax.nn.log_softmax(affine(last, active), axis))
         else:
             out = [last[0, k] + product(last[1:, k], active) for k in range(network.outputs)]
-            if problem.classes:
+            if problem.data.classes:
                 fit = -jnp.sum(jax.nn.softplus(out[0] * (1 - 2 * y)))
             elif len(out) == 2:
                 fit = -0.5 * jnp.sum((y - out[0]) ** 2 * jnp.exp(-out[1]) + out[1])
@@ -182,14 +189,14 @@ def peak_rate() -> float:
 
 def measure(case: Case, name: str) -> dict[str, Any]:
     problem, begun = made_up(case)
-    network = begun.model.network
+    network = begun.model.function
     runners = {"errorbar": ours(problem, begun, name, None if name == "hmc" else "spherical")}
     if name == "metropolis":
         runners["adaptive"] = ours(problem, begun, name, "adaptive")
     for layout in "rows first", "rows last":
         density = log_density(problem, begun, layout == "rows last")
         runners[layout] = theirs(density, begun.weights, name)
-    steps = PATH * max(2, round(RUN_SECONDS / 2 / gradient_seconds(case.rows, network) / PATH))
+    steps = PATH * max(2, round(RUN_SECONDS / 2 / gradient_seconds(case.rows, begun.model) / PATH))
     first = {key: seconds(run, steps) for key, run in runners.items()}
     rounds = [{key: seconds(run, steps) for key, run in runners.items()} for _ in range(ROUNDS)]
     best = {key: min(times[key] for times in rounds) for key in runners}
@@ -216,7 +223,7 @@ def _cells(result: dict[str, Any]) -> list[str]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
     use_one_core()
-    exercise()
+    warm_up()
     ledger = Ledger("steps")
     walks, leaps = (
         {case: ledger.get(f"{name} {case}", partial(measure, case, name)) for case in CASES}

@@ -1,81 +1,81 @@
-"""A network with its likelihood: all that is needed, besides weights, to predict."""
+"""A function, a likelihood and a warp: all that is needed, besides weights, to predict."""
 
 import json
-import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from core.families.network import Network
-from core.likelihoods import Classification, Likelihood, Regression
-from core.problem import Problem
+from core.blocks import row_blocks
+from core.data import Units
+from core.distributions.warps import Warp
+from core.functions import Function
+from core.functions.priors import WeightPrior
+from core.likelihoods import Likelihood
+from core.problem import Family, Problem
 from core.values import Array
-
-# Each kind of noise: whether it has heavy tails, and whether it depends on the inputs.
-NOISE_KINDS = {
-    "gaussian": (False, False),
-    "student_t": (True, False),
-    "heteroscedastic": (False, True),
-    "heteroscedastic_student_t": (True, True),
-}
-STARTING_DOF = 5.0
 
 
 @dataclass(frozen=True)
 class Model:
-    network: Network
+    function: Function
     likelihood: Likelihood
-
-    @property
-    def noise(self) -> str | None:
-        """The key in `NOISE_KINDS`; None for classes."""
-        if isinstance(self.likelihood, Classification):
-            return None
-        traits = (math.isfinite(self.likelihood.dof), self.likelihood.varying)
-        return next(kind for kind, known in NOISE_KINDS.items() if known == traits)
-
-    def with_noise(self, kind: str) -> "Model":
-        """The same network under another kind of noise. Classes are left as they are."""
-        if isinstance(self.likelihood, Classification):
-            return self
-        heavy, varying = NOISE_KINDS[kind]
-        noise = Regression(self.likelihood.precision, STARTING_DOF if heavy else math.inf, varying)
-        return Model(replace(self.network, outputs=noise.outputs), noise)
-
-    def pack(self) -> Array:
-        return np.array(json.dumps(asdict(self)))
+    warp: Warp = Warp()  # noqa: RUF009 (it is immutable)
 
     @classmethod
-    def unpack(cls, packed: Array) -> "Model":
-        fields = json.loads(packed.item())
-        network, likelihood = fields["network"], fields["likelihood"]
-        network |= {"powers": tuple(network["powers"]), "hidden": tuple(network["hidden"])}
-        kind = Classification if "classes" in likelihood else Regression
-        return cls(Network(**network), kind(**likelihood))
+    def build(cls, problem: Problem, family: Family | None = None) -> Self:
+        """The model that the problem names, or that of another family. `auto` means linear here."""
+        family = family or problem.family
+        likelihood = Likelihood.kinds[problem.likelihood].build(problem)
+        kind = Function.kinds["linear" if family.kind == "auto" else family.kind]
+        return cls(kind.build(problem.data, family, likelihood.outputs), likelihood, problem.warp)
 
+    @property
+    def least_squares(self) -> bool:
+        """Whether the cost is a quadratic in the weights."""
+        return self.function.linear and self.likelihood.quadratic
 
-def build_model(
-    problem: Problem, hidden: tuple[int, ...] | None = None, idle: tuple[int, ...] = ()
-) -> Model:
-    """The model that the problem names, or that with other hidden layers and no `idle` inputs.
+    @property
+    def compiled(self) -> bool:
+        """Whether the kernels know both parts."""
+        return self.function.compiled and self.likelihood.kernel is not None
 
-    Where the problem leaves them open, it is linear with Gaussian noise.
-    """
-    family = problem.family
-    likelihood: Likelihood = (
-        Classification(problem.classes)
-        if problem.classes
-        else Regression(problem.noise.precision or 1 / problem.target_variance)
-    )
-    network = Network(
-        powers=tuple(
-            0 if i in idle else family.degree if numeric else 1
-            for i, numeric in enumerate(problem.numeric)
-        ),
-        hidden=family.hidden if hidden is None else hidden,
-        outputs=likelihood.outputs,
-        activation=family.activation,
-        intercept=family.intercept,
-    )
-    model = Model(network, likelihood)
-    return model if problem.noise.kind == "auto" else model.with_noise(problem.noise.kind)
+    def prior(self, problem: Problem) -> WeightPrior:
+        return self.function.prior(problem, self.likelihood)
+
+    def with_noise(self, kind: str) -> Self:
+        likelihood = self.likelihood.with_noise(kind)
+        function = self.function.with_outputs(likelihood.outputs)
+        return replace(self, function=function, likelihood=likelihood)
+
+    def with_parameters(self, parameters: Array) -> Self:
+        return replace(self, likelihood=self.likelihood.with_parameters(parameters))
+
+    def expected(self, outputs: Array) -> Array:
+        """The target's mean as (..., 1, rows), or the (..., classes, rows) probabilities."""
+        return self.warp.forward(self.likelihood.expected(outputs))
+
+    def weight_names(self, units: Units) -> list[str]:
+        return self.function.weight_names(units, self.likelihood.output_suffixes(units.classes))
+
+    def to_user_units(self, units: Units, weights: Array, *, shift: bool = True) -> Array:
+        """(..., weights) of the same function of the raw inputs; without `shift`, differences."""
+        return self.function.unscaled(weights, units, shift * self.warp.centre, self.warp.scale)
+
+    def projection(self, units: Units, indices: list[int]) -> tuple[Array, Array]:
+        """An offset and a matrix: these weights, in the user's units, are offset + w @ matrix."""
+        size = self.function.size
+        blocks = (np.eye(b.stop - b.start, size, b.start) for b in row_blocks(size, size))
+        matrix = [self.to_user_units(units, block, shift=False)[:, indices] for block in blocks]
+        return self.to_user_units(units, np.zeros(size))[indices], np.vstack(matrix)
+
+    def pack(self) -> Array:
+        parts = self.function, self.likelihood, self.warp
+        return np.array(json.dumps([part.to_json() for part in parts]))
+
+    @classmethod
+    def unpack(cls, packed: Array) -> Self:
+        function, likelihood, warp = json.loads(packed.item())
+        return cls(
+            Function.from_json(function), Likelihood.from_json(likelihood), Warp.from_json(warp)
+        )

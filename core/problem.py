@@ -5,19 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from core.preprocessing import outliers
+from core.data import Data, Observations
+from core.distributions.warps import Warp
+from core.preprocessing.outliers import far_values, winsorised
 from core.values import Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Family:
-    """`kind` is auto, linear, polynomial or network."""
+    """`kind` is auto, or that of a function. `left_out` lists inputs that it does without."""
 
     kind: str = "auto"
     degree: int = 1
     hidden: tuple[int, ...] = ()
     activation: str = "tanh"
     intercept: bool = True
+    left_out: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class Noise:
-    """`kind` is auto, gaussian, student_t or heteroscedastic; `precision` is in the units of y."""
+    """`kind` is auto or a noise model. `precision` is 1/sd² of the noise, in the target's units."""
 
     kind: str = "auto"
     precision: float | None = None
@@ -58,40 +61,51 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Training rows and choices.
+    """Training rows and choices. `likelihood` is the kind of one.
 
-    `x` is (rows, inputs), finite. `y` holds numbers when `classes` is 0, else class indices.
-    A feature may span several inputs: `input_features[i]` indexes `feature_names`.
-    `numeric[i]` says whether a polynomial takes powers of input i.
+    Models fit the target on the latent scale of `warp`; with `clip_outliers`, winsorised there.
     """
 
-    x: Array
-    y: Array
-    classes: int
-    feature_names: tuple[str, ...]
-    input_features: tuple[int, ...]
-    numeric: tuple[bool, ...]
+    data: Data
+    likelihood: str
     family: Family = field(default_factory=Family)
     prior: Prior = field(default_factory=Prior)
     noise: Noise = field(default_factory=Noise)
     method: Method = field(default_factory=Method)
+    warp: Warp = field(default_factory=Warp)
     seed: int = 0
+    clip_outliers: bool = False
+
+    @property
+    def x(self) -> Array:
+        return self.data.x
 
     @property
     def rows(self) -> int:
-        return len(self.y)
+        return len(self.data.x)
+
+    @cached_property
+    def observed(self) -> Observations:
+        """The target on the latent scale."""
+        latent = self.data.target if self.data.classes else self.warp.observe(self.data.target)
+        return replace(latent, y=winsorised(latent.y)) if self.clip_outliers else latent
+
+    @cached_property
+    def log_jacobian(self) -> Array:
+        """What each row's log density gains from the latent scale to the target's."""
+        return self.warp.log_jacobian(self.data.target)
 
     @cached_property
     def target_variance(self) -> float:
-        """The scale that starting values and floors on the noise refer to."""
-        spread = float(np.var(self.y)) if self.rows and not self.classes else 0.0
+        """On the latent scale. Starting values and floors on the noise refer to it."""
+        spread = float(np.var(self.observed.y)) if self.rows and not self.data.classes else 0.0
         return spread if spread > 0 else 1.0
 
     @cached_property
-    def winsorised(self) -> "Problem | None":
-        """The problem with its far targets moved in, if it has any."""
-        y = self.y if self.classes else outliers.winsorised(self.y)
-        return None if y is self.y else replace(self, y=y)
+    def clipped(self) -> "Problem | None":
+        """The problem with its outlying targets winsorised, if it has any."""
+        has_outliers = not self.data.classes and far_values(self.observed.y).any()
+        return replace(self, clip_outliers=True) if has_outliers else None
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

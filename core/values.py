@@ -28,3 +28,14 @@ class InputsError(ModelError):
     def __init__(self, message: str, inputs: list[int]) -> None:
         super().__init__(message)
         self.inputs = inputs
+
+
+def nested(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays under a prefix, to be stored beside others."""
+    return {f"{prefix}.{name}": values for name, values in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `nested`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: v for name, v in arrays.items() if name.startswith(start)}

@@ -56,14 +56,6 @@ class Encoder:
         return self.outcome.name
 
     @property
-    def target_centre(self) -> float:
-        return self.outcome.centre
-
-    @property
-    def target_scale(self) -> float:
-        return self.outcome.scale
-
-    @property
     def features(self) -> tuple[Feature, ...]:
         return self.space.features
 

@@ -12,6 +12,7 @@ from app.tables.columns.labels import level_order
 from app.tables.columns.numbers import parse_number
 from app.tables.table import Column, Kind, Style, iso_date
 from app.tables.text import Cell, fold, label, plain
+from core.preprocessing.scaling import centre_and_scale
 from core.values import Array
 
 DAY = 86400.0
@@ -212,29 +213,9 @@ def category_feature(column: Column, most_levels: int, drop_first_level: bool) -
     )
 
 
-def is_constant(values: Array) -> bool:
-    """Whether the values differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
-    low, high = float(values.min()), float(values.max())
-    return high - low <= 2 * float(np.finfo(np.float64).eps) * max(abs(low), abs(high))
-
-
 def scaling(values: Array, request: EncodingRequest) -> tuple[float, float]:
     """What to take from a number column, and what to divide it by."""
     if not request.standardize:
         return 0.0, 1.0
     centre, scale = centre_and_scale(values)
     return centre if request.centre else 0.0, scale
-
-
-def centre_and_scale(values: Array) -> tuple[float, float]:
-    """The mean and standard deviation, without overflow and unharmed by a large offset."""
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return 0.0, 1.0
-    origin = float(values[0])
-    if is_constant(values):
-        return origin, abs(origin) or 1.0
-    offsets = values - origin
-    unit = float(np.abs(offsets).max())
-    offsets /= unit
-    return origin + unit * float(offsets.mean()), unit * float(offsets.std()) or unit

@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from statistics import NormalDist
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from app.encoding.features import DAY, Feature, Input, scaling
 from app.encoding.request import EncodingRequest
-from core.preprocessing.imputation import Gaussian
+from core.preprocessing.imputation import COMPLETIONS, InputGaussian, normal_points
 from core.preprocessing.outliers import far_values
 from core.values import Array
-
-COMPLETIONS = 16
 
 _CHUNK_VALUES = 2**19
 _SAMPLE_VALUES = 2**21
@@ -66,9 +63,9 @@ class Inputs:
     inputs: tuple[Input, ...]
     often_missing: tuple[int, ...]
     standardized: bool
-    joint: Gaussian
+    joint: InputGaussian
     margin: float
-    cloud: Gaussian | None = None
+    cloud: InputGaussian | None = None
     reach: float = 0.0
 
     @classmethod
@@ -78,27 +75,23 @@ class Inputs:
             own = [Input(name, index, False) for name in feature.input_names()]
             if feature.kind != "category":
                 raw = values.columns[index] / (DAY if feature.kind == "date" else 1.0)
-                bulk = raw[~far_values(raw)] if request.robust_scaling else raw
-                own[0] = Input(feature.name, index, True, *scaling(bulk, request))
+                typical = raw[~far_values(raw)] if request.robust_scaling else raw
+                own[0] = Input(feature.name, index, True, *scaling(typical, request))
             inputs += own
         flagged = _often_missing(values)
         flags = [Input(f"{features[index].name}:missing", index, False) for index in flagged]
         count, plain = values.rows, sum(each.plain for each in inputs)
         # A new row falls outside some range about 2 × plain / count of the time.
         margin = float(np.clip(1.5 * plain / max(count, 1), 0.02, 0.25))
-        blank = Gaussian.fit(np.empty((0, 0)), 1.0)
+        blank = InputGaussian.fit(np.empty((0, 0)), 1.0)
         space = cls(tuple(features), (*inputs, *flags), flagged, request.standardize, blank, margin)
         sample = space._own_inputs(values.take(sample_rows(count, len(inputs))))
-        space = replace(space, joint=Gaussian.fit(sample, 1 + len(inputs) / 4))
+        space = replace(space, joint=InputGaussian.fit(sample, 1 + len(inputs) / 4))
         if plain < 2 or len(sample) < 2 * plain + 5:
             return space
         numbers = sample[:, space._layout.plain]
-        cloud = Gaussian.fit(numbers, 1.0)
-        distances = cloud.distance(numbers)
-        # What each row's distance would be had it been left out, by Sherman and Morrison.
-        held_out = distances / np.maximum(1 - distances / (len(numbers) + 1), 0.05)
-        reach = max(2 * float(np.quantile(held_out, 0.99)), plain + 5 * np.sqrt(2 * plain) + 5)
-        return replace(space, cloud=cloud, reach=float(reach))
+        cloud = InputGaussian.fit(numbers, 1.0)
+        return replace(space, cloud=cloud, reach=cloud.reach(numbers))
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -201,9 +194,9 @@ class Inputs:
             patterns.setdefault(holes[row].tobytes(), []).append(row)
         for rows in patterns.values():
             unknown = np.flatnonzero(holes[rows[0]])
-            # Numbers take the first columns of the design, which are the most evenly spread.
+            # Numbers take the first columns of the points, which are the most evenly spread.
             unknown = unknown[np.argsort(~np.isin(unknown, layout.plain), kind="stable")]
-            normals = _design(len(layout.centre))[:, : len(unknown)]
+            normals = normal_points(len(layout.centre))[:, : len(unknown)]
             block = completed[rows]
             shifted = block[:, :, unknown] + self.joint.spread(unknown, normals)
             block[:, :, unknown] = shifted.clip(*self._limits[:, unknown])
@@ -245,9 +238,9 @@ class Inputs:
             tuple(Input(**each) for each in fields["inputs"]),
             tuple(fields["often_missing"]),
             fields["standardized"],
-            Gaussian.from_json(fields["joint"]),
+            InputGaussian.from_json(fields["joint"]),
             fields["margin"],
-            fields["cloud"] and Gaussian.from_json(fields["cloud"]),
+            fields["cloud"] and InputGaussian.from_json(fields["cloud"]),
             fields["reach"],
         )
 
@@ -275,18 +268,3 @@ def _chances(feature: Feature, inputs: Array) -> Array:
         inputs = np.column_stack([np.maximum(1 - inputs.sum(axis=1), 0.0), inputs])
     inputs = inputs + 1e-12
     return np.asarray(inputs / inputs.sum(axis=1, keepdims=True))
-
-
-@cache
-def _design(width: int) -> Array:
-    """Fixed standard normal points (COMPLETIONS, width), each column with mean 0 and variance 1.
-
-    The first column holds evenly spaced quantiles, and the first 15 are uncorrelated.
-    """
-    quantiles = [NormalDist().inv_cdf((k + 0.5) / COMPLETIONS) for k in range(COMPLETIONS)]
-    # Steps of different irrational lengths order the quantiles differently in each column.
-    steps = np.sqrt(np.arange(2, width + 2) + 0.5) * np.pi
-    orders = np.argsort(np.arange(1, COMPLETIONS + 1)[:, None] ** 2 * steps % 1, axis=0)
-    points = np.array(quantiles)[orders]
-    points[:, : COMPLETIONS - 1] = np.linalg.qr(points[:, : COMPLETIONS - 1])[0]
-    return np.asarray(points / points.std(axis=0))

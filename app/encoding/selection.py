@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.encoding.features import is_constant
 from app.encoding.request import EncodingRequest
 from app.tables.options import bad_option
 from app.tables.table import Column, Table
 from app.tables.text import quote, quoted, words
+from core.preprocessing.scaling import is_constant
 from core.values import Note
 
 _ID_WORDS = {"id", "uid", "uuid", "idx", "identifier", "key", "pk", "rowid", "rownames", "#"}

@@ -8,13 +8,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from app.encoding.features import UNSEEN, Levels, as_category, is_constant, scaling
+from app.encoding.features import UNSEEN, Levels, as_category, scaling
 from app.encoding.request import EncodingRequest
 from app.errors import InvalidError
 from app.tables.columns.numbers import is_number
 from app.tables.options import bad_option
 from app.tables.table import Column, Style, canonical_bytes
 from app.tables.text import counted, fold, label, quote, quoted
+from core.preprocessing.scaling import is_constant
 from core.values import Array, Note
 
 Task = Literal["regression", "classification"]
@@ -66,7 +67,7 @@ def fit_target(
         )
         notes.append(Note("constant_target", message))
     target = Target(column.name, "regression", column.style, (), centre, scale)
-    return target, (values - centre) / scale
+    return target, values
 
 
 def _task(column: Column, request: EncodingRequest, categorical: bool) -> str:
@@ -153,11 +154,11 @@ def rows_with_target(column: Column, notes: list[Note]) -> Array:
     return rows
 
 
-def rows_id(column: Column, target: Target, y: Array) -> str:
+def rows_id(target: Target, y: Array) -> str:
     """Equal for two models if their densities speak of the same observations in the same order."""
     digest = hashlib.sha256(target.task.encode())
     if target.task == "regression":
-        digest.update(canonical_bytes(_numbers(column)))
+        digest.update(canonical_bytes(y))
     else:
         labels = [fold(name) for name in target.classes]
         digest.update(json.dumps([labels[index] for index in y.tolist()]).encode())

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.encoding.encoder import Encoded, Encoder
-from app.encoding.features import Feature, Input, category_feature, number_feature
-from app.encoding.inputs import COMPLETIONS, Inputs, Values, sample_rows
+from app.encoding.encoder import Encoder
+from app.encoding.features import Feature, category_feature, number_feature
+from app.encoding.inputs import Inputs, Values, sample_rows
 from app.encoding.leaks import leak_notes
 from app.encoding.request import EncodingRequest
 from app.encoding.selection import choose_features
@@ -17,17 +17,6 @@ from app.tables.options import bad_option
 from app.tables.table import Column, Table
 from app.tables.text import counted, listing, quote
 from core.values import Array, Note
-
-__all__ = [
-    "COMPLETIONS",
-    "Encoded",
-    "Encoder",
-    "EncodingRequest",
-    "Feature",
-    "Input",
-    "Training",
-    "fit_encoder",
-]
 
 MOST_LEVELS = 64
 # All categories together get no more inputs than this, nor more values than this in x.
@@ -40,7 +29,8 @@ _TARGET_RANGE = 1e-100, 1e100
 
 
 class Training(NamedTuple):
-    """`y` is standardised, or a class index. `rows` are the table's rows that have a target."""
+    """`y` is in the user's units, or a class index. `rows` are the table's rows that have a
+    target."""
 
     x: Array
     y: Array
@@ -75,7 +65,7 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     notes += _missing_notes(columns)
     notes += sentinel_notes(measured) + far_notes(measured, rows)
     notes += leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
-    training = Training(space.encode(values)[0], y, tuple(notes), rows_id(outcome, target, y), rows)
+    training = Training(space.encode(values)[0], y, tuple(notes), rows_id(target, y), rows)
     return Encoder(target, space), training
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from app.errors import Fault, InvalidError
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from core.analysis.scores import score_classes, score_numbers
-from core.predictive import ClassMixture, Mixture, Predictive
+from core.distributions import Distribution
+from core.validation.scores import score
 from core.values import Array, Note
 
 _MOMENTS = ("mean", "sd", "noise_sd", "weight_sd")
@@ -70,22 +70,12 @@ def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = ()) ->
     levels = [(1 - level) / 2, (1 + level) / 2, *quantiles]
     with np.errstate(all="ignore"):
         for block, predictive in query.blocks():
-            for name, values in _figures(predictive, levels):
+            for name, values in predictive.figures(levels).items():
                 fields[name][block] = values
             if labelled:
                 fields["log_density"][block] = predictive.log_density(query.targets[block])
     overflowed = _overflow(fields["disagreement" if classes else "sd"])
     return Answers(fields, classes, quantiles, query.notes + overflowed)
-
-
-def _figures(predictive: Predictive, levels: list[float]) -> Iterator[tuple[str, Array]]:
-    if isinstance(predictive, ClassMixture):
-        yield "probabilities", predictive.probabilities
-        yield "disagreement", predictive.disagreement()
-        return
-    yield from zip(_MOMENTS, predictive.moments(), strict=True)
-    points = predictive.quantiles(levels)
-    yield from (("lower", points[:, 0]), ("upper", points[:, 1]), ("quantiles", points[:, 2:]))
 
 
 def _overflow(figures: Array) -> list[Note]:
@@ -110,26 +100,17 @@ def evaluate(query: Query) -> dict[str, Any]:
     if count < len(labelled):
         message = f"{len(labelled) - count:,} of the rows have no usable `{target}` to score."
         notes.append(Note("rows_not_scored", message))
-    blocks = _with_targets(query, labelled)
-    scores: dict[str, Any]
     with np.errstate(all="ignore"):
-        if query.model.classes:
-            scores = score_classes(
-                (p, y) for p, y in blocks if isinstance(p, ClassMixture)
-            )._asdict()
-        else:
-            scores = score_numbers((p, y) for p, y in blocks if isinstance(p, Mixture))._asdict()
-            scores["coverage"] = {str(level): s for level, s in scores["coverage"].items()}
+        scores = score(query.model.parts[0].encoder.task, _with_targets(query, labelled))
     if not np.isfinite(scores["log_likelihood"]):
         message = "The model gives the target of some row no chance, so `log_likelihood` is null."
         notes.append(Note("target_ruled_out", message))
     return {"row_count": count, **scores, "warnings": warnings(notes)}
 
 
-def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Predictive, Array]]:
+def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Distribution, Array]]:
     for rows, predictive in query.blocks(labelled):
-        figures = predictive.scale if isinstance(predictive, Mixture) else predictive.probabilities
-        if not (finite := np.isfinite(figures).all(axis=1)).all():
+        if not (finite := predictive.finite()).all():
             row = rows[finite.argmin()]
             detail = f"The prediction for the row at index {row} overflows. Check its features."
             raise InvalidError(detail, [Fault(detail, f"/rows/{row}")])

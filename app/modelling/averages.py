@@ -13,15 +13,15 @@ from app.modelling.report import report
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import quoted
-from core import diagnostics
 from core.analysis import comparison
-from core.diagnostics import Finding
-from core.results import Diagnostics, LeaveOneOut
+from core.validation import verdict
+from core.validation.leave_one_out import LeaveOneOut
+from core.validation.verdict import Diagnostics, Finding
 from core.values import Array, Note
 
 MOST_PARTS = 100
 # A member with less weight than this passes on neither its verdict nor its warnings.
-_TELLING_WEIGHT = 0.01
+_NOTABLE_WEIGHT = 0.01
 # No part has a weight of exactly 0, whose log would spoil sums of densities.
 _LEAST_WEIGHT = 1e-300
 
@@ -40,14 +40,14 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
     model = StoredModel(tuple(parts), entrants[0].rows_id, *(loo or ()))
 
     members = sorted(zip(entrants, weights.tolist(), strict=True), key=lambda pair: -pair[1])
-    telling = [entrant for entrant, weight in members if weight >= _TELLING_WEIGHT]
+    notable = [entrant for entrant, weight in members if weight >= _NOTABLE_WEIGHT]
     findings = [
         Finding(entrant.report["diagnostics"]["verdict"], f"In member {entrant.model_id}: {reason}")
-        for entrant in telling
+        for entrant in notable
         for reason in entrant.report["diagnostics"]["reasons"]
     ]
-    judged = diagnostics.judged(Diagnostics(loo_coverage=diagnostics.loo_coverage(loo)), findings)
-    notes = [Note(**warning) for entrant in telling for warning in entrant.report["warnings"]]
+    judged = verdict.judged(Diagnostics(loo_coverage=verdict.loo_coverage(loo)), findings)
+    notes = [Note(**warning) for entrant in notable for warning in entrant.report["warnings"]]
     figures = {
         "rows_used": entrants[0].summary["rows_used"],
         "log_evidence": log_evidence,

@@ -8,7 +8,7 @@ from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import fold, listing, quote
 from core.analysis import comparison
-from core.results import LeaveOneOut
+from core.validation.leave_one_out import LeaveOneOut
 from core.values import Note
 
 

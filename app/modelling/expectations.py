@@ -8,12 +8,11 @@ from app.errors import ConflictError
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
+from app.modelling.weights import NO_COMMON_WEIGHTS
 from app.tables.text import listing, match_names
 from core.analysis.expectations import expectation
-from core.analysis.weights import Units, weight_names
-from core.families.hypotheses import Hypotheses
+from core.data import Units
 from core.formula import Formula, Variable, parse
-from core.members import Gaussian, Points
 from core.posterior import Member
 from core.values import ModelError, Note
 
@@ -23,15 +22,16 @@ Weighted = tuple[Member, Units, float]
 def expect(
     model: StoredModel, verdict: str, text: str, member: int | None, rng: np.random.Generator
 ) -> dict[str, Any]:
-    members, notes = _pooled(model) if member is None else ([_one(model, member)], [])
-    names = _names(*members[0][:2])
+    part, first, _ = model.member(member or 0)
+    members, notes = _pooled(model) if member is None else ([(first, part.units, 1.0)], [])
+    names = first.names(part.units)
     try:
         formula = parse(text, set(names))
         indices = [_index(formula, variable, names) for variable in formula.variables]
         found = expectation(members, formula, indices, rng)
     except ModelError as error:
         refuse("/formula", str(error))
-    notes += _caveats([member for member, *_ in members])
+    notes += [note for each, *_ in members for note in each.caveats()]
     if np.isnan(found.mcse):
         message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
         notes.append(Note("error_unknown", message))
@@ -41,35 +41,18 @@ def expect(
     return found._asdict() | {"warnings": warnings(notes)}
 
 
-def _names(member: Member, units: Units) -> list[str]:
-    if isinstance(member, Gaussian | Points):
-        return weight_names(member.model, units)
-    assert isinstance(member, Hypotheses)
-    return member.names
-
-
-def _one(model: StoredModel, index: int) -> Weighted:
-    members = [(member, part) for part in model.parts for member in part.posterior.members]
-    if index >= len(members):
-        refuse("/member", f"`member` must be from 0 to {len(members) - 1} for this model.")
-    return members[index][0], members[index][1].units, 1.0
-
-
 def _pooled(model: StoredModel) -> tuple[list[Weighted], list[Note]]:
     """The members that `draws` come from: in each part, those shaped like its leading one."""
     members: list[Weighted] = []
-    names, left_out = _names(model.parts[0].posterior.members[0], model.parts[0].units), 0.0
+    names, left_out = model.members[0][1].names(model.parts[0].units), 0.0
     for part in model.parts:
         posterior, units = part.posterior, part.units
-        alike = np.array([_names(member, units) == names for member in posterior.members])
-        if not alike[0]:
-            raise ConflictError(
-                "This model averages models of different shapes, so it has no one set of weights. "
-                "Ask each of them instead."
-            )
+        if posterior.members[0].names(units) != names:
+            raise ConflictError(NO_COMMON_WEIGHTS)
+        alike = posterior.like_leader(units)
         shares = part.weight * posterior.weights / posterior.weights[alike].sum()
-        members += [(posterior.members[k], units, shares[k]) for k in np.flatnonzero(alike)]
-        left_out += part.weight * posterior.weights[~alike].sum()
+        members += [(posterior.members[k], units, shares[k]) for k in alike]
+        left_out += part.weight * np.delete(posterior.weights, alike).sum()
     message = (
         "The model blends networks of different shapes. This is the mean over the leading shape, "
         f"which has {1 - left_out:.0%} of the weight. Name a family and a noise to get one shape."
@@ -93,18 +76,3 @@ def _index(formula: Formula, variable: Variable, names: list[str]) -> int:
             variable, f"there is no such weight. The model has {known if names else 'none'}."
         )
     return index
-
-
-def _caveats(members: list[Member]) -> list[Note]:
-    notes = []
-    if any(isinstance(member, Gaussian) and member.covariance is None for member in members):
-        message = "MAP keeps one point: this is the formula's value there, without the doubt."
-        notes.append(Note("point_estimate", message))
-    if any(isinstance(m, Gaussian | Points) and m.model.network.hidden for m in members):
-        message = (
-            "A network's units can swap and flip, so its single weights differ between modes and "
-            "chains. Only a formula that such changes leave alone, such as a sum of squares, has a "
-            "mean that says something."
-        )
-        notes.append(Note("weights_not_identified", message))
-    return notes

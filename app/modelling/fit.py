@@ -1,6 +1,5 @@
 """One fit, from a spec and a table to a stored model, in the stages that a job runs."""
 
-import math
 import sys
 from collections.abc import Iterator
 from functools import cached_property
@@ -15,8 +14,8 @@ from app.modelling.stored import Part, StoredModel
 from app.schemas.models import ModelSpec
 from app.tables.table import Table
 from core import fitting
+from core.inference.results import Estimate, Fitted
 from core.problem import Problem
-from core.results import Estimate, Fitted
 from core.stages import Stage, Step
 from core.values import Arrays
 
@@ -71,13 +70,8 @@ class Fit:
             yield from fitting.advance(self.problem, state)
 
     def _outcome(self, fitted: Fitted) -> Outcome:
-        scale, loo = self.encoder.target_scale, fitted.loo
-        model = StoredModel(
-            (Part(1.0, self.encoder, fitted.posterior),),
-            self.training.rows_id,
-            None if loo is None else loo.log_density - math.log(scale),
-            None if loo is None else loo.rank,
-        )
-        figures = fitted_figures(fitted, len(self.training.y), scale)
+        parts = (Part(1.0, self.encoder, fitted.posterior),)
+        model = StoredModel(parts, self.training.rows_id, *(fitted.loo or ()))
+        figures = fitted_figures(fitted, len(self.training.y))
         notes = (*self._reading_notes, *self.training.warnings, *fitted.notes)
         return Outcome(report(model, figures, fitted.diagnostics, notes), model.to_arrays())

@@ -5,19 +5,21 @@ from typing import NoReturn
 
 import numpy as np
 
-from app.encoding.features import OTHER, UNSEEN, Levels, as_category, number_feature
+from app.encoding.encoder import Encoder
+from app.encoding.features import OTHER, UNSEEN, Feature, Levels, as_category, number_feature
 from app.encoding.inputs import Inputs, Values
-from app.encoding.training import MOST_LEVELS, Encoder, EncodingRequest, Feature, fit_encoder
+from app.encoding.request import EncodingRequest
+from app.encoding.training import MOST_LEVELS, fit_encoder
 from app.modelling.problems import encoding_request, explained
 from app.modelling.rules import refuse
 from app.schemas.models import ModelSpec
 from app.schemas.specs import HypothesesFamily
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, label, match_names, quote, quoted
-from core.families.hypotheses import Hypotheses, Hypothesis
 from core.formula import CONSTANTS, Formula, FormulaError, Variable, parse
-from core.methods import exact
-from core.results import Estimate, Fitted
+from core.inference import enumeration
+from core.inference.results import Estimate, Fitted
+from core.posterior.hypotheses import Hypotheses, Hypothesis
 from core.values import Array, Note
 
 MOST_CHARACTERS = 200_000
@@ -72,14 +74,16 @@ class Enumeration:
         )
 
     def estimate(self) -> Estimate:
-        estimate = exact.estimate(self.prior, len(self.training.y))
+        estimate = enumeration.estimate(self.prior, len(self.training.y))
         if estimate.operations < _QUICK_OPERATIONS:
             self.fit()
         return estimate
 
     def fit(self) -> Fitted:
         with explained(self.encoder, _ALL):
-            return exact.fit(self.prior, self._versions, self.training.y, self.training.rows + 1)
+            return enumeration.fit(
+                self.prior, self._versions, self.training.y, self.training.rows + 1
+            )
 
     def _versions(self, rows: slice) -> Array:
         if not self._encoded.incomplete[rows].any():

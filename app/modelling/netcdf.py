@@ -6,7 +6,8 @@ import h5netcdf
 import h5py  # type: ignore[import-untyped]
 import numpy as np
 
-from core.analysis.weights import Draws
+from core.analysis.draws import Draws
+from core.distributions.distribution import resample
 from core.values import Array, Note
 
 _TEXT = h5py.string_dtype()
@@ -45,8 +46,7 @@ def to_netcdf(drawn: Draws, model_id: str, count: int, max_values: int) -> bytes
 
 def _resampled(drawn: Draws, log_weights: Array, count: int) -> Draws:
     """ArviZ counts all draws alike, so each is repeated as often as its weight calls for."""
-    totals = np.cumsum(np.exp(log_weights - log_weights.max()))
-    kept = np.searchsorted(totals / totals[-1], (np.arange(count) + 0.5) / count)
+    kept = resample(np.exp(log_weights - log_weights.max()).ravel(), count)
     places = np.unravel_index(np.random.default_rng(0).permutation(kept), log_weights.shape)
     noise = drawn.noise_precision
     message = f"Weighted draws were resampled into {count:,} that count alike."

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.encoding.training import COMPLETIONS
 from app.errors import InvalidError
-from app.modelling.stored import Part, StoredModel
+from app.modelling.stored import StoredModel
 from app.tables.table import Table
 from core.blocks import row_blocks
-from core.predictive import ClassMixture, Mixture, Predictive, union
+from core.distributions import Distribution, union
+from core.preprocessing.imputation import COMPLETIONS
 from core.values import Array, ModelError
 
 
@@ -34,7 +34,7 @@ class Query:
     def labelled(self) -> Array:
         return np.asarray(self.targets >= 0 if self.model.classes else ~np.isnan(self.targets))
 
-    def blocks(self, wanted: Array | None = None) -> Iterator[tuple[Array, Predictive]]:
+    def blocks(self, wanted: Array | None = None) -> Iterator[tuple[Array, Distribution]]:
         """Row indices with their predictions, until all rows (or the `wanted` mask) are covered.
 
         A row with missing features is a mixture over its completions, which widens its bar.
@@ -48,7 +48,7 @@ class Query:
                     raise InvalidError(str(error)) from error
                 yield rows[block], predictive
 
-    def _predict(self, rows: Array, incomplete: bool) -> Predictive:
+    def _predict(self, rows: Array, incomplete: bool) -> Distribution:
         parts, each = self.model.parts, []
         for part, predictor, encoded in zip(
             parts, self.model.predictors, self.encoded, strict=True
@@ -56,16 +56,10 @@ class Query:
             if incomplete:
                 x = part.encoder.completions(encoded, rows)
                 x = x.reshape(len(rows) * COMPLETIONS, x.shape[2])
-                each.append(self._in_user_terms(part, predictor.predict(x).fold(COMPLETIONS)))
+                predicted = predictor.predict(x).fold(COMPLETIONS)
             else:
-                each.append(self._in_user_terms(part, predictor.predict(encoded.x[rows])))
-        return each[0] if len(each) == 1 else union(each, [part.weight for part in parts])
-
-    def _in_user_terms(self, part: Part, predictive: Predictive) -> Predictive:
-        encoder = part.encoder
-        if isinstance(predictive, Mixture):
-            return predictive.rescaled(encoder.target_centre, encoder.target_scale)
-        if encoder.classes == self.model.classes:
-            return predictive
-        order = [encoder.classes.index(name) for name in self.model.classes]
-        return ClassMixture(predictive.probabilities[:, order], predictive.entropy)
+                predicted = predictor.predict(encoded.x[rows])
+            if (own := part.encoder.classes) != self.model.classes:
+                predicted = predicted.reordered([own.index(name) for name in self.model.classes])
+            each.append(predicted)
+        return union(each, [part.weight for part in parts])

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from app.encoding.training import Encoder, EncodingRequest, Training
+from app.encoding.encoder import Encoder
+from app.encoding.request import EncodingRequest
+from app.encoding.training import Training
 from app.errors import Fault, InvalidError
 from app.schemas.models import ModelSpec
 from app.tables.text import label
+from core.data import Data, Observations
+from core.distributions.warps import Warp
 from core.problem import Family, Method, Noise, Prior, Problem
 from core.values import InputsError, ModelError
 
@@ -35,17 +39,21 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
 
 def build_problem(spec: ModelSpec, encoder: Encoder, training: Training) -> Problem:
     prior, options = spec.prior.model_dump(), spec.inference.model_dump()
-    beta = getattr(spec.noise, "precision", None)
-    return Problem(
+    data = Data(
         x=training.x,
-        y=training.y,
+        target=Observations(training.y),
         classes=len(encoder.classes),
         feature_names=tuple(encoder.feature_names),
         input_features=tuple(column.feature for column in encoder.inputs),
         numeric=tuple(column.plain for column in encoder.inputs),
+    )
+    return Problem(
+        data,
+        likelihood="classes" if encoder.classes else "numbers",
+        warp=Warp(encoder.outcome.centre, encoder.outcome.scale),
         family=Family(**_frozen(spec.family.model_dump())),
         prior=Prior(flat=prior.pop("kind") == "flat", **prior),
-        noise=Noise(spec.noise.kind, None if beta is None else beta * encoder.target_scale**2),
+        noise=Noise(**spec.noise.model_dump()),
         method=Method(name=options.pop("method"), **_frozen(options)),
         seed=spec.seed,
     )

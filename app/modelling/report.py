@@ -9,7 +9,8 @@ import numpy as np
 import orjson
 
 from app.modelling.stored import StoredModel
-from core.results import Chosen, Diagnostics, Fitted
+from core.inference.results import Fitted
+from core.validation.verdict import Diagnostics
 from core.values import Array, Note
 
 
@@ -35,21 +36,14 @@ def report(
     return dict(orjson.loads(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)))
 
 
-def fitted_figures(fitted: Fitted, rows: int, target_scale: float) -> dict[str, Any]:
-    """The core's figures speak of the scaled target; a density of m rows gains −m ln(scale)."""
-    shift = -rows * math.log(target_scale)
-    beta = fitted.noise_precision
-    return {
-        "rows_used": rows,
-        "weight_count": fitted.weight_count,
-        "log_evidence": None if fitted.log_evidence is None else fitted.log_evidence + shift,
-        "effective_parameters": fitted.effective_parameters,
-        "prior_precision": fitted.prior_precision,
-        "noise_precision": None if beta is None else beta / target_scale / target_scale,
-        "noise_dof": fitted.noise_dof,
-        "relevance": fitted.relevance,
-        "chosen": None if fitted.chosen is None else _chosen(fitted.chosen, shift),
-    }
+def fitted_figures(fitted: Fitted, rows: int) -> dict[str, Any]:
+    names = "weight_count", "log_evidence", "effective_parameters", "prior_precision", "relevance"
+    figures = {name: getattr(fitted, name) for name in names} | fitted.likelihood_figures
+    if chosen := fitted.chosen:
+        figures["chosen"] = chosen._asdict() | {
+            "candidates": [c._asdict() for c in chosen.candidates]
+        }
+    return figures | {"rows_used": rows}
 
 
 def warnings(notes: Iterable[Note]) -> list[dict[str, str]]:
@@ -64,8 +58,3 @@ def _total(log_density: Array) -> dict[str, float | None] | None:
     with np.errstate(invalid="ignore"):
         se = math.sqrt(rows * log_density.var(ddof=1)) if rows > 1 else None
     return {"elpd": float(log_density.sum()), "se": se}
-
-
-def _chosen(chosen: Chosen, shift: float) -> dict[str, Any]:
-    candidates = [c._replace(elpd_loo=c.elpd_loo + shift)._asdict() for c in chosen.candidates]
-    return chosen._asdict() | {"candidates": candidates}

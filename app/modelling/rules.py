@@ -9,7 +9,7 @@ from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
 from app.schemas.specs import GaussianNoise, GaussianPrior
 from app.settings import Settings, variable
-from core.results import Estimate
+from core.inference.results import Estimate
 
 _NAME_A_FAMILY = 'Name a family, such as {"kind": "linear"}'
 _FIX_ALPHA = 'Give a prior such as {"kind": "gaussian", "precision": 1}'

@@ -4,18 +4,20 @@ A plain model has one part. An average has those of its members, which may read 
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.encoding.training import Encoder
+from app.encoding.encoder import Encoder
+from app.modelling.formats import FORMAT, upgraded
+from app.modelling.rules import refuse
 from app.tables.table import Expected
-from core.analysis.weights import Units
-from core.posterior import Posterior, nested, under
-from core.stacks import Stacked
-from core.values import Array, Arrays
+from core.data import Units
+from core.posterior import Member, Posterior
+from core.posterior.one_row import Predictor
+from core.values import Array, Arrays, nested, under
 
 
 class Part(NamedTuple):
@@ -31,8 +33,6 @@ class Part(NamedTuple):
             tuple(column.name for column in encoder.inputs),
             np.array([column.centre for column in encoder.inputs]),
             np.array([column.scale for column in encoder.inputs]),
-            encoder.target_centre,
-            encoder.target_scale,
             encoder.classes,
         )
 
@@ -72,12 +72,32 @@ class StoredModel:
         return sum(part.posterior.row_values for part in self.parts)
 
     @cached_property
-    def predictors(self) -> tuple[Stacked, ...]:
+    def predictors(self) -> tuple[Predictor, ...]:
         """Each part's posterior, made ready to predict."""
-        return tuple(Stacked(part.posterior) for part in self.parts)
+        return tuple(Predictor(part.posterior) for part in self.parts)
+
+    @cached_property
+    def members(self) -> list[tuple[Part, Member, float]]:
+        """Those of each part in turn, with their shares of the whole."""
+        return [
+            (part, member, part.weight * float(share))
+            for part in self.parts
+            for member, share in zip(part.posterior.members, part.posterior.weights, strict=True)
+        ]
+
+    def member(self, index: int) -> tuple[Part, Member, float]:
+        if index >= len(self.members):
+            refuse("/member", f"`member` must be from 0 to {len(self.members) - 1} for this model.")
+        return self.members[index]
+
+    def thinned(self, most: int) -> Self:
+        """With at most about `most` points in each member, for uses that need many rows."""
+        parts = (part._replace(posterior=part.posterior.thinned(most)) for part in self.parts)
+        return replace(self, parts=tuple(parts))
 
     def to_arrays(self) -> Arrays:
         description = {
+            "format": FORMAT,
             "rows_id": self.rows_id,
             "parts": [{"weight": p.weight, "encoder": p.encoder.to_json()} for p in self.parts],
         }
@@ -90,6 +110,7 @@ class StoredModel:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         description = json.loads(arrays["description"].tobytes())
+        arrays = upgraded(description, arrays)
         parts = tuple(
             Part(
                 part["weight"],

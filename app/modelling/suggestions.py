@@ -10,12 +10,11 @@ from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
-from app.modelling.thinning import thinned
 from app.schemas.suggestions import SuggestionRequest
 from app.tables.table import Table
 from app.tables.text import label, match_names, quoted
 from core.analysis import joint, suggestions
-from core.members import Gaussian
+from core.posterior.member import JOINT_DRAWS
 from core.values import Array, Note
 
 # Candidates that are weighed against one another, and measured rows that they must improve on.
@@ -31,18 +30,18 @@ def suggest(
     """`measured` holds the training rows, whose best the goals other than `learn` must beat."""
     sign, wanted = _SIGNS[request.goal], _wanted_class(model, request)
     _check(model, candidates, request)
-    light = thinned(model, joint.DRAWS)
+    light = model.thinned(JOINT_DRAWS)
     query = Query(light, candidates)
     with np.errstate(all="ignore"):
-        promise = _promise(query, sign, wanted)
-        most = min(SHORTLIST, max(400, _CLASS_VALUES // joint.DRAWS // max(len(model.classes), 1)))
-        rows, stands_for = suggestions.shortlist(promise, most)
+        acquisition = _acquisition(query, sign, wanted)
+        most = min(SHORTLIST, max(400, _CLASS_VALUES // JOINT_DRAWS // max(len(model.classes), 1)))
+        rows, stands_for = suggestions.shortlist(acquisition, most)
         if not len(rows):
             refuse("/rows", "No candidate has a finite prediction. Check the features' units.")
         short = Query(light, candidates.take(rows))
         criterion = _criterion(short, measured, sign, wanted)
         x = short.encoded[0].x
-        picks = suggestions.choose(criterion, x, promise[rows], request.count, stands_for)
+        picks = suggestions.choose(criterion, x, acquisition[rows], request.count, stands_for)
     chosen = rows[[pick.candidate for pick in picks]]
     predictions = answer(Query(model, candidates.take(chosen))).records(slice(None))
     found = zip(chosen.tolist(), picks, predictions, strict=True)
@@ -55,10 +54,7 @@ def suggest(
 def _check(model: StoredModel, candidates: Table, request: SuggestionRequest) -> None:
     if not candidates.row_count:
         refuse("/rows", "There are no candidates. Send the rows that could be measured.")
-    members = [member for part in model.parts for member in part.posterior.members]
-    first = members[0]
-    certain = len(members) == 1 and isinstance(first, Gaussian) and first.covariance is None
-    if certain and request.goal == "learn":
+    if len(model.members) == 1 and model.members[0][1].certain and request.goal == "learn":
         raise ConflictError(
             "A `map` model has no doubt about its weights, so no row looks more informative than "
             "another. Fit it with the method `laplace` or `hmc`."
@@ -77,11 +73,11 @@ def _wanted_class(model: StoredModel, request: SuggestionRequest) -> int:
     return index
 
 
-def _promise(query: Query, sign: int, wanted: int) -> Array:
-    promise = np.empty(len(query.targets))
+def _acquisition(query: Query, sign: int, wanted: int) -> Array:
+    acquisition = np.empty(len(query.targets))
     for rows, predictive in query.blocks():
-        promise[rows] = suggestions.promise(predictive, sign, wanted)
-    return promise
+        acquisition[rows] = predictive.acquisition(sign, wanted)
+    return acquisition
 
 
 def _criterion(
@@ -91,7 +87,7 @@ def _criterion(
     inputs = [encoded.x for encoded in query.encoded]
     if query.model.classes:
         affordable = _CLASS_VALUES // (len(query.model.classes) * len(query.targets))
-        chances = joint.draws(_views(query.model, inputs), rng, min(joint.DRAWS, affordable + 1))
+        chances = joint.draws(_views(query.model, inputs), rng, min(JOINT_DRAWS, affordable + 1))
         if not sign:
             return suggestions.ClassInformation(chances, rng)
         return suggestions.Success(chances[:, wanted] if sign > 0 else 1 - chances[:, wanted])
@@ -102,7 +98,7 @@ def _criterion(
     if measured is not None:
         known = Query(query.model, measured)
         (rows,) = known.labelled.nonzero()
-        rivals = rows[np.argsort(-_promise(known, sign, wanted)[rows])[:RIVALS]]
+        rivals = rows[np.argsort(-_acquisition(known, sign, wanted)[rows])[:RIVALS]]
         inputs = [np.vstack([x, e.x[rivals]]) for x, e in zip(inputs, known.encoded, strict=True)]
     values = sign * joint.draws(_views(query.model, inputs), rng)
     if values.shape[1] > count:
@@ -114,12 +110,7 @@ def _criterion(
 def _views(model: StoredModel, inputs: list[Array]) -> list[joint.View]:
     return [
         joint.View(
-            weight * float(share),
-            member,
-            x,
-            encoder.target_centre,
-            encoder.target_scale,
-            tuple(encoder.classes.index(name) for name in model.classes),
+            weight * float(share), member, x, tuple(map(encoder.classes.index, model.classes))
         )
         for (weight, encoder, posterior), x in zip(model.parts, inputs, strict=True)
         for member, share in zip(posterior.members, posterior.weights, strict=True)

@@ -8,39 +8,27 @@ from app.errors import ConflictError
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
-from core.analysis import weights
-from core.analysis.weights import Draws
-from core.families.hypotheses import Hypotheses
-from core.members import Gaussian, Points
+from core.analysis.draws import Draws
+from core.analysis.draws import draws as draw_weights
 from core.values import Array, ModelError
+
+NO_COMMON_WEIGHTS = (
+    "This model averages models of different shapes, so it has no one set of weights. Ask each of "
+    "them instead."
+)
 
 
 def posterior(
     model: StoredModel, index: int, *, covariance: bool, max_values: int
 ) -> dict[str, Any]:
     """One member's weights. An average's members are those of its parts, in order."""
-    members = [
-        (part, member, part.weight * float(share))
-        for part in model.parts
-        for member, share in zip(part.posterior.members, part.posterior.weights, strict=True)
-    ]
-    if index >= len(members):
-        refuse("/member", f"`member` must be from 0 to {len(members) - 1} for this model.")
-    part, member, _ = members[index]
-    shared = {"member_weights": [share for *_, share in members], "warnings": []}
-    if isinstance(member, Hypotheses):
-        return shared | {
-            "names": member.names,
-            "likelihood": np.exp(member.log_likelihood),
-            "log_likelihood": member.log_likelihood,
-            "probability": member.probability,
-        }
-    assert isinstance(member, Gaussian | Points)
+    part, member, _ = model.member(index)
+    names, shares = member.names(part.units), [share for *_, share in model.members]
     if covariance:
-        size = member.model.network.size
-        _check_values(size * size, max_values, "/covariance", "Leave out `covariance`")
+        _check_values(len(names) ** 2, max_values, "/covariance", "Leave out `covariance`")
     with np.errstate(all="ignore"):
-        return weights.summarise(member, part.units, covariance=covariance)._asdict() | shared
+        figures = member.summary(part.units, covariance)
+    return {"names": names, **figures, "member_weights": shares, "warnings": []}
 
 
 def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:
@@ -49,10 +37,7 @@ def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: 
     if len(each) == 1:
         return each[0]
     if any(drawn.names != each[0].names for drawn in each):
-        raise ConflictError(
-            "This model averages models of different shapes, so it has no one set of weights. "
-            "Ask each of them instead."
-        )
+        raise ConflictError(NO_COMMON_WEIGHTS)
     log_weights = [
         np.log(part.weight) + _log_shares(drawn)
         for part, drawn in zip(model.parts, each, strict=True)
@@ -65,18 +50,19 @@ def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: 
         _pooled(log_weights),
         _pooled(noise) if noise else None,
         {group: _pooled([drawn.prior_precision[group] for drawn in each]) for group in groups},
-        all(drawn.independent for drawn in each),
         tuple(note for drawn in each for note in drawn.notes),
     )
 
 
 def _draw(part: Part, count: int, rng: np.random.Generator, max_values: int) -> Draws:
     first = part.posterior.members[0]
-    if isinstance(first, Gaussian):
-        _check_values(count * len(first.mode), max_values, "/count", "Ask for a smaller `count`")
+    if not first.keeps_draws:
+        _check_values(
+            count * len(first.names(part.units)), max_values, "/count", "Ask for a smaller `count`"
+        )
     try:
         with np.errstate(all="ignore"):
-            return weights.draws(part.posterior, part.units, count, rng)
+            return draw_weights(part.posterior, part.units, count, rng)
     except ModelError as error:
         raise ConflictError(str(error)) from error
 

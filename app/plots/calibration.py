@@ -12,8 +12,7 @@ from app.modelling.answers import answer
 from app.plots import style
 from app.plots.style import short
 from app.plots.subject import Subject
-from core.analysis.scores import CALIBRATION_BINS, coverage
-from core.predictive import Mixture
+from core.validation.scores import CALIBRATION_BINS, coverage
 from core.values import Array
 
 _LEFT_OUT = "Each of the {:,} training rows is predicted from the others."
@@ -27,11 +26,7 @@ def ranks(subject: Subject) -> tuple[Array, str]:
         return known, _LEFT_OUT.format(len(known))
     subject.require_rows()
     query = subject.shown
-    found = [
-        mixture.cdf(query.targets[rows, None])[:, 0]
-        for rows, mixture in query.blocks()
-        if isinstance(mixture, Mixture)
-    ]
+    found = [predicted.ranks(query.targets[rows]) for rows, predicted in query.blocks()]
     return np.concatenate(found), _seen(subject)
 
 

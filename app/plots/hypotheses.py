@@ -8,7 +8,7 @@ from app.modelling.rules import refuse
 from app.plots import style
 from app.plots.style import short
 from app.plots.subject import Subject
-from core.families.hypotheses import Hypotheses
+from core.posterior.hypotheses import Hypotheses
 
 MOST_BARS = 15
 
@@ -16,7 +16,7 @@ MOST_BARS = 15
 def draw(subject: Subject, member: Hypotheses) -> Figure:
     if subject.options.weight:
         refuse("/weight", "Finite hypotheses have no weights. Leave out `weight`.")
-    names, before, after = member.names, softmax(member.log_prior), member.probability
+    names, before, after = member.names(), softmax(member.log_prior), member.probability
     series = [("Prior", before, style.ORANGE, "///"), ("Posterior", after, style.BLUE, "")]
     kept = np.sort(np.argsort(-after, kind="stable")[:MOST_BARS])
     note = f"The {len(kept)} most probable of {len(names):,}." * (len(kept) < len(names))

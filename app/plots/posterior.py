@@ -1,6 +1,7 @@
 """`posterior`: one or two weights, or finite hypotheses, before and after the data."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,16 +9,14 @@ from matplotlib.figure import Figure
 
 from app.encoding.training import Training
 from app.modelling.problems import build_problem
-from app.modelling.rules import refuse
 from app.modelling.stored import Part
 from app.plots import hypotheses, style, weights
 from app.plots.style import short
 from app.plots.subject import Subject
 from app.schemas.models import ModelSpec
-from core.analysis.weights import weight_names
-from core.families.hypotheses import Hypotheses
-from core.members import Gaussian, Points
-from core.priors import build_prior
+from core.distributions.distribution import resample
+from core.posterior.member import Marginal
+from core.posterior.parametric import Parametric
 from core.values import Array
 
 MOST_DOTS = 1500
@@ -25,33 +24,20 @@ MOST_DOTS = 1500
 MOST_NODES = 400
 
 
-class Belief(NamedTuple):
-    """About k weights: a Gaussian, or (n, k) `points` with their `shares`."""
-
-    mean: Array
-    covariance: Array
-    points: Array | None = None
-    shares: Array | None = None
-
-
 def draw(subject: Subject) -> Figure:
-    members = [
-        (part, member, part.weight * share)
-        for part in subject.model.parts
-        for member, share in zip(part.posterior.members, part.posterior.weights, strict=True)
-    ]
-    number = subject.options.member or 0
-    if number >= len(members):
-        refuse("/member", f"`member` must be from 0 to {len(members) - 1} for this model.")
-    part, member, share = members[number]
-    if isinstance(member, Hypotheses):
-        return hypotheses.draw(subject, member)
-    assert isinstance(member, Gaussian | Points)
-    every = weight_names(member.model, part.units)
+    _, member, _ = subject.model.member(subject.options.member or 0)
+    by_kind: dict[str, Callable[[Subject, Any], Figure]] = {"hypotheses": hypotheses.draw}
+    return by_kind.get(member.kind, _weights)(subject, member)
+
+
+def _weights(subject: Subject, member: Parametric) -> Figure:
+    members, number = subject.model.members, subject.options.member or 0
+    part, _, share = members[number]
+    every = member.names(part.units)
     indices = weights.chosen(subject, every)
     names = [short(every[index]) for index in indices]
-    offset, matrix = weights.in_user_units(member.model, part.units, indices)
-    after = _posterior(member, offset, matrix)
+    offset, matrix = member.model.projection(part.units, indices)
+    after = member.marginal(offset, matrix)
     before, note = _prior(subject, part, member, offset, matrix)
     if len(members) > 1:
         note += f" This is member {number} of {len(members)}, with {share:.0%} of the weight."
@@ -62,8 +48,8 @@ def draw(subject: Subject) -> Figure:
     panels.append(("Posterior", after, style.BLUE))
     title = f"The weight{'s' * (len(names) - 1)} {' and '.join(names)}"
     figure, each = style.sheet(subject.options.width, title, note, len(panels))
-    for axes, (heading, belief, colour) in zip(each, panels, strict=True):
-        (_one if len(names) == 1 else _two)(axes, belief, colour)
+    for axes, (heading, marginal, colour) in zip(each, panels, strict=True):
+        (_one if len(names) == 1 else _two)(axes, marginal, colour)
         axes.set(title=heading, xlabel=names[0], ylabel=[*names, "Density"][1])
         axes.locator_params(nbins=5)
     if before:
@@ -76,19 +62,9 @@ def draw(subject: Subject) -> Figure:
     return figure
 
 
-def _posterior(member: Gaussian | Points, offset: Array, matrix: Array) -> Belief:
-    if isinstance(member, Gaussian):
-        whiten = member.covariance.whiten if member.covariance else np.zeros_like
-        factor = np.array([whiten(column) for column in matrix.T])
-        return Belief(offset + member.mode @ matrix, factor @ factor.T)
-    points, shares = offset + member.flat @ matrix, member.shares
-    centred = points - shares @ points
-    return Belief(shares @ points, (shares * centred.T) @ centred, points, shares)
-
-
 def _prior(
-    subject: Subject, part: Part, member: Gaussian | Points, offset: Array, matrix: Array
-) -> tuple[Belief | None, str]:
+    subject: Subject, part: Part, member: Parametric, offset: Array, matrix: Array
+) -> tuple[Marginal | None, str]:
     """The prior where there is one to draw, and a line about it."""
     if "prior" not in subject.spec:
         return None, "An average has no one prior."
@@ -97,52 +73,50 @@ def _prior(
         return None, "The prior is flat."
     nothing = np.empty(0)
     untrained = Training(np.empty((0, len(part.encoder.inputs))), nothing, (), "", nothing)
-    groups = build_prior(build_problem(spec, part.encoder, untrained), member.model.network).index
-    precision = member.prior_precision
-    if isinstance(member, Points):
-        precision = np.median(precision, axis=(0, 1))
+    groups = member.model.prior(build_problem(spec, part.encoder, untrained)).index
+    precision = member.hyperparameters()[0]
     note = "Each panel has its own scale."
     if spec.prior.precision is None:
         note += " The prior's width was learned."
-    return Belief(offset, (matrix.T / precision[groups]) @ matrix), note
+    return Marginal(offset, (matrix.T / precision[groups]) @ matrix), note
 
 
-def _one(axes: Axes, belief: Belief, colour: str) -> None:
-    mean, sd = belief.mean[0], np.sqrt(belief.covariance[0, 0])
+def _one(axes: Axes, marginal: Marginal, colour: str) -> None:
+    mean, sd = marginal.mean[0], np.sqrt(marginal.covariance[0, 0])
     look: dict[str, Any] = {"facecolor": (colour, 0.3), "edgecolor": colour, "linewidth": 1.5}
     if not sd > 1e-13 * abs(mean):
         axes.axvline(mean, color=colour, linewidth=2)
         axes.set_yticks([])
-    elif belief.points is None or belief.shares is None:
+    elif marginal.points is None or marginal.shares is None:
         z = np.linspace(-4, 4, 161)
         axes.fill_between(mean + sd * z, np.exp(-z * z / 2) / (sd * np.sqrt(2 * np.pi)), **look)
     else:
-        values = belief.points[:, 0]
+        values = marginal.points[:, 0]
         nodes = mean + sd * np.unique(np.round((values - mean) / sd, 7))
         edges = mean + sd * np.linspace(-4.5, 4.5, 41)
         if 1 < len(nodes) <= MOST_NODES and np.allclose(np.diff(nodes), nodes[1] - nodes[0], 1e-3):
             edges = np.append(nodes, 2 * nodes[-1] - nodes[-2]) - (nodes[1] - nodes[0]) / 2
-        mass = np.histogram(values, edges, weights=belief.shares)[0]
+        mass = np.histogram(values, edges, weights=marginal.shares)[0]
         axes.stairs(mass / np.diff(edges), edges, fill=True, **look)
         reach = max(4.5 * sd, edges[1] - edges[0])
         axes.set_xlim(mean - reach, mean + reach)
     axes.set_ylim(bottom=0)
 
 
-def _two(axes: Axes, belief: Belief, colour: str) -> None:
-    if belief.points is not None and belief.shares is not None:
-        picked = np.searchsorted(np.cumsum(belief.shares), (np.arange(MOST_DOTS) + 0.5) / MOST_DOTS)
-        points, counts = np.unique(belief.points[picked], axis=0, return_counts=True)
+def _two(axes: Axes, marginal: Marginal, colour: str) -> None:
+    if marginal.points is not None and marginal.shares is not None:
+        picked = resample(marginal.shares, MOST_DOTS)
+        points, counts = np.unique(marginal.points[picked], axis=0, return_counts=True)
         sizes = np.clip(7 * counts / np.median(counts), 3, 90)
         axes.scatter(points[:, 0], points[:, 1], s=sizes, color=colour, alpha=0.35, linewidths=0)
     # From the correlation, since the two weights' units may be many powers of ten apart.
-    sd = np.sqrt(belief.covariance.diagonal())
-    turn = np.arccos(np.clip(belief.covariance[0, 1] / sd.prod(), -1, 1)) if sd.all() else 0.0
+    sd = np.sqrt(marginal.covariance.diagonal())
+    turn = np.arccos(np.clip(marginal.covariance[0, 1] / sd.prod(), -1, 1)) if sd.all() else 0.0
     angles = np.linspace(0, 2 * np.pi, 181)
     ring = sd[:, None] * np.cos([angles, angles + turn])
     for mass in (0.9, 0.5):
-        outline = belief.mean[:, None] + np.sqrt(-2 * np.log(1 - mass)) * ring
-        inside = (colour, 0.2 if belief.points is None else 0.0)
+        outline = marginal.mean[:, None] + np.sqrt(-2 * np.log(1 - mass)) * ring
+        inside = (colour, 0.2 if marginal.points is None else 0.0)
         axes.fill(*outline, facecolor=inside, edgecolor=colour, linewidth=1.3)
-    axes.plot(*belief.mean, "P" if colour == style.BLUE else ".", color=colour, markersize=7)
+    axes.plot(*marginal.mean, "P" if colour == style.BLUE else ".", color=colour, markersize=7)
     axes.margins(0.1)

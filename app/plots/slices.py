@@ -16,7 +16,6 @@ from app.plots.style import PIXELS_AN_INCH, short
 from app.plots.subject import Subject
 from app.tables.table import Column, Table
 from app.tables.text import listing, match_names, quote, quoted
-from core.families.hypotheses import Hypotheses
 from core.values import Array
 
 MOST_LEVELS = 20
@@ -92,9 +91,7 @@ class Axis:
 
 def all_axes(subject: Subject) -> dict[str, Axis]:
     found: dict[str, Axis] = {}
-    # Beyond the data, a hypothesis's formula need not be a probability.
-    members = (member for part in subject.model.parts for member in part.posterior.members)
-    margin = 0.0 if any(isinstance(member, Hypotheses) for member in members) else MARGIN
+    margin = MARGIN * all(member.extrapolates for _, member, _ in subject.model.members)
     for part, encoded in zip(subject.model.parts, subject.shown.encoded, strict=True):
         for feature, values in zip(part.encoder.features, encoded.values.columns, strict=True):
             found.setdefault(feature.name, Axis(feature, values, margin))

@@ -10,7 +10,6 @@ import numpy as np
 from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
-from app.modelling.thinning import thinned
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
@@ -33,7 +32,7 @@ class Subject:
 
     @cached_property
     def light(self) -> StoredModel:
-        return thinned(self.model, MOST_DRAWS)
+        return self.model.thinned(MOST_DRAWS)
 
     @cached_property
     def labelled(self) -> tuple[Table, Array]:

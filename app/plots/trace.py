@@ -1,5 +1,7 @@
 """`trace`: the course of each chain of a sampler."""
 
+from typing import cast
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -8,8 +10,7 @@ from app.errors import ConflictError
 from app.plots import style, weights
 from app.plots.style import COLOURS, short
 from app.plots.subject import Subject
-from core.analysis.weights import weight_names
-from core.members import Points
+from core.posterior.points import Points
 from core.values import Array
 
 MOST_STEPS = 500
@@ -17,17 +18,17 @@ MOST_STEPS = 500
 
 def draw(subject: Subject) -> Figure:
     method = subject.spec.get("inference", {}).get("method")
-    points = subject.model.parts[0].posterior.members[0]
-    if method not in ("metropolis", "hmc") or not isinstance(points, Points):
+    if method not in ("metropolis", "hmc"):
         raise ConflictError(
             "Only a model fitted by `metropolis` or `hmc` has chains to trace. Fit one, or ask "
             "for `posterior`."
         )
+    points = cast(Points, subject.model.members[0][1])
     chains, draws, _ = points.positions.shape
     steps = np.arange(0, draws, -(-draws // MOST_STEPS))
     series = _series(subject, points, steps)
     note = "Chains that agree overlap, and none drifts or stands still."
-    if points.model.network.hidden:
+    if not points.model.function.identified:
         note = "None should drift or stand still. A network's chains may settle apart."
     title = f"The chains behind {short(subject.model.target)}"
     figure, panels = style.sheet(
@@ -48,20 +49,17 @@ def draw(subject: Subject) -> Figure:
 
 def _series(subject: Subject, points: Points, steps: Array) -> list[tuple[str, Array]]:
     """Names with (chains, steps) values."""
-    part, network = subject.model.parts[0], points.model.network
-    units, positions = part.units, points.positions[:, steps]
+    model, units, positions = points.model, subject.model.parts[0].units, points.positions[:, steps]
     series = [("Log posterior density, up to a constant", points.log_posterior[:, steps])]
-    if not units.classes and np.ptp(points.noise_precision):
-        noise = units.target_scale / np.sqrt(points.noise_precision[:, steps])
-        series.append(("Scale of the noise", noise))
-    if network.hidden and not subject.options.weight and len(subject.shown.targets):
+    if np.ptp(precision := points.parameters[:, steps, 0]):
+        series.append(("Scale of the noise", model.warp.scale / np.sqrt(precision)))
+    if not model.function.identified and not subject.options.weight and len(subject.shown.targets):
         # A network's weights are not identified, but what they predict is.
-        design = network.design(subject.shown.encoded[0].x[:1])
-        first = np.array([network.forward(chain, design)[1][:, 0, 0] for chain in positions])
+        first = model.function.values(positions, subject.shown.encoded[0].x[:1])[..., 0, 0]
         what = "Logit" if units.classes else f"Predicted {short(subject.model.target, 20)}"
-        return [*series, (f"{what} for one row", units.target_centre + units.target_scale * first)]
-    names = weight_names(points.model, units)
+        return [*series, (f"{what} for one row", model.warp.forward(first))]
+    names = points.names(units)
     indices = weights.chosen(subject, names)
-    offset, matrix = weights.in_user_units(points.model, units, indices)
+    offset, matrix = model.projection(units, indices)
     values = np.moveaxis(offset + positions @ matrix, -1, 0)
     return series + [(f"Weight {short(names[i])}", v) for i, v in zip(indices, values, strict=True)]

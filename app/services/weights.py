@@ -7,7 +7,7 @@ import numpy as np
 from app.modelling import weights
 from app.services import models
 from app.services.context import Context
-from core.analysis.weights import Draws
+from core.analysis.draws import Draws
 
 
 def posterior(context: Context, model_id: str, member: int, covariance: bool) -> dict[str, Any]:

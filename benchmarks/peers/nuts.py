@@ -15,7 +15,7 @@ from numpyro import distributions
 from numpyro.infer import MCMC, NUTS, Predictive, init_to_median
 
 from benchmarks.holdout import Predictor
-from core.families.network import Network
+from core.functions import Network
 
 HIDDEN, WARMUP, DRAWS = (16, 16), 300, 300
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from core.results import LeaveOneOut
+from core.validation.leave_one_out import LeaveOneOut
 from core.values import Array
 
 # A row that a model rules out counts as this unlikely, so that sums and differences stay finite.

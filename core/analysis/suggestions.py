@@ -5,7 +5,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import entr
 
-from core.predictive import ClassMixture, Predictive
 from core.values import Array
 
 # The labellings of the picks that are followed. While there are no more than this, all are.
@@ -101,9 +100,9 @@ class Pick(NamedTuple):
 
 
 def choose(
-    criterion: Criterion, x: Array, promise: Array, count: int, stands_for: Array | None = None
+    criterion: Criterion, x: Array, acquisition: Array, count: int, stands_for: Array | None = None
 ) -> list[Pick]:
-    """`count` of the (candidates, inputs) rows of `x`, best first. `promise` settles ties.
+    """`count` of the (candidates, inputs) rows of `x`, best first. `acquisition` settles ties.
 
     Conditioning alone would repeat a noisy experiment next door, which teaches most only if the
     model is right. So a pick's nearest candidates also wait until no others are left. They are
@@ -121,7 +120,7 @@ def choose(
         if not apart.any():
             apart = free.copy()
         scores = criterion.scores()
-        pick = int(np.lexsort((-promise, -scores, ~apart))[0])
+        pick = int(np.lexsort((-acquisition, -scores, ~apart))[0])
         picks.append(Pick(pick, float(scores[pick])))
         distance = np.square(places - places[pick]).sum(axis=1)
         nearest = np.argsort(distance)
@@ -131,21 +130,13 @@ def choose(
     return picks
 
 
-def promise(predictive: Predictive, sign: int, label: int) -> Array:
-    """Ranks rows taken alone: by doubt where `sign` is 0, else by the hope of a high sign·y."""
-    if isinstance(predictive, ClassMixture):
-        return sign * predictive.probabilities[:, label] if sign else predictive.disagreement()
-    mean, _, noise_sd, weight_sd = predictive.moments()
-    return np.asarray(sign * mean + 2 * weight_sd if sign else weight_sd / noise_sd)
-
-
-def shortlist(promise: Array, most: int) -> tuple[Array, Array]:
+def shortlist(acquisition: Array, most: int) -> tuple[Array, Array]:
     """At most `most` rows, and how many each stands for.
 
-    Half are the most promising. Since those may be alike, the others are of every rank.
+    Half are the highest. Since those may be alike, the others are of every rank.
     """
-    order = np.argsort(-promise, kind="stable")
-    order = order[np.isfinite(promise[order])]
+    order = np.argsort(-acquisition, kind="stable")
+    order = order[np.isfinite(acquisition[order])]
     ranks = np.arange(len(order))
     if len(order) > most:
         rest = np.linspace(most // 2, len(order), most - most // 2, endpoint=False)

@@ -5,28 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from core.kernels.chain import (
+from core.kernels.chain import draw_hyperparameters, keep, move, prior_cost, spread_precisions, tune
+from core.kernels.network import Workspace, evaluate
+from core.kernels.state import (
+    DIVERGENCE,
+    FIXED_METRIC_ACCEPTANCE,
+    HMC_ACCEPTANCE,
     KRONECKER,
+    LARGEST_LOG_STEP,
     Chain,
     Kept,
     Rules,
-    draw_hyperparameters,
-    heaviness,
-    keep,
-    move,
-    prior_cost,
-    spread_precisions,
-    tune,
 )
-from core.kernels.compiler import inlined, inner, kernel, subroutine
-from core.kernels.network import Workspace, evaluate
+from core.simd.compiler import inlined, inner, kernel, subroutine
 from core.values import Array
-
-# A fixed metric has to serve a whole posterior, with room for the parts that curve the most.
-TARGET_ACCEPTANCE, FIXED_METRIC_ACCEPTANCE = 0.8, 0.88
-# The metric gives each direction unit curvature at most, and leapfrog is unstable from a step of 2.
-LARGEST_LOG_STEP = math.log(1.3)
-DIVERGENCE = 1000.0
 
 
 @inlined
@@ -68,13 +60,11 @@ def _differentiate(
     space: Workspace, chain: Chain, each: Array, position: Array, gradient: Array
 ) -> float:
     """Write the energy's gradient; return the data's cost."""
-    status = chain.status[0]
-    beta, tails = status.noise_precision, heaviness(status.dof_place)
-    squares, rest = evaluate(space, position, beta, tails, len(position) > 0)
-    status.evaluations += 1
+    squares, rest = evaluate(space, position, chain.parameters, len(position) > 0)
+    chain.status[0].evaluations += 1
     for i in range(len(position)):
         gradient[i] = space.gradient[i] + each[i] * position[i]
-    return float(beta * squares + rest)
+    return float(chain.parameters[0] * squares + rest)
 
 
 @inlined
@@ -89,15 +79,10 @@ def _begin(
 ) -> None:
     """Draw the hyperparameters, a momentum, and the path's step size and length."""
     status, position = chain.status[0], chain.position
-    trial, gradient, momentum, travelled = (
-        chain.path[0],
-        chain.path[1],
-        chain.path[2],
-        chain.path[3],
-    )
-    if rules.noise_rate > 0 or rules.rate.any():
-        tails = heaviness(status.dof_place)
-        squares, rest = evaluate(space, position, status.noise_precision, tails, len(each) < 0)
+    path = chain.path
+    trial, gradient, momentum, travelled = path[0], path[1], path[2], path[3]
+    if rules.learned or rules.rate.any():
+        squares, rest = evaluate(space, position, chain.parameters, len(each) < 0)
         draw_hyperparameters(space, rules, chain, squares, rest, rng)
         spread_precisions(rules, chain, each, scale)
     for i in range(len(position)):
@@ -122,7 +107,7 @@ def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged:
     """Tune during warm-up. A metric that goes on changing takes the step size with it."""
     warming = status.iteration < rules.warmup
     if rules.tune_step and (warming or rules.metric == KRONECKER):
-        target = TARGET_ACCEPTANCE if rules.metric == KRONECKER else FIXED_METRIC_ACCEPTANCE
+        target = HMC_ACCEPTANCE if rules.metric == KRONECKER else FIXED_METRIC_ACCEPTANCE
         tune(status, acceptance, target, 1.5 * (status.iteration + 2) ** -0.55)
         status.log_step = min(status.log_step, LARGEST_LOG_STEP)
     if _probing(rules, status) and not diverged:
@@ -136,12 +121,8 @@ def run(
 ) -> int:
     """Go on until iteration `stop`, or for `budget` leapfrog steps; return how many were kept."""
     status, position, size = chain.status[0], chain.position, len(chain.position)
-    trial, gradient, momentum, travelled = (
-        chain.path[0],
-        chain.path[1],
-        chain.path[2],
-        chain.path[3],
-    )
+    path = chain.path
+    trial, gradient, momentum, travelled = path[0], path[1], path[2], path[3]
     each, scale, shift, spare = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     rotated = rules.metric == KRONECKER
     spread_precisions(rules, chain, each, scale)

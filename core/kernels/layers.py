@@ -6,9 +6,9 @@ The first `rows` of each line are used, and `rows` is a multiple of two register
 
 from typing import Any
 
-from core.kernels.compiler import inlined, inner
-from core.kernels.elementary import maximum, tanh
-from core.kernels.lanes import (
+from core.simd.compiler import inlined, inner
+from core.simd.elementary import maximum, tanh
+from core.simd.vectors import (
     add_totals,
     at,
     fill,

@@ -5,23 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from core.kernels.chain import (
+from core.kernels.chain import draw_hyperparameters, keep, move, prior_cost, spread_precisions, tune
+from core.kernels.network import Workspace, evaluate
+from core.kernels.state import (
+    METROPOLIS_ACCEPTANCE,
+    STEPS_BETWEEN_HYPERPARAMETERS,
     Chain,
     Kept,
     Rules,
-    draw_hyperparameters,
-    heaviness,
-    keep,
-    move,
-    prior_cost,
-    spread_precisions,
-    tune,
 )
-from core.kernels.compiler import kernel
-from core.kernels.network import Workspace, evaluate
-
-TARGET_ACCEPTANCE = 0.25
-STEPS_BETWEEN_HYPERPARAMETERS = 10
+from core.simd.compiler import kernel
 
 
 @kernel
@@ -31,22 +24,20 @@ def run(
     """Step until iteration `stop`, or `budget` times; return how many draws were kept."""
     status, position, size = chain.status[0], chain.position, len(chain.position)
     each, scale, white, trial = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    learning = rules.noise_rate > 0 or rules.rate.any()
+    learning = rules.learned or rules.rate.any()
     never = size < 0  # not a literal, which would compile the network a second time
-    tails = heaviness(status.dof_place)
-    squares, rest = evaluate(space, position, status.noise_precision, tails, never)
+    squares, rest = evaluate(space, position, chain.parameters, never)
     spread_precisions(rules, chain, each, scale)
     count = 0
     for _ in range(min(budget, stop - status.iteration)):
         if learning and status.iteration % STEPS_BETWEEN_HYPERPARAMETERS == 0:
             rest = draw_hyperparameters(space, rules, chain, squares, rest, rng)
             spread_precisions(rules, chain, each, scale)
-            tails = heaviness(status.dof_place)
         for i in range(size):
             white[i], trial[i] = rng.standard_normal(), position[i]
         move(trial, white, math.exp(status.log_step), scale, chain.root)
-        beta = status.noise_precision
-        new_squares, new_rest = evaluate(space, trial, beta, tails, never)
+        beta = chain.parameters[0]
+        new_squares, new_rest = evaluate(space, trial, chain.parameters, never)
         status.evaluations += 1
         gain = beta * (squares - new_squares) + (rest - new_rest)
         gain += prior_cost(each, position) - prior_cost(each, trial)
@@ -59,6 +50,6 @@ def run(
         if status.iteration >= rules.warmup:
             status.accepted += accepted
         elif rules.tune_step:
-            tune(status, 1.0 * accepted, TARGET_ACCEPTANCE, 2 * (status.iteration + 10) ** -0.6)
+            tune(status, 1.0 * accepted, METROPOLIS_ACCEPTANCE, 2 * (status.iteration + 10) ** -0.6)
         count = keep(space, rules, chain, beta * squares + rest, kept, count)
     return count

@@ -1,13 +1,22 @@
-"""A dense network's cost, gradient and outputs over a table, for any shape and likelihood."""
+"""A layered function's cost, gradient and outputs over a table, for any shape.
 
-from typing import Any, NamedTuple
+Each likelihood has its compiled cost in its own file. That takes a block of outputs, and replaces
+them by the cost's gradient. `counted` is 1 for a row and 0 for padding. Normalisers that no weight
+affects are left out.
+"""
+
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from core.families.network import Network
-from core.kernels import costs, layers
-from core.kernels.compiler import inlined, inner, kernel
-from core.kernels.lanes import REGISTER_BYTES, at, pointer, width
+from core.functions.layered import Layered
+from core.kernels import layers
+from core.likelihoods import classes, numbers
+from core.likelihoods.likelihood import LOGISTIC, NUMBERS
+from core.model import Model
+from core.problem import Problem
+from core.simd.compiler import inlined, inner, kernel
+from core.simd.vectors import REGISTER_BYTES, at, pointer, width
 from core.values import Array
 
 # A block's activations should stay in the first-level cache.
@@ -15,13 +24,16 @@ BLOCK_BYTES = 28 * 1024
 # Inputs further out than this would overflow single precision; every answer there is extrapolation.
 INPUT_LIMIT = 1e15
 
+_regression = numbers.compiled_cost()
+_logistic, _softmax = classes.compiled_costs()
+
 
 class Workspace(NamedTuple):
     """A table packed for the kernels, with their scratch space.
 
     `table` is (blocks, fan-in + 2, stride): the design, the target, and 1 for each real row.
     `plan` is (layers, 4): fan-in, units, where its weights start and where its outputs start.
-    In `scratch`, a line of ones precedes each layer's outputs. `floor` is the noise's.
+    In `scratch`, a line of ones precedes each layer's outputs. `likelihood` is its `kernel` code.
     """
 
     table: Array
@@ -30,10 +42,11 @@ class Workspace(NamedTuple):
     gradient: Array
     plan: Array
     rows: int
-    classes: int
+    outputs: int
     activation: int
     intercept: int
-    floor: float
+    likelihood: int
+    constants: Array
 
 
 def _aligned(count: int, dtype: Any) -> Array:
@@ -43,9 +56,17 @@ def _aligned(count: int, dtype: Any) -> Array:
     return space[start : start + count]
 
 
-def pack(
-    network: Network, x: Array, y: Array, classes: int, dtype: Any, floor: float = 0.0
-) -> Workspace:
+def pack(problem: Problem, model: Model, dtype: Any) -> Workspace:
+    """For a model that is `compiled`."""
+    space = _pack(cast(Layered, model.function), problem.x, problem.observed.y, dtype)
+    likelihood = model.likelihood
+    assert likelihood.kernel is not None
+    return space._replace(
+        likelihood=likelihood.kernel, constants=likelihood.kernel_constants(problem)
+    )
+
+
+def _pack(network: Layered, x: Array, y: Array, dtype: Any) -> Workspace:
     size = np.dtype(dtype).itemsize
     pair, fan_in = 2 * REGISTER_BYTES // size, network.shapes[0][0]
     lines = sum(units + 1 for _, units in network.shapes)
@@ -63,8 +84,8 @@ def pack(
     starts = np.cumsum([1, *(units + 1 for units in network.hidden)]) * stride
     plan = np.column_stack([network.shapes, [span.start for span in network.spans], starts])
     weights, gradient = _aligned(network.size, dtype), _aligned(network.size, dtype)
-    codes = layers.ACTIVATION_CODES[network.activation], int(network.intercept)
-    return Workspace(table, scratch, weights, gradient, plan, len(x), classes, *codes, floor)
+    codes = network.outputs, layers.ACTIVATION_CODES[network.activation], int(network.intercept)
+    return Workspace(table, scratch, weights, gradient, plan, len(x), *codes, 0, np.zeros(0))
 
 
 @inlined
@@ -106,40 +127,35 @@ def _backward(space: Workspace, design: Any, rows: int) -> None:
 
 @inner
 def evaluate(
-    space: Workspace, position: Array, precision: float, heaviness: float, differentiate: bool
+    space: Workspace, position: Array, parameters: Array, differentiate: bool
 ) -> tuple[float, float]:
-    """The data's cost β·Q + rest as (Q, rest); if asked, its gradient in `space.gradient`."""
+    """The data's cost parameters[0]·Q + rest as (Q, rest); if asked, also `space.gradient`."""
     for i in range(len(position)):
         space.weights[i] = position[i]
         space.gradient[i] = 0
     blocks, lines, stride = space.table.shape
-    outputs = space.plan[space.plan.shape[0] - 1, 1]
     squares = rest = 0.0
     for block in range(blocks):
         design, out, rows = _forward(space, pointer(space.weights), block)
         y, counted = at(design, (lines - 2) * stride), at(design, (lines - 1) * stride)
-        if space.classes == 0:
-            part = costs.regression(
-                out, y, counted, outputs == 2, precision, heaviness, space.floor, rows, stride
-            )
+        if space.likelihood == NUMBERS:
+            part = _regression(out, y, counted, space, parameters, rows, stride)
             squares += part[0]
             rest += part[1]
-        elif space.classes == 2:
-            rest += costs.logistic(out, y, counted, rows)
+        elif space.likelihood == LOGISTIC:
+            rest += _logistic(out, y, counted, rows)
         else:
-            rest += costs.softmax(out, y, counted, outputs, rows, stride)
+            rest += _softmax(out, y, counted, space.outputs, rows, stride)
         if differentiate:
             _backward(space, design, rows)
     return squares, rest
 
 
 @kernel
-def cost_and_gradient(
-    space: Workspace, position: Array, precision: float, heaviness: float
-) -> tuple[float, Array]:
+def cost_and_gradient(space: Workspace, position: Array, parameters: Array) -> tuple[float, Array]:
     """`evaluate`, for callers in Python."""
-    squares, rest = evaluate(space, position, precision, heaviness, len(position) > 0)
-    return precision * squares + rest, space.gradient
+    squares, rest = evaluate(space, position, parameters, len(position) > 0)
+    return parameters[0] * squares + rest, space.gradient
 
 
 @kernel
@@ -154,9 +170,9 @@ def _outputs(space: Workspace, positions: Array, result: Array) -> None:
                     result[point, k, block * stride + r] = out[k * stride + r]
 
 
-def outputs(network: Network, positions: Array, x: Array) -> Array:
+def outputs(network: Layered, positions: Array, x: Array) -> Array:
     """The (points, outputs, rows) outputs for float32 (points, weights) positions."""
     result = np.empty((len(positions), network.outputs, len(x)))
-    space = pack(network, x, np.zeros(len(x)), 0, np.float32)
+    space = _pack(network, x, np.zeros(len(x)), np.float32)
     _outputs(space, np.require(positions, np.float32, ["C", "W"]), result)
     return result

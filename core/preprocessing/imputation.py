@@ -6,7 +6,8 @@ grows only linearly with their number. Its inverse is then (I − UUᵀ) / floor
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,13 @@ import numpy as np
 from core.values import Array
 
 RANK = 64
+# How many equally likely versions stand for a row with missing values.
+COMPLETIONS = 16
 _BATCH_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class InputGaussian:
     """`mean` and `sd` are (D,); `factor` is U, (D, rank). Rows hold NaN where they are missing."""
 
     mean: Array
@@ -88,6 +91,13 @@ class Gaussian:
         along = z @ self.factor
         return np.asarray(((z * z).sum(axis=1) - (along * along).sum(axis=1)) / self.floor)
 
+    def reach(self, x: Array) -> float:
+        """The `distance` past which a row is unlike those of x, to which this was fitted."""
+        distances, inputs = self.distance(x), x.shape[1]
+        # What each row's distance would be had it been left out, by Sherman and Morrison.
+        held_out = distances / np.maximum(1 - distances / (len(x) + 1), 0.05)
+        return float(max(2 * np.quantile(held_out, 0.99), inputs + 5 * np.sqrt(2 * inputs) + 5))
+
     def spread(self, holes: Array, normals: Array) -> Array:
         """Turn standard normals (K, len(holes)) into deviations from the conditional mean."""
         axes, singular, _ = np.linalg.svd(self.factor[holes], full_matrices=False)
@@ -103,3 +113,18 @@ class Gaussian:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         mean, sd, factor = (np.array(fields[name], np.float64) for name in ("mean", "sd", "factor"))
         return cls(mean, sd, factor.reshape(len(mean), min(len(mean), RANK)), fields["floor"])
+
+
+@cache
+def normal_points(width: int) -> Array:
+    """Fixed standard normal points (COMPLETIONS, width), each column with mean 0 and variance 1.
+
+    The first column holds evenly spaced quantiles, and the first 15 are uncorrelated.
+    """
+    quantiles = [NormalDist().inv_cdf((k + 0.5) / COMPLETIONS) for k in range(COMPLETIONS)]
+    # Steps of different irrational lengths order the quantiles differently in each column.
+    steps = np.sqrt(np.arange(2, width + 2) + 0.5) * np.pi
+    orders = np.argsort(np.arange(1, COMPLETIONS + 1)[:, None] ** 2 * steps % 1, axis=0)
+    points = np.array(quantiles)[orders]
+    points[:, : COMPLETIONS - 1] = np.linalg.qr(points[:, : COMPLETIONS - 1])[0]
+    return np.asarray(points / points.std(axis=0))

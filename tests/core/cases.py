@@ -1,10 +1,13 @@
 """Small problems, every kind of model, and numerical derivatives."""
 
+import io
+
 import numpy as np
 import pytest
 
-from core.energy import Energy
-from core.families.network import Network
+from core.data import Data, Observations
+from core.functions import Linear, Network
+from core.inference.energy import Energy
 from core.likelihoods import Classification, Regression
 from core.model import Model
 from core.problem import Problem
@@ -24,7 +27,7 @@ FAMILIES = {
     "no intercept": {"powers": (1, 1), "intercept": False},
     "polynomial": {"powers": (3, 1)},
     "one layer": {"powers": (1, 1), "hidden": (3,)},
-    "an idle input": {"powers": (0, 1), "hidden": (3,)},
+    "an input left out": {"powers": (0, 1), "hidden": (3,)},
     "three layers": {"powers": (1, 1), "hidden": (2, 3, 2)},
 } | {
     f"two {name} layers": {"powers": (1, 1), "hidden": (3, 2), "activation": name}
@@ -48,16 +51,17 @@ def targets(rng, likelihood, rows):
 def random_energy(family, likelihood, rows=11):
     """An energy on random rows, and weights at which to look at it."""
     rng = np.random.default_rng(0)
-    network = Network(outputs=likelihood.outputs, **family)
+    network = (Network if family.get("hidden") else Linear)(outputs=likelihood.outputs, **family)
     x, y = rng.uniform(-1.5, 1.5, (rows, len(network.powers))), targets(rng, likelihood, rows)
-    energy = Energy(Model(network, likelihood), x, y, rng.uniform(0.5, 2, network.size))
+    energy = Energy(
+        Model(network, likelihood), x, Observations(y), rng.uniform(0.5, 2, network.size)
+    )
     weights = [rng.normal(0, n**-0.5, n * units) for n, units in network.shapes]
     return energy, np.concatenate(weights)
 
 
 def outputs_at(energy, weights):
-    network = energy.model.network
-    return network.forward(weights, network.design(energy.x))[1]
+    return energy.model.function.values(weights, energy.x)
 
 
 def differences(function, point, step=1e-5):
@@ -66,12 +70,13 @@ def differences(function, point, step=1e-5):
     return np.array([function(point + m) - function(point - m) for m in moves]) / (2 * step)
 
 
-def problem(x, y, classes=0, **choices):
+def problem(x, y, classes=0, likelihood=None, **choices):
     """Each column of x is a numeric feature: x0, x1 and so on."""
     x = x[:, None] if x.ndim == 1 else x
     inputs = tuple(range(x.shape[1]))
     names = tuple(f"x{i}" for i in inputs)
-    return Problem(x, y, classes, names, inputs, (True,) * len(inputs), **choices)
+    data = Data(x, Observations(y), classes, names, inputs, (True,) * len(inputs))
+    return Problem(data, likelihood or ("classes" if classes else "numbers"), **choices)
 
 
 def sine(rows, noise=0.1):
@@ -82,3 +87,10 @@ def sine(rows, noise=0.1):
 
 def codes(fitted):
     return {note.code for note in fitted.notes}
+
+
+def saved(arrays):
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    file.seek(0)
+    return dict(np.load(file))

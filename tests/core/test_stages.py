@@ -1,20 +1,21 @@
 """A result depends neither on where a fit pauses nor on whether it is saved there."""
 
-import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from core import fitting, stages
-from core.methods import sampling, search
-from core.posterior import Posterior
+from core.inference.laplace import search
+from core.inference.mcmc import sampling
+from core.posterior.posterior import Posterior
 from core.problem import Family, Method, Noise
-from tests.core.cases import problem, sine
+from tests.core import outside
+from tests.core.cases import problem, saved, sine
 
 X, Y = sine(30)
 NETWORK = problem(X, Y, family=Family("network", hidden=(3,)), method=Method(restarts=1))
-CLASSES = replace(NETWORK, y=np.digitize(Y, [-0.4, 0.4]), classes=3)
+CLASSES = problem(X, np.digitize(Y, [-0.4, 0.4]), 3, family=NETWORK.family, method=NETWORK.method)
 HMC = Method("hmc", restarts=1, chains=1, warmup=12, draws=12, thin=2)
 METROPOLIS = Method("metropolis", restarts=1, chains=1, warmup=200, draws=40, thin=7)
 CHAINS = {
@@ -22,16 +23,10 @@ CHAINS = {
     "hmc, classes": replace(CLASSES, method=HMC),
     "hmc, linear": replace(NETWORK, family=Family("linear"), method=HMC),
     "hmc, kronecker": replace(NETWORK, family=Family(), noise=Noise("heteroscedastic"), method=HMC),
+    "hmc, NumPy": replace(NETWORK, family=Family(outside.Decay.kind), method=HMC),
     "metropolis": replace(NETWORK, noise=Noise("heteroscedastic"), method=METROPOLIS),
     "metropolis, gaussian": replace(NETWORK, noise=Noise("gaussian"), method=METROPOLIS),
 }
-
-
-def saved(arrays):
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    file.seek(0)
-    return dict(np.load(file))
 
 
 def bits(arrays):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import mahalanobis
 
-from app.encoding.training import COMPLETIONS, Encoder
+from app.encoding.encoder import Encoder
 from app.errors import InvalidError
 from app.tables.reading import table_from_rows
-from core.preprocessing.imputation import RANK, Gaussian
+from core.preprocessing.imputation import COMPLETIONS, RANK, InputGaussian
 from tests.app.tables.files import LIMITS, encode, fitted, notes, read, table_of
 
 
@@ -188,7 +188,7 @@ def test_the_low_rank_gaussian_agrees_with_dense_algebra(unknown):
     rng = np.random.default_rng(2)
     width = RANK + 16
     x = rng.normal(size=(300, width)) @ rng.normal(size=(width, width))
-    gaussian = Gaussian.fit(x, 1.0)
+    gaussian = InputGaussian.fit(x, 1.0)
     precision = (np.eye(width) - gaussian.factor @ gaussian.factor.T) / gaussian.floor
     covariance = np.linalg.inv(precision) * np.outer(gaussian.sd, gaussian.sd)
     holes, known = slice(unknown), slice(unknown, None)

@@ -9,7 +9,8 @@ import duckdb
 import numpy as np
 import openpyxl
 
-from app.encoding.training import EncodingRequest, fit_encoder
+from app.encoding.request import EncodingRequest
+from app.encoding.training import fit_encoder
 from app.tables.reading import ReadOptions, TableLimits, read_table, table_from_rows
 from tests.client import rows_of
 

@@ -5,27 +5,27 @@ import pytest
 from scipy.signal import lfilter
 
 from core.analysis.expectations import expectation
-from core.analysis.weights import Units
-from core.families.network import Network
+from core.data import Units
 from core.formula import parse
-from core.likelihoods import Regression
-from core.members import Points
+from core.functions import Linear
+from core.likelihoods.numbers import Regression
 from core.model import Model
+from core.posterior.points import Points
 
-MODEL = Model(Network(powers=()), Regression())
+MODEL = Model(Linear(powers=()), Regression())
 UNITS = Units((), np.zeros(0), np.zeros(0))
 
 
 def sticky_chains(rng):
     draws = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.normal(size=(4, 1100)))[:, 100:]
     ones = np.ones_like(draws)
-    return Points(MODEL, draws[..., None], ones, ones, ones, ones[..., None])
+    return Points(MODEL, draws[..., None], ones, np.stack([ones, ones], -1), ones[..., None])
 
 
 def weighted_draws(rng):
     draws = rng.normal(3, 3, 1000)
     log_weights = ((draws - 3) / 3) ** 2 / 2 - draws**2 / 2
-    return Points.sharing(MODEL, draws[:, None], -(draws**2) / 2, np.ones(1), log_weights)
+    return Points.sharing(MODEL, draws[:, None], np.ones(1), -(draws**2) / 2, log_weights)
 
 
 @pytest.mark.parametrize("sample", [sticky_chains, weighted_draws])

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from core.data import Observations
 from core.kernels.network import cost_and_gradient, outputs, pack
-from core.likelihoods import Regression
+from core.likelihoods.numbers import Regression
 from tests.core.cases import (
     FAMILIES,
     LIKELIHOODS,
@@ -15,6 +16,7 @@ from tests.core.cases import (
     every_family,
     every_likelihood,
     outputs_at,
+    problem,
     random_energy,
 )
 
@@ -23,21 +25,21 @@ both_precisions = pytest.mark.parametrize("dtype", TOLERANCE)
 
 
 def compiled(energy, weights, dtype):
-    likelihood = energy.model.likelihood
-    floor = getattr(likelihood, "floor", 0.0)
-    space = pack(energy.model.network, energy.x, energy.y, classes_of(likelihood), dtype, floor)
-    noise = getattr(likelihood, "precision", 1.0), 1 / getattr(likelihood, "dof", np.inf)
-    cost_and_gradient(space, weights + 1, *noise)  # What an earlier call leaves must not count.
-    return cost_and_gradient(space, weights, *noise)
+    likelihood, asked = energy.model.likelihood, problem(energy.x, energy.observed.y)
+    space = pack(
+        replace(asked, data=replace(asked.data, target=energy.observed)), energy.model, dtype
+    )
+    cost_and_gradient(space, weights + 1, likelihood.parameters)  # What it leaves must not count.
+    return cost_and_gradient(space, weights, likelihood.parameters)
 
 
 def assert_agrees(energy, weights, dtype):
     energy = replace(energy, precision=0 * energy.precision)
-    likelihood, network = energy.model.likelihood, energy.model.network
+    likelihood, network = energy.model.likelihood, energy.model.function
     cost, gradient = energy.gradient(weights)
     if not classes_of(likelihood):  # The kernel leaves out the cost of a perfect fit.
         constant = Regression(likelihood.precision, likelihood.dof)
-        cost -= len(energy.y) * constant.cost(np.zeros((1, 1)), np.zeros(1))[0]
+        cost -= len(energy.x) * constant.cost(np.zeros((1, 1)), Observations(np.zeros(1)))[0]
     # The kernel's tanh is good to single precision in either.
     tolerance = TOLERANCE[np.float32 if network.hidden else dtype]
 
@@ -76,7 +78,7 @@ def test_every_remainder_of_inputs_units_and_classes(units, dtype):
 @pytest.mark.parametrize("family", ["linear", "one layer"])
 def test_saturated_units_and_huge_outputs(family, name, dtype):
     energy, weights = random_energy(FAMILIES[family], LIKELIHOODS[name], rows=301)
-    network = energy.model.network
+    network = energy.model.function
     weights[network.spans[0]] *= 10 if network.hidden else 1000
 
     assert_agrees(energy, weights, dtype)
@@ -98,7 +100,7 @@ def test_outputs_of_many_draws(family, rows):
     energy, weights = random_energy(family, LIKELIHOODS["three classes"], rows)
     draws = np.outer([1, -0.5, 2], weights).astype(np.float32)
 
-    found = outputs(energy.model.network, draws, energy.x)
+    found = outputs(energy.model.function, draws, energy.x)
 
     assert_allclose(found, outputs_at(energy, draws.astype(float)), atol=2e-5)
 
@@ -107,6 +109,6 @@ def test_inputs_beyond_single_precision_still_give_outputs():
     energy, weights = random_energy(FAMILIES["one layer"], LIKELIHOODS["gaussian"], rows=2)
     energy = replace(energy, x=np.array([[1e200, 0.0], [0.0, -1e60]]))
 
-    found = outputs(energy.model.network, weights[None].astype(np.float32), energy.x)
+    found = outputs(energy.model.function, weights[None].astype(np.float32), energy.x)
 
     assert_allclose(found[0], outputs_at(energy, weights), atol=2e-5)

@@ -1,0 +1,54 @@
+"""The training rows: inputs, what was observed of the target, and the units of both."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from core.values import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """`y` has a number or a class index for each row.
+
+    `fit_variance` is the variance of a fit's own mean at each row. Noise models add it to the
+    squared residual, so that a row which the fit passes through does not count as noiseless.
+    """
+
+    y: Array
+    fit_variance: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: slice | Array) -> Self:
+        return type(self)(**{name: v[rows] for name, v in vars(self).items() if v is not None})
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`x` is (rows, inputs) and finite. `target` is in the user's units; `classes` is 0 for
+    numbers.
+
+    A feature may span several inputs: `input_features[i]` indexes `feature_names`.
+    `numeric[i]` says whether a polynomial takes powers of input i.
+    """
+
+    x: Array
+    target: Observations
+    classes: int
+    feature_names: tuple[str, ...]
+    input_features: tuple[int, ...]
+    numeric: tuple[bool, ...]
+
+    def take(self, rows: slice | Array) -> Self:
+        return replace(self, x=self.x[rows], target=self.target.take(rows))
+
+
+@dataclass(frozen=True)
+class Units:
+    """The names of the inputs and classes. Input i is (raw − centres[i]) / scales[i]."""
+
+    input_names: tuple[str, ...]
+    centres: Array
+    scales: Array
+    classes: tuple[str, ...] = ()

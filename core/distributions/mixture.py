@@ -1,0 +1,174 @@
+"""The distribution of a number: a mixture of Student-t and Gaussian components."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from core.blocks import row_blocks
+from core.distributions.distribution import Distribution, Weights
+from core.distributions.student import student_cdf, student_log_density
+from core.values import Array
+
+# From this many components on, distribution functions come from the compiled tables.
+MANY_COMPONENTS = 100
+
+
+class Moments(NamedTuple):
+    mean: Array
+    sd: Array
+    noise_sd: Array
+    weight_sd: Array
+
+
+@dataclass(frozen=True)
+class Mixture(Distribution):
+    """For each row, Σ_k weights_k · StudentT(dof_k; location_k, scale_k).
+
+    `weights` and `dof` are (components,), and infinite `dof` is Gaussian. The rest are
+    (rows, components). A component's two variances are reported, and `scale` shapes its density.
+    """
+
+    weights: Array
+    dof: Array
+    location: Array
+    scale: Array
+    noise_variance: Array
+    weight_variance: Array
+
+    @classmethod
+    def union(cls, parts: Sequence[Self], weights: Weights) -> Self:
+        return cls(
+            np.concatenate([part.weights * w for part, w in zip(parts, weights, strict=True)]),
+            np.concatenate([part.dof for part in parts]),
+            *map(np.hstack, zip(*(part._by_row() for part in parts), strict=True)),
+        )
+
+    def _by_row(self) -> tuple[Array, Array, Array, Array]:
+        return self.location, self.scale, self.noise_variance, self.weight_variance
+
+    def take(self, rows: slice | Array) -> Self:
+        return type(self)(self.weights, self.dof, *(values[rows] for values in self._by_row()))
+
+    def fold(self, count: int) -> Self:
+        folded = (values.reshape(-1, count * len(self.weights)) for values in self._by_row())
+        return type(self)(np.tile(self.weights / count, count), np.tile(self.dof, count), *folded)
+
+    def rescaled(self, centre: float, scale: float) -> Self:
+        return replace(
+            self,
+            location=centre + scale * self.location,
+            scale=scale * self.scale,
+            noise_variance=scale**2 * self.noise_variance,
+            weight_variance=scale**2 * self.weight_variance,
+        )
+
+    def widened(self, share: float) -> Self:
+        """With this share of the variance among the locations added to every component."""
+        extra = share * self.location.var(axis=1, keepdims=True)
+        scale, spread = np.sqrt(self.scale**2 + extra), self.weight_variance + extra
+        return replace(self, scale=scale, weight_variance=spread)
+
+    def finite(self) -> Array:
+        return np.asarray(np.isfinite(self.scale).all(axis=1))
+
+    def moments(self) -> Moments:
+        mean = self.location @ self.weights
+        noise = self.noise_variance @ self.weights
+        weight = (self.weight_variance + (self.location - mean[:, None]) ** 2) @ self.weights
+        return Moments(mean, np.sqrt(noise + weight), np.sqrt(noise), np.sqrt(weight))
+
+    def component_log_densities(self, y: Array) -> Array:
+        squared = ((y[:, None] - self.location) / self.scale) ** 2
+        return np.asarray(student_log_density(squared, self.dof) - np.log(self.scale))
+
+    def log_density(self, y: Array) -> Array:
+        terms = self.component_log_densities(y)
+        top = terms.max(axis=1)
+        return np.asarray(top + np.log(np.exp(terms - top[:, None]) @ self.weights))
+
+    def cdf(self, points: Array) -> Array:
+        """P(y ≤ point), for (rows, n) points."""
+        if len(self.weights) >= MANY_COMPONENTS:
+            from core.distributions import compiled
+
+            return compiled.cdf(self.weights, self.dof, self.location, self.scale, points)
+        z = (points[:, :, None] - self.location[:, None]) / self.scale[:, None]
+        return np.asarray(student_cdf(z, self.dof) @ self.weights)
+
+    def ranks(self, y: Array) -> Array:
+        return self.cdf(y[:, None])[:, 0]
+
+    def quantiles(self, levels: Sequence[float]) -> Array:
+        """(rows, levels), for levels strictly between 0 and 1."""
+        wanted = np.asarray(levels, dtype=float)
+        if len(self.weights) >= MANY_COMPONENTS:
+            from core.distributions import compiled
+
+            return compiled.quantiles(self.weights, self.dof, self.location, self.scale, wanted)
+        # Upper quantiles are lower ones of the mirror image, where small tails keep their digits.
+        sign = np.where(wanted > 0.5, -1.0, 1.0)
+        return np.asarray(sign * self._lower_quantiles(np.minimum(wanted, 1 - wanted), sign))
+
+    def _lower_quantiles(self, tails: Array, sign: Array) -> Array:
+        """Newton's method on the probit of the distribution function, inside a bracket."""
+        location, scale = sign[:, None] * self.location[:, None], self.scale[:, None]
+        each = location + scale * stdtrit(self.dof, tails[:, None])
+        low, high, point = each.min(axis=2), each.max(axis=2), each @ self.weights
+        if len(self.weights) == 1:
+            return np.asarray(point)
+        goal, tolerance = ndtri(tails), 1e-6 * scale.min(axis=2)
+        with np.errstate(all="ignore"):
+            for _ in range(100):
+                z = (point[:, :, None] - location) / scale
+                probit = ndtri(student_cdf(z, self.dof) @ self.weights)
+                density = (np.exp(student_log_density(z * z, self.dof)) / scale) @ self.weights
+                below = probit < goal
+                low, high = np.where(below, point, low), np.where(below, high, point)
+                ratio = np.exp(-0.5 * probit**2) / (np.sqrt(2 * np.pi) * density)
+                moved = point + (goal - probit) * ratio
+                moved = np.where((low <= moved) & (moved <= high), moved, (low + high) / 2)
+                point, change = moved, np.abs(moved - point)
+                if not (change > tolerance).any():
+                    break
+        return np.asarray(point)
+
+    def crps(self, y: Array) -> Array:
+        """Each row's E|Y − y| − ½E|Y − Y′|: the first in closed form, the second as ∫F(1 − F)."""
+        z = (y[:, None] - self.location) / self.scale
+        dof = np.maximum(self.dof, 1.1)  # at 1 and below a Student-t has no mean
+        tail = 2 * np.exp(student_log_density(z * z, dof)) * (1 + z * z / dof) / (1 - 1 / dof)
+        distance = (self.scale * (z * (2 * student_cdf(z, dof) - 1) + tail)) @ self.weights
+
+        # The nodes are as fine as a typical component, and reach far enough for the widest.
+        centre = self.location @ self.weights
+        log_widths = np.log(np.hypot(self.scale, self.location - centre[:, None]))
+        typical = log_widths @ self.weights
+        width, step = np.exp(typical), 0.25
+        reach = 7 + min(np.max(log_widths.max(axis=1) - typical), 20)
+        nodes = step * np.arange(-round(reach / step), round(reach / step) + 1)
+        spread = np.empty(len(y))
+        for rows in row_blocks(len(y), len(nodes) * min(len(self.weights), 100)):
+            points = centre[rows, None] + 0.5 * width[rows, None] * np.sinh(nodes)
+            cdf = self.take(rows).cdf(points)
+            spread[rows] = 0.5 * width[rows] * step * ((cdf * (1 - cdf)) @ np.cosh(nodes))
+        return np.asarray(distance - spread)
+
+    def figures(self, levels: Sequence[float]) -> dict[str, Array]:
+        points = self.quantiles(levels)
+        interval = {"lower": points[:, 0], "upper": points[:, 1], "quantiles": points[:, 2:]}
+        return self.moments()._asdict() | interval
+
+    def row_scores(self, y: Array) -> dict[str, Array]:
+        return {
+            "log_likelihood": self.log_density(y),
+            "error": y - self.moments().mean,
+            "crps": self.crps(y),
+            "rank": self.ranks(y),
+        }
+
+    def acquisition(self, sign: int, label: int) -> Array:
+        mean, _, noise_sd, weight_sd = self.moments()
+        return np.asarray(sign * mean + 2 * weight_sd if sign else weight_sd / noise_sd)

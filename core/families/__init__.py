@@ -1,1 +1,0 @@
-"""The kinds of function that a posterior ranges over."""

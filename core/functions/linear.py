@@ -1,0 +1,30 @@
+"""Linear and polynomial functions: one layer."""
+
+import numpy as np
+
+from core.data import Units
+from core.functions.function import Function
+from core.functions.layered import Layered
+from core.values import Array
+
+
+@Function.register
+class Linear(Layered):
+    kind = "linear"
+    linear = True
+
+    def involved_inputs(self, direction: Array) -> list[int]:
+        sizes = np.abs(direction[int(self.intercept) :])
+        large = sizes > 0.01 * sizes.max(initial=0)
+        return sorted({i for (i, _), chosen in zip(self.terms, large, strict=True) if chosen})
+
+    def weight_names(self, units: Units, suffixes: list[str]) -> list[str]:
+        terms = ["intercept"] * self.intercept + [
+            units.input_names[i] + (f"^{power}" if power > 1 else "") for i, power in self.terms
+        ]
+        return [term + suffix for term in terms for suffix in suffixes]
+
+
+@Function.register
+class Polynomial(Linear):
+    kind = "polynomial"

@@ -1,0 +1,113 @@
+"""The energy S(w) = ½Σαw² − ln p(y | w), its gradient and its curvature, in plain NumPy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from core.blocks import row_blocks
+from core.data import Observations
+from core.linalg.covariance import ByUnit, cholesky, invert_lower
+from core.linalg.jacobian import Jacobian
+from core.model import Model
+from core.values import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Energy:
+    """`precision` has one α a weight."""
+
+    model: Model
+    x: Array
+    observed: Observations
+    precision: Array
+
+    def _blocks(self, width: int = 0) -> Iterator[tuple[Array, Observations]]:
+        width = max(width, 4 * sum(map(sum, self.model.function.shapes)))
+        for rows in row_blocks(len(self.x), width):
+            yield self.x[rows], self.observed.take(rows)
+
+    def _fisher_roots(self, weights: Array, width: int = 0) -> Iterator[Jacobian]:
+        """For each block of rows, a J such that JᵀJ is their information on the weights."""
+        function = self.model.function
+        for x, observed in self._blocks(
+            width or function.outputs * (function.hidden_units + function.outputs)
+        ):
+            outputs, pullback = function.linearise(weights, x)
+            yield pullback(self.model.likelihood.fisher_root(outputs, observed))
+
+    def _prior_cost(self, weights: Array) -> float:
+        return 0.5 * float(self.precision @ (weights * weights))
+
+    def value(self, weights: Array) -> float:
+        function, likelihood = self.model.function, self.model.likelihood
+        costs = (likelihood.cost(function.values(weights, x), o).sum() for x, o in self._blocks())
+        return self._prior_cost(weights) + float(sum(costs))
+
+    def gradient(self, weights: Array) -> tuple[float, Array]:
+        """S(w) and ∇S(w)."""
+        function, likelihood = self.model.function, self.model.likelihood
+        value, gradient = self._prior_cost(weights), self.precision * weights
+        for x, observed in self._blocks():
+            outputs, pullback = function.linearise(weights, x)
+            value += float(likelihood.cost(outputs, observed).sum())
+            gradient += pullback(likelihood.gradient(outputs, observed)).total()
+        return value, gradient
+
+    def gauss_newton(self, weights: Array, dtype: type = np.float64) -> Array:
+        """The data's Gauss-Newton curvature, JᵀJ. Only the lower triangle is filled."""
+        size, syrk = len(weights), blas.ssyrk if dtype is np.float32 else blas.dsyrk
+        total: Array = np.zeros((size, size), dtype, order="F")
+        for root in self._fisher_roots(weights, min(size, 2048) * self.model.function.outputs):
+            flat = root.dense(dtype).reshape(size, -1).T
+            total = syrk(1.0, flat, beta=1.0, c=total, trans=1, lower=1, overwrite_c=1)
+        return total.astype(float, copy=False)
+
+    def gauss_newton_diagonal(
+        self, weights: Array, bases: Sequence[tuple[Array, Array]] | None = None
+    ) -> Array:
+        """With `bases`, along the entries of Z, where each layer's weights are left·Z·rightᵀ."""
+        total = np.zeros(self.model.function.size)
+        for layers in map(Jacobian.blocks, self._fisher_roots(weights)):
+            if bases is not None:
+                pairs = zip(layers, bases, strict=True)
+                layers = [(left.T @ a, right.T @ d) for (a, d), (left, right) in pairs]
+            total += np.concatenate([(a * a @ (d * d).sum(axis=0).T).ravel() for a, d in layers])
+        return total
+
+    def layer_moments(self, weights: Array) -> list[tuple[Array, Array]]:
+        """The two factors, each up to a scale, of each layer's Kronecker-factored curvature."""
+        totals = [(np.zeros((a, a)), np.zeros((b, b))) for a, b in self.model.function.shapes]
+        for layers in map(Jacobian.blocks, self._fisher_roots(weights)):
+            for (inputs, errors), (active, delta) in zip(totals, layers, strict=True):
+                inputs += (active * np.einsum("sur,sur->r", delta, delta)) @ active.T
+                errors += (delta @ delta.mT).sum(axis=0)
+        return totals
+
+    def unit_covariance(self, weights: Array) -> tuple[ByUnit, float]:
+        """A⁻¹ with only the Gauss-Newton blocks of single units kept, and the jitter needed."""
+        totals = [
+            np.array([np.diag(a) for a in p.T]) for p in self.model.function.layers(self.precision)
+        ]
+        for layers in map(Jacobian.blocks, self._fisher_roots(weights)):
+            for total, (active, delta) in zip(totals, layers, strict=True):
+                for unit, root in enumerate(np.linalg.norm(delta, axis=0)):
+                    scaled = active * root
+                    total[unit] += scaled @ scaled.T
+        factors = [[cholesky(matrix) for matrix in total] for total in totals]
+        roots = [np.array([invert_lower(factor) for factor, _ in layer]) for layer in factors]
+        return ByUnit(roots), max(jitter for layer in factors for _, jitter in layer)
+
+    def hessian(self, weights: Array) -> Array:
+        """The data's exact Hessian, a column at a time."""
+        function, likelihood, size = self.model.function, self.model.likelihood, len(weights)
+        total, directions = np.zeros((size, size)), np.eye(size)
+        for x, observed in self._blocks():
+            at = function.values(weights, x), observed
+            times = function.hessian_product(
+                weights, x, likelihood.gradient(*at), likelihood.hessian(*at)
+            )
+            for some in row_blocks(size, 1, 16):
+                total[some] += [times(direction) for direction in directions[some]]
+        return (total + total.T) / 2

@@ -1,0 +1,171 @@
+"""The Laplace approximation at one mode: its Gaussian, evidence and leave-one-out predictions."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from core.blocks import row_blocks
+from core.inference.energy import Energy
+from core.inference.laplace import least_squares
+from core.inference.laplace.search import Search, affords_dense
+from core.linalg.covariance import Covariance, Dense, finite
+from core.posterior import Gaussian
+from core.problem import Problem
+from core.values import Array, Arrays, InputsError, Note
+
+# Where classes separate, the posterior is skewed away from the boundary, and a Gaussian at its mode
+# spills across it. `auto` mends that by narrowing the Gaussian as far as leave-one-out asks.
+NARROWINGS = (1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """A finished search and the figures that it is judged by.
+
+    `loo` is (2, rows): each row's leave-one-out log density and, for numbers, P(Y ≤ y).
+    `log_evidence` is NaN under a flat prior. `narrowing` is the factor on the covariance.
+    """
+
+    search: Search
+    log_evidence: float
+    determined: float
+    narrowing: float
+    loo: Array
+
+    def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
+        gaussian, notes = approximate(problem, self.search)
+        assert gaussian.covariance
+        return replace(gaussian, covariance=gaussian.covariance.scaled(self.narrowing)), notes
+
+    def to_arrays(self) -> Arrays:
+        figures = np.array([self.log_evidence, self.determined, self.narrowing])
+        return self.search.to_arrays() | {"figures": figures, "loo": self.loo}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        log_evidence, determined, narrowing = arrays["figures"].tolist()
+        return cls(Search.from_arrays(arrays), log_evidence, determined, narrowing, arrays["loo"])
+
+
+def approximate(problem: Problem, search: Search) -> tuple[Gaussian, tuple[Note, ...]]:
+    """The Gaussian where a search ended, and what had to be repaired or left out of it."""
+    model = search.model
+    prior = model.prior(problem)
+    covariance, notes = _covariance(problem, search.energy(problem, prior), search.weights)
+    determined = prior.determined(search.precision, covariance.diagonal())
+    spent = float(determined[prior.roles != "noise"].sum())
+    dof = max(problem.rows - spent, 1.0) if model.likelihood.learned else math.inf
+    linearised = bool(problem.rows) or model.function.linear
+    return Gaussian(model, search.weights, covariance, search.precision, dof, linearised), notes
+
+
+def assess(problem: Problem, search: Search) -> Mode:
+    prior = search.model.prior(problem)
+    energy, (gaussian, _) = search.energy(problem, prior), approximate(problem, search)
+    assert gaussian.covariance
+    if problem.prior.flat and problem.data.classes:
+        _require_overlap(problem, gaussian)
+    log_evidence = math.nan
+    if prior.proper:
+        # ln p(y | X) = −S(w) − ½ ln|A| + ½Σ ln α (MacKay 1992).
+        occam = 0.5 * (
+            gaussian.covariance.log_determinant() + float(np.log(energy.precision).sum())
+        )
+        log_evidence = occam - replace(energy, observed=problem.observed).value(search.weights)
+        log_evidence += float(problem.log_jacobian.sum())
+    determined = float(prior.determined(search.precision, gaussian.covariance.diagonal()).sum())
+    factors = (
+        NARROWINGS if problem.data.classes and problem.family.kind == "auto" else NARROWINGS[:1]
+    )
+    loo = _leave_one_out(energy, gaussian, factors)
+    loo[:, 0] += problem.log_jacobian
+    # Each halving has to earn half a nat.
+    best = int(np.argmax(loo[:, 0].sum(axis=1) + 0.5 * np.log2(factors)))
+    return Mode(search, log_evidence, determined, factors[best], loo[best])
+
+
+def _covariance(
+    problem: Problem, energy: Energy, mode: Array
+) -> tuple[Covariance, tuple[Note, ...]]:
+    function, beta = energy.model.function, energy.model.likelihood.parameters[0]
+    if energy.model.least_squares:
+        triangle = least_squares.compress(function, problem.x, problem.observed.y)
+        return least_squares.solve(triangle, energy.precision, beta).covariance, ()
+    covariance: Covariance
+    notes: tuple[Note, ...] = ()
+    if not affords_dense(problem.rows, function):
+        covariance, jitter = energy.unit_covariance(mode)
+        message = (
+            f"Full curvature is too costly for {function.size:,} weights on {problem.rows:,} rows, "
+            "so only correlations among the weights into each unit are kept. The weights' part "
+            "of the error bars and the evidence are rougher for it."
+        )
+        notes = (Note("curvature_approximated", message),)
+    elif problem.method.curvature == "exact":
+        return _exact_covariance(energy, mode)
+    else:
+        covariance, jitter = Dense.inverting(energy.gauss_newton(mode), energy.precision)
+    if jitter:
+        message = f"The curvature was singular to rounding; {jitter:g} of its diagonal was added."
+        notes += (Note("jitter_added", message),)
+    return covariance, notes
+
+
+def _exact_covariance(energy: Energy, mode: Array) -> tuple[Dense, tuple[Note, ...]]:
+    """Away from an exact minimum the Hessian can be indefinite. Where it is, or nearly so, the
+    direction gets the prior's curvature."""
+    hessian = energy.hessian(mode)
+    flat = energy.precision == 0
+    scale = np.sqrt(np.where(flat, 1e-9 * np.abs(hessian.diagonal()) + 1e-300, energy.precision))
+    values, vectors = np.linalg.eigh(
+        finite((hessian + np.diag(energy.precision)) / np.outer(scale, scale))
+    )
+    low = values < 0.01
+    lift = scale[:, None] * vectors[:, low] * np.sqrt(1 - values[low])
+    covariance, jitter = Dense.inverting(hessian + lift @ lift.T, energy.precision)
+    message = (
+        f"{low.sum()} of the exact Hessian's {len(low)} eigenvalues were negative or near zero and "
+        f"were raised to the prior's curvature (jitter {jitter:g}). Gauss-Newton needs no repair."
+    )
+    return covariance, (Note("eigenvalues_raised", message),) * bool(low.any() or jitter)
+
+
+def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
+    function = gaussian.model.function
+    assert gaussian.covariance
+    blocks = row_blocks(problem.rows, function.outputs**2)
+    worst = max(float(gaussian.outputs(problem.x[rows])[1].max()) for rows in blocks)
+    if gaussian.model.likelihood.separation(worst):
+        variance = function.layers(gaussian.covariance.diagonal())[0].max(axis=1)
+        sizes = np.mean(function.design(problem.x[:: max(1, problem.rows // 5000)]) ** 2, axis=1)
+        raise InputsError(
+            "The classes are separated perfectly by {inputs}, so under a flat prior the weights "
+            "grow without bound. This separation needs a Gaussian prior.",
+            function.involved_inputs(np.sqrt(variance * sizes)),
+        )
+
+
+def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:
+    """Take each row's quadratic share out of the Gaussian: exact for least squares.
+
+    With outputs N(f, V), the row's gradient g and curvature C, the other rows give
+    V′ = (I − VC)⁻¹V and f′ = f + V′g. Vehtari et al. 2016. The result is (factors on V′, 2, rows).
+    """
+    likelihood = energy.model.likelihood
+    result = np.full((len(factors), 2, len(energy.x)), np.nan)
+    for rows in row_blocks(len(energy.x), 8 * likelihood.outputs**2):
+        observed, (mean, spread) = energy.observed.take(rows), gaussian.outputs(energy.x[rows])
+        root = likelihood.fisher_root(mean, observed).transpose(2, 0, 1)
+        # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
+        half = root @ spread
+        leverage, axes = np.linalg.eigh(finite(half @ root.mT))
+        half = (axes.mT @ half) / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
+        spread = spread + half.mT @ half
+        mean = mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed))
+        for factor, (log_density, rank) in zip(factors, result, strict=True):
+            left = likelihood.predictive(mean, factor * spread, gaussian.residual_dof)
+            log_density[rows] = np.maximum(left.log_density(observed.y), -1e6)
+            rank[rows] = left.ranks(observed.y)
+    return result

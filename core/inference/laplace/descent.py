@@ -1,0 +1,74 @@
+"""Steps downhill on the energy, at fixed hyperparameters."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from core.inference.energy import Energy
+from core.linalg.covariance import Covariance
+from core.values import Array
+
+
+class Descent(NamedTuple):
+    """Where the steps ended, the damping to go on with, and what the last of them gained."""
+
+    weights: Array
+    damping: float
+    gain: float
+
+
+def levenberg_marquardt(
+    energy: Energy,
+    start: Descent,
+    curvature: Array,
+    *,
+    steps: int,
+    tolerance: float,
+    dtype: type = np.float64,
+) -> Descent:
+    """Damped Gauss-Newton steps, until one gains less than `tolerance`.
+
+    `curvature` is the data's at the start. The damping follows Nielsen 1999.
+    """
+    weights, damping, gain = start
+    value, gradient = energy.gradient(weights)
+    diagonal = np.diag_indices(len(weights))
+    for step in range(steps):
+        if step:
+            curvature = energy.gauss_newton(weights, dtype)
+        for attempt in range(1, 13):
+            matrix = curvature.copy(order="F")
+            matrix[diagonal] += energy.precision + damping
+            _, move, failed = lapack.dposv(matrix, -gradient, lower=True, overwrite_a=True)
+            if not failed:
+                promised = 0.5 * float(move @ (damping * move - gradient))
+                trial, slope = energy.gradient(weights + move)
+                gain = value - trial
+                if promised < 1e-13 * abs(value) and np.isfinite(trial):
+                    # The gain is lost in rounding, but the step still refines the mode.
+                    return Descent(weights + move, damping / 10, 0.0)
+                if gain > 0:
+                    break
+            damping = max(damping * 2**attempt, 1e-12 * float(curvature.trace()), 1e-12)
+        else:
+            return Descent(weights, start.damping, 0.0)
+        damping *= max(1 / 5, 1 - (2 * min(gain / promised, 1) - 1) ** 3)
+        weights, value, gradient = weights + move, trial, slope
+        if gain < tolerance:
+            break
+    return Descent(weights, damping, gain)
+
+
+def quasi_newton(energy: Energy, start: Descent, covariance: Covariance, *, steps: int) -> Descent:
+    """L-BFGS in the coordinates that `covariance` whitens, for models too large for JᵀJ."""
+
+    def objective(white: Array) -> tuple[float, Array]:
+        value, gradient = energy.gradient(start.weights + covariance.colour(white))
+        return value, covariance.whiten(gradient)
+
+    options = {"maxiter": steps, "ftol": 1e-14, "maxcor": 20}
+    found = minimize(objective, 0 * start.weights, jac=True, method="L-BFGS-B", options=options)
+    gain = energy.value(start.weights) - float(found.fun)
+    return Descent(start.weights + covariance.colour(found.x), start.damping, gain)

@@ -1,0 +1,62 @@
+"""Linear models with Gaussian noise, by orthogonal factorisation: no normal equations."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular, svd
+
+from core.blocks import row_blocks
+from core.functions import Function
+from core.linalg.covariance import Dense, invert_lower
+from core.values import Array, InputsError, ModelError
+
+
+class Solution(NamedTuple):
+    weights: Array
+    covariance: Dense
+    residual_squares: float
+
+
+def _triangle(matrix: Array) -> Array:
+    return np.asarray(qr(matrix, mode="r", check_finite=False)[0][: matrix.shape[1]])
+
+
+def compress(function: Function, x: Array, y: Array) -> Array:
+    """The square R with ‖Φw − y‖ = ‖R·(w, −1)‖ for every w, built a block of rows at a time."""
+    width = function.size // function.outputs + 1
+    triangle = np.zeros((width, width))
+    for rows in row_blocks(len(y), min(width, 256)):
+        block = np.vstack([function.design(x[rows]), y[rows]]).T
+        triangle = _triangle(np.vstack([block, triangle]))
+    if not np.isfinite(triangle).all():
+        raise ModelError("The powers of the inputs overflow. Lower the degree, or standardize.")
+    return triangle
+
+
+def solve(triangle: Array, prior_precision: Array, noise_precision: float) -> Solution:
+    size = len(prior_precision)
+    prior = np.sqrt(prior_precision)[:, None] * np.eye(size, size + 1)
+    joint = _triangle(np.vstack([np.sqrt(noise_precision) * triangle, prior]))
+    weights = solve_triangular(joint[:size, :size], joint[:size, size], check_finite=False)
+    residual = triangle @ np.append(weights, -1)
+    covariance = Dense(invert_lower(joint[:size, :size].T))
+    return Solution(weights, covariance, float(residual @ residual))
+
+
+def require_full_rank(function: Function, x: Array) -> None:
+    """Refuse inputs that leave a flat prior's weights undetermined."""
+    width = function.size // function.outputs
+    if len(x) < width:
+        raise ModelError(
+            f"A flat prior cannot determine {width} weights from {len(x)} rows. Use a Gaussian "
+            "prior, fewer features or a lower degree."
+        )
+    triangle = compress(function, x, np.zeros(len(x)))[:width, :width]
+    _, values, directions = svd(triangle / np.maximum(np.linalg.norm(triangle, axis=0), 1e-300))
+    null = values <= 1e-12 * values[0]
+    if null.any():
+        raise InputsError(
+            "Under a flat prior the weights are not determined, because these columns are "
+            "collinear: {inputs}. Leave some out, lower the degree, or use a Gaussian prior.",
+            function.involved_inputs(np.linalg.norm(directions[null], axis=0)),
+        )

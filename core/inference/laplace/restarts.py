@@ -1,0 +1,114 @@
+"""One restart as a unit of work: a search under Gaussian noise, then on under other noises."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.functions import Function
+from core.inference.laplace import search
+from core.inference.laplace.approximation import Mode, assess
+from core.inference.laplace.search import Search
+from core.inference.learner import Learner
+from core.model import Model
+from core.problem import Family, Problem
+from core.stages import Step
+from core.values import Arrays, nested, under
+
+RESTART_STREAM = 0
+ROUNDS = 24
+NOISE_ROUNDS = 7
+# With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
+PATIENT_SECONDS = 1.0
+
+
+@Learner.register
+@dataclass(frozen=True)
+class Restart(Learner):
+    """`noises` are the likelihood's variants to report a mode for."""
+
+    kind = "restart"
+
+    family: Family
+    number: int
+    noises: tuple[str, ...]
+
+    def _model(self, problem: Problem) -> Model:
+        return Model.build(problem, self.family).with_noise("")
+
+    def seconds(self, problem: Problem) -> float:
+        model = self._model(problem)
+        steps = 1 + bool(problem.data.classes) if model.function.linear else search.STEPS_A_ROUND
+        rounds = 1 if model.least_squares else ROUNDS
+        seconds = rounds * steps * _step_seconds(problem.rows, model.function)
+        for noise in sorted(set(self.noises) - {model.likelihood.noise}):
+            function = model.with_noise(noise).function
+            seconds += NOISE_ROUNDS * (steps + 2) * _step_seconds(problem.rows, function)
+        return seconds
+
+    def units(self, problem: Problem) -> list[Arrays]:
+        """A Gaussian fit is pulled towards outlying targets, and heavy tails do not undo that. So
+        where there are any, robust noise has a search of its own, which starts with them
+        clipped."""
+        likelihood = self._model(problem).likelihood
+        robust = tuple(noise for noise in self.noises if likelihood.with_noise(noise).robust)
+        if not (robust and problem.clipped):
+            return [self._unit(problem, self.noises)]
+        others = tuple(noise for noise in self.noises if noise not in robust)
+        return [self._unit(problem, others)] * bool(others) + [self._unit(problem.clipped, robust)]
+
+    def _unit(self, problem: Problem, noises: tuple[str, ...]) -> Arrays:
+        model = self._model(problem)
+        rounds = 2 * ROUNDS if model.function.linear else ROUNDS
+        if problem.prior.precision is not None and not model.likelihood.learned:
+            rounds = int(rounds * min(max(PATIENT_SECONDS / self.seconds(problem), 1), 10))
+        rng = problem.generator(RESTART_STREAM, self.number, *self.family.hidden)
+        fixed = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
+        begun = nested("searches.0", search.start(problem, model, rounds, rng).to_arrays())
+        return begun | {name: np.array(value) for name, value in fixed.items()}
+
+    @staticmethod
+    def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
+        noises, modes = state["noises"].tolist(), unpack(state)
+        # The opening search, and any under way from it.
+        searches = [
+            Search.from_arrays(found) for k in "01" if (found := under(f"searches.{k}", state))
+        ]
+
+        def step(done: float) -> Step:
+            arrays = pack(modes) | {name: state[name] for name in ("noises", "clipped")}
+            for k, each in enumerate(searches):
+                arrays |= nested(f"searches.{k}", each.to_arrays())
+            return Step(arrays, done / (2 + len(noises)), {})
+
+        opening = problem.clipped if state["clipped"] and problem.clipped else problem
+        for searches[0] in search.run(opening, searches[0]):  # noqa: B020
+            yield step(2 * searches[0].round / searches[0].rounds)
+        for noise in noises[len(modes) :]:
+            if len(searches) == 1:
+                rounds, first = NOISE_ROUNDS * (1 if len(noises) > 1 else 2), searches[0]
+                same = noise == first.model.likelihood.noise
+                searches.append(first if same else search.with_noise(problem, first, noise, rounds))
+            for searches[1] in search.run(problem, searches[1]):  # noqa: B020
+                yield step(2 + len(modes) + 0.9 * searches[1].round / searches[1].rounds)
+            modes.append(assess(problem, searches.pop()))
+            yield step(2 + len(modes))
+
+
+def _step_seconds(rows: int, function: Function) -> float:
+    """The nominal cost of one step of the search."""
+    size, outputs = function.size, function.outputs
+    passes = rows * (1.4e-9 * outputs * size + 2e-8 * function.hidden_units + 6e-8 * outputs)
+    if search.affords_dense(rows, function):
+        return 1.8e-4 + passes + size**2 * (rows * outputs / 6.5e10 + size / 3.5e10)
+    return 3 * passes + rows * sum(units * fan_in**2 for fan_in, units in function.shapes) / 1e11
+
+
+def pack(modes: Sequence[Mode]) -> Arrays:
+    parts = (nested(f"mode{k}", mode.to_arrays()) for k, mode in enumerate(modes))
+    return {name: values for part in parts for name, values in part.items()}
+
+
+def unpack(arrays: Arrays) -> list[Mode]:
+    count = sum(name.startswith("mode") and name.endswith(".figures") for name in arrays)
+    return [Mode.from_arrays(under(f"mode{k}", arrays)) for k in range(count)]

@@ -1,0 +1,189 @@
+"""The search for one mode, with α and β learned by the evidence on the way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from core.functions import Function
+from core.functions.priors import WeightPrior
+from core.inference.energy import Energy
+from core.inference.laplace import descent, least_squares
+from core.likelihoods.numbers import best_precision
+from core.linalg.covariance import Covariance, Dense
+from core.model import Model
+from core.posterior import Gaussian
+from core.problem import Problem
+from core.stages import pulse
+from core.values import Array, Arrays
+
+STEPS_A_ROUND = 5
+# A nonlinear function first settles under its starting α and β: the evidence of a fit that has not
+# yet found the signal would prune it away.
+SETTLING_ROUNDS = 2
+# Past these, curvature is kept only among the weights into each unit.
+DENSE_WEIGHTS = 2500
+DENSE_OPERATIONS = 2e11
+# Single precision doubles the speed of JᵀJ, while its rounding stays well below the prior.
+SINGLE_PRECISION_RANGE = 1e6
+
+
+def affords_dense(rows: int, function: Function) -> bool:
+    """Whether to keep the whole curvature. A single linear output has no smaller part to keep."""
+    operations = function.size**2 * (rows * function.outputs + function.size)
+    small = function.size <= DENSE_WEIGHTS and operations <= DENSE_OPERATIONS
+    return small or (function.linear and function.outputs == 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A search in progress: `precision` has one α a group, and the model holds the noise."""
+
+    model: Model
+    weights: Array
+    precision: Array
+    rounds: int
+    round: int = 0
+    damping: float = 1.0
+    fit_variance: Array | None = None
+
+    def energy(self, problem: Problem, prior: WeightPrior) -> Energy:
+        observed = replace(problem.observed, fit_variance=self.fit_variance)
+        return Energy(self.model, problem.x, observed, self.precision[prior.index])
+
+    def to_arrays(self) -> Arrays:
+        return ({} if self.fit_variance is None else {"fit_variance": self.fit_variance}) | {
+            "model": self.model.pack(),
+            "weights": self.weights,
+            "precision": self.precision,
+            "counters": np.array([self.rounds, self.round, self.damping]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        rounds, current, damping = arrays["counters"].tolist()
+        model, weights = Model.unpack(arrays["model"]), arrays["weights"]
+        counters = int(rounds), int(current), damping
+        return cls(model, weights, arrays["precision"], *counters, arrays.get("fit_variance"))
+
+
+def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator) -> Search:
+    """Begin from zero if there is only one mode, and else from random weights."""
+    function, likelihood, precision = model.function, model.likelihood, model.prior(problem).start
+    if function.linear or not problem.rows:
+        return Search(model, np.zeros(function.size), precision, rounds, damping=0.0)
+    weights = function.start(problem, likelihood.offset(problem.observed), rng)
+    return Search(
+        replace(model, likelihood=likelihood.opening(problem)), weights, precision, rounds
+    )
+
+
+def with_noise(problem: Problem, search: Search, kind: str, rounds: int) -> Search:
+    """Go on from a fit with constant Gaussian noise, under another kind.
+
+    From a random start, a noise output would explain hard rows away before the mean fits them.
+    """
+    model = search.model.with_noise(kind)
+    weights, prior = np.zeros(model.function.size), model.prior(problem)
+    model.function.copy_weights(search.model.function, search.weights, weights)
+    known = dict(zip(search.model.prior(problem).names, search.precision, strict=True))
+    precision = np.array([known.get(*pair) for pair in zip(prior.names, prior.start, strict=True)])
+    first = SETTLING_ROUNDS
+    return Search(model, weights, precision, first + rounds, first, max(search.damping, 1.0))
+
+
+def run(problem: Problem, search: Search) -> Iterator[Search]:
+    """Yield the search after each round, until `round` reaches `rounds`."""
+    prior = search.model.prior(problem)
+    if search.round >= search.rounds:
+        return
+    if search.model.least_squares:
+        yield _least_squares(problem, prior, search)
+        return
+    while search.round < search.rounds:
+        # A trial step may overflow; it is then refused like any other that does not descend.
+        with np.errstate(over="ignore", invalid="ignore"):
+            search = _round(problem, prior, search)
+        yield search
+
+
+def _least_squares(problem: Problem, prior: WeightPrior, search: Search) -> Search:
+    noise, precision = search.model.likelihood, search.precision
+    triangle = least_squares.compress(search.model.function, problem.x, problem.observed.y)
+    beta = noise.parameters[0]
+    fit = least_squares.solve(triangle, precision[prior.index], beta)
+    for _ in range(300 if len(triangle) < 300 else 20):
+        pulse()
+        before = np.append(precision, beta)
+        determined = prior.determined(precision, fit.covariance.diagonal())
+        precision = prior.update(precision, fit.weights, determined)
+        if noise.learned:
+            beta = best_precision(problem, determined.sum(), fit.residual_squares, exact=True)
+        fit = least_squares.solve(triangle, precision[prior.index], beta)
+        if np.allclose(np.append(precision, beta), before, rtol=1e-7, atol=0):
+            break
+    model = search.model.with_parameters(np.r_[beta, noise.parameters[1:]])
+    return Search(model, fit.weights, precision, search.rounds, search.rounds)
+
+
+def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
+    """Update the hyperparameters from the curvature here, then descend under them."""
+    function, before = search.model.function, search
+    linear, learning = function.linear, prior.free.any() or search.model.likelihood.learned
+    energy, dense = search.energy(problem, prior), affords_dense(problem.rows, function)
+    covariance: Covariance
+    if dense:
+        curvature = energy.gauss_newton(search.weights)
+    else:
+        covariance, _ = energy.unit_covariance(search.weights)
+
+    settled = search.round >= (1 if linear else SETTLING_ROUNDS)
+    if settled and learning:
+        if dense:
+            covariance, _ = Dense.inverting(curvature, energy.precision)
+        search = _learn(problem, prior, search, covariance)
+        energy = search.energy(problem, prior)
+
+    here = descent.Descent(search.weights, search.damping, 0.0)
+    last = search.round + 1 == search.rounds
+    tolerance = 1e-3 if learning and not linear else 1e-11
+    if dense:
+        curvature *= search.model.likelihood.parameters[0] / before.model.likelihood.parameters[0]
+        steps = 30 if last and linear else STEPS_A_ROUND
+        single = curvature.diagonal().max() < SINGLE_PRECISION_RANGE * (
+            search.damping + np.median(energy.precision)
+        )
+        dtype = function.dtype if single else np.float64
+        if linear and not last and prior.free.any():
+            steps = 2
+        here = descent.levenberg_marquardt(
+            energy, here, curvature, steps=steps, tolerance=tolerance, dtype=dtype
+        )
+    else:
+        here = descent.quasi_newton(energy, here, covariance, steps=4 * STEPS_A_ROUND)
+
+    drift = np.abs(np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))).max()
+    converged = settled and drift < (1e-3 if linear else 0.01) and here.gain < 10 * tolerance
+    following = search.round + 1
+    if converged and not last:
+        following = search.rounds - linear
+    return replace(search, weights=here.weights, damping=here.damping, round=following)
+
+
+def _hyperparameters(search: Search, prior: WeightPrior) -> Array:
+    return np.append(search.precision[prior.free], search.model.likelihood.parameters[0])
+
+
+def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Covariance) -> Search:
+    model, likelihood = search.model, search.model.likelihood
+    determined = prior.determined(search.precision, covariance.diagonal())
+    search = replace(search, precision=prior.update(search.precision, search.weights, determined))
+    if not likelihood.learned:
+        return search
+    fit = Gaussian(
+        model, search.weights, None if likelihood.quadratic else covariance, search.precision
+    )
+    outputs, spread = fit.outputs(problem.x)
+    likelihood, variance = likelihood.update(problem, outputs, spread[:, 0, 0], determined.sum())
+    return replace(search, model=replace(model, likelihood=likelihood), fit_variance=variance)

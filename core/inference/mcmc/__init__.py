@@ -1,0 +1,1 @@
+"""Metropolis and Hamiltonian Monte Carlo."""

@@ -1,0 +1,184 @@
+"""Metropolis and HMC: the posterior and its figures, from the chains that were run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from core.functions.priors import WeightPrior
+from core.inference.mcmc import sampling
+from core.inference.mcmc.schedule import CHAINS, Schedule, gradient_seconds, schedule
+from core.inference.results import Fitted, Selection, assemble
+from core.kernels.state import Kept
+from core.model import Model
+from core.posterior import Points
+from core.posterior.points import LEAST_DRAWS
+from core.problem import Problem
+from core.validation import leave_one_out
+from core.validation.verdict import Diagnostics, Finding
+from core.values import Array, Arrays
+
+PHASE, SEARCH_SHARE = "sampling", 0.15
+MOST_WIDENING = 0.5
+WATCHED = 48
+WATCHED_DRAWS = 20_000
+
+
+def _log_prior(prior: WeightPrior, positions: Array, precisions: Array) -> Array:
+    sizes = prior.total(np.ones(len(prior.index)))
+    normaliser = np.log(precisions[:, prior.free]) @ sizes[prior.free]
+    cost = np.einsum("dw,dw,dw->d", precisions[:, prior.index], positions, positions)
+    return np.asarray(0.5 * (normaliser - cost))
+
+
+def needs_modes(problem: Problem) -> bool:
+    return True
+
+
+def size(problem: Problem, model: Model) -> tuple[float, float]:
+    run = schedule(problem, model)
+    gradients = run.chains * run.iterations * run.leapfrog_steps
+    return run.chains * run.draws * model.function.size, gradients * gradient_seconds(
+        problem.rows, model
+    )
+
+
+def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
+    assert selection
+    modes, chains = selection.leaders, range(problem.method.chains or CHAINS)
+    return [
+        sampling.start(problem, modes[k % len(modes)].search, selection.sampled, k) for k in chains
+    ]
+
+
+advance = sampling.advance
+
+
+def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
+    assert selection
+    model = Model.unpack(results[0]["model"])
+    prior = model.prior(problem)
+    positions, precisions, parameters, log_likelihood = (
+        np.stack([result[f"kept.{name}"] for result in results]) for name in Kept._fields
+    )
+    log_prior = [_log_prior(prior, *chain) for chain in zip(positions, precisions, strict=True)]
+    points = Points(model, positions, log_likelihood + log_prior, parameters, precisions)
+    status = np.concatenate([result["status"] for result in results])
+    measured, findings = _mixing(problem, schedule(problem, model), points, status)
+    if not model.function.identified and measured.ess:
+        # The mean of the draws has a Monte Carlo error of its own: 1/ESS of their variance.
+        points = replace(points, widening=np.array(min(1 / measured.ess, MOST_WIDENING)))
+    return assemble(
+        problem,
+        [points],
+        np.ones(1),
+        leave_one_out.of_points(problem, points),
+        measured=measured,
+        findings=findings,
+        notes=selection.notes,
+        effective_parameters=float(np.mean([mode.determined for mode in selection.leaders])),
+        chosen=selection.chosen,
+    )
+
+
+def convergence(values: Array) -> tuple[Array, Array]:
+    """Rank-normalised split R-hat and bulk ESS of (quantities, chains, draws), where defined.
+
+    ArviZ gives a constant chain full marks, so quantities that a chain never moved are left out.
+    """
+    from arviz_stats.base import array_stats
+
+    moving = values[(np.ptp(values, axis=2) > 0).all(axis=1)]
+    if not len(moving) or values.shape[2] < LEAST_DRAWS:
+        return np.zeros(0), np.zeros(0)
+    with np.errstate(all="ignore"):
+        ess = array_stats.ess(moving, chain_axis=1, draw_axis=2)
+        if values.shape[1] == 1:  # compare the halves of a lone chain
+            moving = moving[:, 0, : values.shape[2] // 2 * 2].reshape(len(moving), 2, -1)
+        r_hat = array_stats.rhat(moving, chain_axis=1, draw_axis=2)
+    return r_hat[np.isfinite(r_hat)], ess[np.isfinite(ess)]
+
+
+def _watched(problem: Problem, points: Points) -> Array:
+    """(quantities, chains, draws) to judge by. A network's weights are not identified, since
+    units can swap and flip, so it is judged on its predictions."""
+    points = points.thinned(WATCHED_DRAWS)
+    chains, draws, size = points.positions.shape
+    weights = points.positions[..., np.unique(np.linspace(0, size - 1, WATCHED).astype(int))]
+    if not problem.rows:
+        return weights.transpose(2, 0, 1)
+    rows = np.unique(np.linspace(0, problem.rows - 1, WATCHED).astype(int))
+    outputs = points.outputs(problem.x[rows])
+    if points.model.likelihood.shift_invariant:
+        own = outputs[:, problem.observed.y[rows], np.arange(len(rows))] - outputs.mean(axis=1)
+    else:
+        own = outputs[:, 0]
+    predictions = own.T.reshape(-1, chains, draws)
+    if not points.model.function.identified:
+        return np.asarray(predictions)
+    return np.concatenate([predictions[:: max(1, len(rows) // 8)], weights.transpose(2, 0, 1)])
+
+
+def _mixing(
+    problem: Problem, plan: Schedule, points: Points, status: Array
+) -> tuple[Diagnostics, list[Finding]]:
+    hmc, identified = problem.method.name == "hmc", points.model.function.identified
+    rates = status["accepted"] / (plan.draws * plan.thin)
+    r_hats, sizes = convergence(_watched(problem, points))
+    stuck = rates.min() < 0.01 and rates.min() * plan.draws * plan.thin < 20
+    # Every identified weight must have mixed. A network is judged on a typical row.
+    r_hat = (
+        None if stuck or not len(r_hats) else float((np.max if identified else np.median)(r_hats))
+    )
+    ess = None if stuck or not len(sizes) else float((np.min if identified else np.median)(sizes))
+    divergences = int(status["divergences"].sum())
+    measured = Diagnostics(
+        acceptance_rate=float(rates.mean()),
+        r_hat=r_hat,
+        ess=ess,
+        divergences=divergences if hmc else None,
+        step_size=float(np.exp(status["log_step"].mean())),
+        leapfrog_steps=round(status["evaluations"].mean() / plan.iterations - 1) if hmc else None,
+    )
+    findings = [_stuck(problem, rates)] if stuck else _unmixed(problem, identified, r_hat, ess)
+    share = divergences / (plan.chains * plan.draws * plan.thin)
+    # On a network's long paths nearly every rejection is a divergence.
+    if not stuck and share > (0.01 if identified else 0.3):
+        advice = "Lower step_size" if problem.method.step_size else "Raise warmup"
+        findings.append(Finding("doubtful", f"{share:.0%} of the paths diverged. {advice}."))
+    return measured, findings
+
+
+def _stuck(problem: Problem, rates: Array) -> Finding:
+    advice = "Lower step_size, or leave it out" if problem.method.step_size else "Raise warmup"
+    return Finding(
+        "unreliable",
+        f"A chain is stuck: its acceptance rate is {rates.min():.2%}, so the draws do not explore "
+        f"the posterior. {advice}.",
+    )
+
+
+def _unmixed(
+    problem: Problem, identified: bool, r_hat: float | None, ess: float | None
+) -> list[Finding]:
+    if r_hat is None or ess is None:
+        return [Finding("unreliable", "There are too few draws to judge by. Raise draws.")]
+    advice = "Raise warmup and draws"
+    if problem.method.step_size:
+        advice = "Leave step_size out, or raise draws"
+    if problem.method.name == "metropolis":
+        advice += " or thin, or use method hmc"
+    # A network's chains settle in different modes, as is normal. While each still covers much of
+    # what they predict together, their mixture is sound.
+    doubtful, unreliable = (1.05, 1.2) if identified else (1.8, 2.8)
+    enough, least = (100, 20) if identified else (0, 0)
+    if r_hat <= doubtful and ess >= enough:
+        return []
+    return [
+        Finding(
+            "unreliable" if r_hat > unreliable or ess < least or math.isnan(r_hat) else "doubtful",
+            f"The chains have not mixed: R-hat is {r_hat:.2f} and the effective sample size "
+            f"{ess:.0f}. {advice}.",
+        )
+    ]

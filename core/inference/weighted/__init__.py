@@ -1,0 +1,1 @@
+"""Weighted points: grids and importance sampling."""

@@ -1,0 +1,1 @@
+"""Factorised matrices: Jacobians, and covariances of weights."""

@@ -1,0 +1,142 @@
+"""The covariance A⁻¹ of a Gaussian over weights, kept as the inverse of A's Cholesky factor."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from core.linalg.jacobian import Jacobian
+from core.values import Array, Arrays, ModelError
+
+_OVERFLOW = (
+    "The curvature of the posterior is singular or overflows. Use standardize: true, a lower "
+    "degree, or a Gaussian prior of a less extreme precision."
+)
+
+
+def cholesky(matrix: Array) -> tuple[Array, float]:
+    """The lower factor, and the share of its diagonal that had to be added to the matrix."""
+    for jitter in (0.0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4):
+        raised = matrix + np.diag(jitter * np.diag(matrix)) if jitter else matrix
+        factor, failed = lapack.dpotrf(raised, lower=True)
+        if not failed and np.isfinite(factor.trace()):
+            return factor, jitter
+    raise ModelError(_OVERFLOW)
+
+
+def finite(values: Array) -> Array:
+    """The values, if they have not overflowed."""
+    if not np.isfinite(values).all():
+        raise ModelError(_OVERFLOW)
+    return values
+
+
+def invert_lower(factor: Array) -> Array:
+    return np.asarray(lapack.dtrtri(factor, lower=True)[0])
+
+
+@dataclass(frozen=True)
+class Dense:
+    """A⁻¹ = rootᵀ·root, with `root` lower triangular."""
+
+    kind: ClassVar[str] = "dense"
+
+    root: Array
+
+    @classmethod
+    def inverting(cls, curvature: Array, precision: Array) -> tuple["Dense", float]:
+        """(curvature + diag(precision))⁻¹, and the jitter that it needed."""
+        factor, jitter = cholesky(curvature + np.diag(precision))
+        return cls(invert_lower(factor)), jitter
+
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(np.abs(np.diag(self.root))).sum())
+
+    def diagonal(self) -> Array:
+        return np.asarray(np.einsum("ij,ij->j", self.root, self.root))
+
+    def colour(self, white: Array) -> Array:
+        """Turn (..., weights) standard normal values into values with this covariance."""
+        return np.asarray(white @ self.root)
+
+    def whiten(self, gradient: Array) -> Array:
+        """The transpose of `colour`: a gradient, by the white coordinates."""
+        return np.asarray(self.root @ gradient)
+
+    def of_outputs(self, jacobian: Jacobian) -> Array:
+        """The (rows, outputs, outputs) covariance JᵀA⁻¹J of the linearised function."""
+        dense = jacobian.dense()
+        flat = dense.reshape(len(dense), -1).T
+        white = blas.dtrmm(1.0, self.root, flat, side=1, lower=1, trans_a=1, overwrite_b=1)
+        white = white.T.reshape(dense.shape)
+        if dense.shape[1] <= 2:
+            return np.asarray(np.einsum("wkr,wlr->rkl", white, white))
+        by_row = np.ascontiguousarray(white.transpose(2, 1, 0))
+        return np.asarray(by_row @ by_row.mT)
+
+    def row_values(self, outputs: int) -> int:
+        """How many numbers `of_outputs` holds for each row."""
+        return len(self.root) * outputs
+
+    def to_arrays(self) -> Arrays:
+        return {"root0": self.root}
+
+    def scaled(self, factor: float) -> "Dense":
+        return Dense(self.root * np.sqrt(factor))
+
+
+@dataclass(frozen=True)
+class ByUnit:
+    """Correlations only among the weights into one unit: (units, fan-in, fan-in) roots a layer."""
+
+    kind: ClassVar[str] = "by_unit"
+
+    roots: list[Array]
+
+    def log_determinant(self) -> float:
+        return 2 * sum(float(np.log(np.einsum("uii->ui", root)).sum()) for root in self.roots)
+
+    def diagonal(self) -> Array:
+        return np.concatenate([np.einsum("uij,uij->ju", r, r).ravel() for r in self.roots])
+
+    def _apply(self, values: Array, subscripts: str) -> Array:
+        parts, start, lead = [], 0, values.shape[:-1]
+        for root in self.roots:
+            units, fan_in, _ = root.shape
+            layer = values[..., start : start + units * fan_in].reshape(*lead, fan_in, units)
+            parts.append(np.einsum(subscripts, root, layer).reshape(*lead, -1))
+            start += units * fan_in
+        return np.concatenate(parts, axis=-1)
+
+    def colour(self, white: Array) -> Array:
+        return self._apply(white, "uij,...iu->...ju")
+
+    def whiten(self, gradient: Array) -> Array:
+        return self._apply(gradient, "uij,...ju->...iu")
+
+    def of_outputs(self, jacobian: Jacobian) -> Array:
+        outputs, _, rows = jacobian.deltas[0].shape
+        total = np.zeros((rows, outputs, outputs))
+        for roots, (active, delta) in zip(self.roots, jacobian.blocks(), strict=True):
+            spread = np.array([np.square(root @ active).sum(axis=0) for root in roots])
+            by_row = np.ascontiguousarray((delta * np.sqrt(spread)).transpose(2, 0, 1))
+            total += by_row @ by_row.mT
+        return total
+
+    def row_values(self, outputs: int) -> int:
+        return sum(root.shape[1] + len(root) * outputs for root in self.roots)
+
+    def to_arrays(self) -> Arrays:
+        return {f"root{layer}": root for layer, root in enumerate(self.roots)}
+
+    def scaled(self, factor: float) -> "ByUnit":
+        return ByUnit([root * np.sqrt(factor) for root in self.roots])
+
+
+Covariance = Dense | ByUnit
+
+
+def load_covariance(kind: str, arrays: Arrays) -> Covariance:
+    roots = [arrays[f"root{layer}"] for layer in range(len(arrays))]
+    return Dense(np.asfortranarray(roots[0])) if kind == Dense.kind else ByUnit(roots)

@@ -1,1 +1,0 @@
-"""Ways to turn a problem into a weighted set of hypotheses."""

@@ -1,0 +1,66 @@
+"""Members that are distributions over the weights of a model."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from core.data import Units
+from core.model import Model
+from core.posterior.member import Marginal, Member
+from core.values import Array, Note
+
+
+class Parametric(Member):
+    """`prior_precision` has one α for each group of weights, on its last axis."""
+
+    model: Model
+    prior_precision: Array
+
+    @property
+    @abstractmethod
+    def best(self) -> Array:
+        """The most probable weights."""
+
+    @abstractmethod
+    def moments(self) -> tuple[Array, Iterator[Array]]:
+        """The weights' mean, and blocks of rows of a matrix F: their covariance is FᵀF."""
+
+    @abstractmethod
+    def marginal(self, offset: Array, matrix: Array) -> Marginal:
+        """The distribution of offset + weights @ matrix."""
+
+    @abstractmethod
+    def hyperparameters(self) -> tuple[Array, Array]:
+        """Typical values of each α, and of the likelihood's parameters."""
+
+    @abstractmethod
+    def representatives(self) -> Array:
+        """A few (count, size) weights, whose functions' mean is close to the member's."""
+
+    def names(self, units: Units) -> list[str]:
+        return self.model.weight_names(units)
+
+    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+        model, size, (mean, factor) = self.model, self.model.function.size, self.moments()
+        variance, matrix = np.zeros(size), np.zeros((size, size)) if covariance else None
+        for block in factor:
+            rows = model.to_user_units(units, block, shift=False)
+            variance += np.square(rows).sum(axis=0)
+            if matrix is not None:
+                matrix += rows.T @ rows
+        mode, mean = model.to_user_units(units, self.best), model.to_user_units(units, mean)
+        return {"mode": mode, "mean": mean, "sd": np.sqrt(variance), "covariance": matrix}
+
+    def caveats(self) -> list[Note]:
+        certain = "MAP keeps one point: this is the formula's value there, with no uncertainty."
+        unidentified = (
+            "A network's units can swap and flip, so its single weights differ between modes and "
+            "chains. Only a formula that such changes leave alone, such as a sum of squares, has a "
+            "mean that says something."
+        )
+        notes = [Note("point_estimate", certain)] * self.certain
+        return notes + [Note("weights_not_identified", unidentified)] * (
+            not self.model.function.identified
+        )
