@@ -6,7 +6,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from datetime import date, time, timedelta
-from typing import IO, TYPE_CHECKING
+from functools import lru_cache, reduce
+from typing import TYPE_CHECKING
 from xml.parsers import expat
 
 from app.errors import InvalidError
@@ -18,66 +19,56 @@ from app.tables.text import Cell, label, match_names, quote, quoted, tidy
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-_BLOCK = 2**16
-_MOST_ERRORS = 100_000
+_ERROR_TYPE = re.compile(rb' t="e"(?=[^<>]{0,200}>\s*<)')
+_XML = ".xml", ".rels"
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,7})\$?([0-9]{1,10})")
+_ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    expat.ExpatError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 _DAMAGED = "The workbook is damaged or incomplete. Open it and save it again, as xlsx or CSV."
 
 
 def workbook_rows(body: bytes, reading: Reading, limits: TableLimits) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    survey = _survey(body, limits)
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(body)) as workbook:
+        with CalamineWorkbook.from_filelike(_repacked(body, limits)) as workbook:
             sheet = _choose_sheet(workbook, reading)
-    except CalamineError:
+    except (CalamineError, *_ARCHIVE_ERRORS):
         raise InvalidError(_DAMAGED) from None
-    if sheet.start is None or sheet.end is None:
-        return
-    errors = survey.errors.get((sheet.end[0] + 1, sheet.end[1] + 1), {})
-    merged = _MergedCells(sheet, reading)
+    return _sheet_rows(sheet, reading) if sheet.start else iter(())
+
+
+def _sheet_rows(sheet: "CalamineSheet", reading: Reading) -> Iterator[Row]:
+    """A cell that is merged down a column is saved in its first row, and is read into each."""
+    first_column = sheet.start[1] if sheet.start else 0
+    starting: dict[int, dict[int, int]] = {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and 0 <= left - first_column < sheet.width:
+            starting.setdefault(top + 1, {})[left - first_column] = bottom + 1
+    merged: dict[int, tuple[int, Cell]] = {}
+    warned = False
     for line, raw in enumerate(sheet.iter_rows(), 1):
         cells = [cell if type(cell) is float else _cell(cell) for cell in raw]
-        for column, error in errors.get(line, ()):
-            if 0 <= (index := column - 1 - sheet.start[1]) < len(cells) and cells[index] == "":
-                cells[index] = error
-        merged.fill(line, cells)
+        # Fill only rows of data, so that a two-row header or an empty row stays as it is.
+        is_data = bool(merged) and any(map(is_value, cells))
+        for index, (last_line, cell) in merged.items():
+            if is_data and line <= last_line and cells[index] == "" != cell:
+                cells[index] = cell
+                if not warned:
+                    warned = True
+                    reading.warn(
+                        "merged_cells",
+                        f"A merged cell was read into each of its rows, as {quote(label(cell))} "
+                        f"into line {line}. If those rows have no value there, unmerge the cells.",
+                    )
+        merged |= {index: (last, cells[index]) for index, last in starting.get(line, {}).items()}
         yield Row(line, cells)
-
-
-class _MergedCells:
-    """A cell that is merged down a column holds for each of its rows, but is saved in the first."""
-
-    def __init__(self, sheet: "CalamineSheet", reading: Reading) -> None:
-        self.reading = reading
-        self.starting: dict[int, dict[int, int]] = {}
-        self.open: dict[int, tuple[int, Cell]] = {}
-        self.warned = False
-        first_column = sheet.start[1] if sheet.start else 0
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            if left == right >= first_column:
-                self.starting.setdefault(top + 1, {})[left - first_column] = bottom + 1
-
-    def fill(self, line: int, cells: list[Cell]) -> None:
-        # Only rows of data: a header of two rows must not become two headers, or a gap a row.
-        if self.open and any(map(is_value, cells)):
-            for index, (last_line, cell) in self.open.items():
-                if line <= last_line and cells[index] == "" != cell:
-                    cells[index] = cell
-                    self._warn(line, cell)
-        for index, last_line in self.starting.get(line, {}).items():
-            if index < len(cells):
-                self.open[index] = last_line, cells[index]
-
-    def _warn(self, line: int, cell: Cell) -> None:
-        if not self.warned:
-            self.warned = True
-            self.reading.warn(
-                "merged_cells",
-                f"A merged cell was read into each of its rows, as {quote(label(cell))} into line "
-                f"{line}. If those rows have no value there, unmerge the cells.",
-            )
 
 
 def _cell(cell: object) -> Cell:
@@ -125,112 +116,98 @@ def _choose_sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSh
     return chosen
 
 
-def _is_notes(sheet: "CalamineSheet", rival_cells: int) -> bool:
-    if 10 * sheet.height * sheet.width < rival_cells and sheet.height < 10:
+def _is_notes(sheet: "CalamineSheet", other_cells: int) -> bool:
+    """Whether a sheet is tiny beside another, or has hardly any numbers."""
+    if 10 * sheet.height * sheet.width < other_cells and sheet.height < 10:
         return True
     rows = sheet.to_python(nrows=50)
     return sum(any(type(cell) in (int, float) for cell in row) for row in rows) < 2
 
 
-def _survey(body: bytes, limits: TableLimits) -> "_Survey":
-    """Measure what the reader would allocate, which a small file can make enormous."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(body)) as archive:
-            members = archive.infolist()
-            if not any(m.filename.lower().endswith("workbook.xml") for m in members):
-                raise InvalidError(
-                    "The body is a zip archive, but not an xlsx workbook. "
-                    "Unpack it, or save the table as xlsx or CSV."
-                )
-            limits.check_decompressed(sum(member.file_size for member in members))
-            survey = _Survey(limits)
-            for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
-                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise InvalidError(_DAMAGED)
-                # The size that an archive declares is only a claim.
-                member.file_size = limits.decompressed_bytes + _BLOCK
-                with archive.open(member) as stream:
-                    survey.read(member.filename.lower(), stream)
-    except (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError):
-        raise InvalidError(_DAMAGED) from None
-    return survey
+def _repacked(body: bytes, limits: TableLimits) -> io.BytesIO:
+    """A copy of the workbook's XML that is within the limits, for calamine to read.
+
+    Errors such as #DIV/0! are retyped as text in the copy, since calamine reads them as empty.
+    """
+    copy = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(body)) as source,
+        zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
+        parts = {p.filename: p for p in source.infolist() if p.filename.lower().endswith(_XML)}
+        if not any(name.lower().endswith("workbook.xml") for name in parts):
+            raise InvalidError(
+                "The body is a zip archive, but not an xlsx workbook. "
+                "Unpack it, or save the table as xlsx or CSV."
+            )
+        cap = _SizeCap(limits, sum(part.file_size for part in parts.values()))
+        for name in sorted(parts, key=lambda name: "sharedstrings" not in name.lower()):
+            # Only with these methods does zipfile stop unpacking at the size asked for.
+            if parts[name].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InvalidError(_DAMAGED)
+            with source.open(name) as stream:
+                xml = stream.read(parts[name].file_size)
+            cap.check(xml)
+            target.writestr(name, _ERROR_TYPE.sub(b' t="str"', xml))
+    copy.seek(0)
+    return copy
 
 
-class _Survey:
-    """Adds up a workbook's bytes, with shared strings counted at each use, and its sheets' areas.
+class _SizeCap:
+    """Refuses a workbook that would be too large once calamine has loaded it.
 
-    The reader holds a sheet as a full rectangle, so one far cell costs as much as a full sheet.
-    It also blanks cells such as #DIV/0!, so `errors` keeps them by sheet (its last row and column)
-    and row.
+    Calamine holds a sheet as a full rectangle, and copies a shared string into each cell that
+    uses it. Either lets a few kilobytes take gigabytes, and a failed allocation ends the process.
     """
 
-    def __init__(self, limits: TableLimits) -> None:
+    def __init__(self, limits: TableLimits, unpacked_bytes: int) -> None:
+        limits.check_decompressed(unpacked_bytes)
         self.limits = limits
-        self.size = self.area = 0
-        self.strings: list[int] = []
-        self.columns: dict[str, int] = {}
-        self.row = self.column = self.last_row = self.last_column = 0
-        self.cell_type = self.kind = ""
-        self.errors: dict[tuple[int, int], dict[int, list[tuple[int, str]]]] = {}
-        self.sheet_errors: dict[int, list[tuple[int, str]]] = {}
-        self.error_count = 0
+        self.bytes = unpacked_bytes
+        self.cells = 0
+        self.string_lengths: list[int] = []
 
-    def read(self, name: str, stream: IO[bytes]) -> None:
-        self.row = self.column = self.last_row = self.last_column = 0
+    def check(self, xml: bytes) -> None:
+        """Count one more part of the workbook. The shared strings must come first."""
+        row = column = height = width = 0
+        in_string = is_shared = False
+        lengths = self.string_lengths
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal row, column, height, width, in_string, is_shared
+            tag = tag.rpartition(":")[2]
+            if tag == "c":
+                column, is_shared = column + 1, attributes.get("t") == "s"
+                if reference := _REFERENCE.fullmatch(attributes.get("r", "")):
+                    column, row = _column_number(reference[1]), int(reference[2])
+            elif tag in ("v", "is"):
+                height, width = max(height, row), max(width, column)
+            elif tag == "row":
+                row, column = int(attributes.get("r", row + 1)), 0
+            elif tag == "si":
+                in_string = True
+                lengths.append(0)
+
+        def text(content: str) -> None:
+            if is_shared and content.strip().isdecimal() and int(content) < len(lengths):
+                self.bytes += lengths[int(content)]
+            elif in_string:
+                lengths[-1] += len(content)
+
         parser = expat.ParserCreate()
         parser.buffer_text = True
-        is_strings = "sharedstrings" in name
-        parser.StartElementHandler = self._start_string if is_strings else self._start
-        parser.CharacterDataHandler = self._string_text if is_strings else self._text
-        is_xml = name.endswith(".xml") or ("sheets/" in name and not name.endswith("/"))
-        while block := stream.read(_BLOCK):
-            self.size += len(block)
-            if is_xml:
-                parser.Parse(block)
-            self.limits.check_decompressed(self.size)
-            if self.area + self.last_row * self.last_column > self.limits.cells:
-                raise too_large(
-                    f"{self.limits.cells:,} cells, counting the empty ones before the last",
-                    "ERRORBAR_MAX_CELLS",
-                )
-        self.area += self.last_row * self.last_column
-        # Sheets of one shape cannot be told apart here, so neither keeps its errors.
-        end = self.last_row, self.last_column
-        self.errors[end], self.sheet_errors = {} if end in self.errors else self.sheet_errors, {}
+        parser.StartElementHandler, parser.CharacterDataHandler = start, text
+        parser.Parse(xml)
+        self.limits.check_decompressed(self.bytes)
+        self.cells += height * width
+        if self.cells > self.limits.cells:
+            raise too_large(
+                f"{self.limits.cells:,} cells, counting the empty ones before the last",
+                "ERRORBAR_MAX_CELLS",
+            )
 
-    def _start_string(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag.rpartition(":")[2] == "si":
-            self.strings.append(0)
 
-    def _string_text(self, text: str) -> None:
-        if self.strings:
-            self.strings[-1] += len(text)
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        if tag == "c":
-            self.cell_type, self.kind = attributes.get("t", ""), ""
-            self.column += 1
-            if reference := _REFERENCE.fullmatch(attributes.get("r", "")):
-                self.column, self.row = self._column(reference[1]), int(reference[2])
-        elif tag in ("v", "is"):
-            self.kind = self.cell_type
-            self.last_row = max(self.last_row, self.row)
-            self.last_column = max(self.last_column, self.column)
-        elif tag == "row":
-            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
-
-    def _text(self, text: str) -> None:
-        if self.kind == "s" and text.strip().isdigit():
-            index = int(text)
-            self.size += self.strings[index] if index < len(self.strings) else 0
-        elif self.kind == "e" and self.error_count < _MOST_ERRORS:
-            self.sheet_errors.setdefault(self.row, []).append((self.column, text[:20]))
-            self.error_count += 1
-        self.kind = ""
-
-    def _column(self, letters: str) -> int:
-        if letters not in self.columns:
-            digits = [ord(letter) - ord("A") + 1 for letter in reversed(letters.upper())]
-            self.columns[letters] = sum(digit * 26**power for power, digit in enumerate(digits))
-        return self.columns[letters]
+@lru_cache(2**14)
+def _column_number(letters: str) -> int:
+    """A is 1, and AA is 27."""
+    return reduce(lambda number, letter: 26 * number + ord(letter) - 64, letters.upper(), 0)

@@ -81,6 +81,9 @@ def test_excels_encodings(encoding):
         ("   x    y\n 1.5    2\n13.5    4\n", {"x": [1.5, 13.5], "y": [2, 4]}),
         ('x, y\n1, "a, b"\n2, c\n', {"x": [1, 2], "y": ["a, b", "c"]}),
         ("'x','y'\n1,'a, b'\n2,'c d'\n", {"x": [1, 2], "y": ["a, b", "c d"]}),
+        ('x,y\n1,"a \\"b\\""\n2,"c, d"\n', {"x": [1, 2], "y": ['a "b"', "c, d"]}),
+        ("x, mm\n1.5\n2\n4\n", {"x, mm": [1.5, 2, 4]}),
+        ("x,y\n14,£1\n55,€\n", {"x": [14, 55], "y": ["£1", "€"]}),
         ("x,y\n1,O'Neil\n2,D'Arc\n", {"x": [1, 2], "y": ["O'Neil", "D'Arc"]}),
         ('x,y\n1,"two\r\nlines, here"\n2,c\n', {"x": [1, 2], "y": ["two\nlines, here", "c"]}),
     ],
@@ -119,6 +122,13 @@ def test_a_workbooks_errors_times_and_text_numbers():
     assert "'#DIV/0!' in row 2 (line 4)" in notes(table)["unreadable_cells"]
 
 
+def test_sheets_of_one_shape_keep_their_own_errors():
+    body = as_xlsx(a=[["k"], ["p"], ["#REF!"]], b=[["k"], ["#NUM!"], ["q"]])
+
+    assert cells(read(body, sheet="a")) == {"k": ["p", "#REF!"]}
+    assert cells(read(body, sheet="b")) == {"k": ["#NUM!", "q"]}
+
+
 def test_parquet_types():
     table = read(
         as_parquet(
@@ -154,6 +164,7 @@ def test_a_nested_json_cell_is_pointed_at():
         (b"\x1f\x8b\x08\x00", "compressed"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as plain xlsx"),
         (b"<!DOCTYPE html><html>", "HTML"),
+        (b"x,y\n\x81\x8d,1\n", "not text in UTF-8"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"PAR1\x00\x00\x00\x00PAR1", "damaged"),
     ],

@@ -60,6 +60,8 @@ def test_one_far_cell_is_refused_but_far_formatting_is_not():
     assert read(workbook(near + '<row r="1048576"><c r="XFD1048576" s="0"/></row>')).row_count == 2
     with pytest.raises(TooLargeError, match="ERRORBAR_MAX_CELLS"):
         read(workbook(near + '<row r="9999"><c r="XFD9999"><v>1</v></c></row>'))
+    with pytest.raises(TooLargeError, match="ERRORBAR_MAX_CELLS"):
+        read(workbook(near + f'<row r="99999">{"<c/>" * 300}<c><v>1</v></c></row>'))
 
 
 @pytest.mark.parametrize(
