@@ -11,7 +11,7 @@ from app.tables.options import ReadOptions
 from app.tables.text import Cell, label, place
 from core.values import Array, Note
 
-# As labels these are compared exactly, since "Na" and "none" may well be meant.
+# Among categories these must match exactly, since "Na" and "none" can be real levels.
 MISSING_LABELS = frozenset(
     {"NA", "N/A", "n/a", "N/a", "n.a.", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT"}
     | {"NULL", "null", "(null)", "\\N", "?", "-", "--", "---", "–", "—", "."}
@@ -32,8 +32,9 @@ class RawColumn(NamedTuple):
 class Reading:
     """The state that the steps of reading one table share.
 
-    `lines` holds each row's line in the file. `decimal` is the mark that the file's cells prove,
-    and `continental` says that it is separated by semicolons, as where the comma is that mark.
+    `lines` holds each row's line in the file. `decimal` is the decimal mark, if some cell leaves
+    no doubt of it. `continental` marks a file separated by semicolons, which suggests decimal
+    commas and dates with the day first.
     """
 
     options: ReadOptions

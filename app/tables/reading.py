@@ -22,7 +22,7 @@ from core.values import Note
 __all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]
 
 _NO_OPTIONS = ReadOptions()
-_NOTES_OF_A_KIND = 10
+_MOST_NOTES_PER_CODE = 10
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed. Send it unpacked",
@@ -47,7 +47,7 @@ def read_table(
     reading = Reading(options)
     if body.startswith(b"PAR1") and (body.endswith(b"PAR1") or b"\0" in body[:1000]):
         with parquet_columns(body, reading, limits) as (columns, count):
-            return _typed(columns, count, reading, expected)
+            return _typed_table(columns, count, reading, expected)
     if body.startswith(b"PK\x03\x04"):
         rows = workbook_rows(body, reading, limits)
     else:
@@ -55,7 +55,7 @@ def read_table(
         limits.check_lines(body.count(b"\n"))
         rows = delimited_rows(body, reading)
     columns = read_grid(rows, reading, limits, expected)
-    table = _typed(columns, len(reading.lines), reading, expected)
+    table = _typed_table(columns, len(reading.lines), reading, expected)
     if expected is not None:
         return table
     table = replace(table, warnings=(*lone_column_notes(table.columns), *table.warnings))
@@ -77,7 +77,9 @@ def table_from_rows(
 ) -> Table:
     """Read JSON rows. Strings are read as the cells of a file would be."""
     reading = Reading(options)
-    return _typed(record_columns(rows, reading, limits, expected), len(rows), reading, expected)
+    return _typed_table(
+        record_columns(rows, reading, limits, expected), len(rows), reading, expected
+    )
 
 
 def _check_is_text(body: bytes, content_type: str) -> None:
@@ -98,10 +100,10 @@ def _check_is_text(body: bytes, content_type: str) -> None:
         raise InvalidError("The body is binary, in no known format. Send CSV, xlsx or Parquet.")
 
 
-def _typed(
+def _typed_table(
     raw: list[RawColumn], count: int, reading: Reading, expected: Sequence[Expected] | None
 ) -> Table:
-    names = _distinct([column.name for column in raw], reading)
+    names = _unique_names([column.name for column in raw], reading)
     if expected is None:
         columns = [read_column(n, c.load(), reading) for n, c in zip(names, raw, strict=True)]
         reading.notes += sentinel_notes(columns)
@@ -114,13 +116,11 @@ def _typed(
         ]
     if reading.faults:
         raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
-    return Table(tuple(columns), count, _abridged(reading.notes))
+    return Table(tuple(columns), count, _capped(reading.notes))
 
 
-def _distinct(names: list[str], reading: Reading) -> list[str]:
+def _unique_names(names: list[str], reading: Reading) -> list[str]:
     taken = set(names)
-    if len(taken) == len(names):
-        return names
     copies: Counter[str] = Counter()
     distinct = []
     for name in names:
@@ -137,18 +137,14 @@ def _distinct(names: list[str], reading: Reading) -> list[str]:
     return distinct
 
 
-def _abridged(notes: list[Note]) -> tuple[Note, ...]:
-    """A wide table can earn one warning in every column; a few of each kind say as much."""
-    if len(notes) <= _NOTES_OF_A_KIND:
-        return tuple(notes)
+def _capped(notes: list[Note]) -> tuple[Note, ...]:
+    """The first few warnings of each code, then a count: a wide table can have one per column."""
     counts: Counter[str] = Counter()
     kept = []
     for note in notes:
         counts[note.code] += 1
-        if counts[note.code] <= _NOTES_OF_A_KIND:
+        if counts[note.code] <= _MOST_NOTES_PER_CODE:
             kept.append(note)
-    more = {code: n - _NOTES_OF_A_KIND for code, n in counts.items() if n > _NOTES_OF_A_KIND}
-    return (
-        *kept,
-        *(Note(code, f"The same holds in {n:,} more columns.") for code, n in more.items()),
-    )
+    extra = counts - Counter(note.code for note in kept)
+    kept += [Note(code, f"The same holds in {n:,} more columns.") for code, n in extra.items()]
+    return tuple(kept)

@@ -17,18 +17,18 @@ _MONTHS = {
 }
 _TIME = (
     r"(?P<hour>\d{1,2})(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
-    r" ?(?P<half>[ap]m)?"
+    r" ?(?P<am_pm>[ap]m)?"
 )
 _CLOCK = re.compile(_TIME.replace(r"\d{1,2}", r"\d{1,4}"), re.ASCII)
-_THEN_TIME = rf"(?:(?:t|,? | at ){_TIME} ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+_OPTIONAL_TIME = rf"(?:(?:t|,? | at ){_TIME} ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_EITHER_ORDER = r"(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<later>\d{1,2})(?P=mark) ?" + _YEAR
-_SHAPES = [
-    re.compile(_WEEKDAY + shape + _THEN_TIME, re.ASCII)
-    for shape in (
+_EITHER_ORDER = r"(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<middle>\d{1,2})(?P=mark) ?" + _YEAR
+_PATTERNS = [
+    re.compile(_WEEKDAY + pattern + _OPTIONAL_TIME, re.ASCII)
+    for pattern in (
         r"(?P<year>\d{4})[-/.](?P<month>\d{1,2}|[a-z]{3})[-/.](?P<day>\d{1,2})",
         _EITHER_ORDER,
         rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
@@ -65,7 +65,7 @@ def parse_date(text: str, day_first: bool, date_format: str | None = None) -> fl
     if len(text) > LONGEST_VALUE:
         return None
     try:
-        moment = _by_format(text, date_format) or _by_shape(text, day_first)
+        moment = _by_format(text, date_format) or _by_pattern(text, day_first)
         if moment is not None and moment.tzinfo is not None:
             moment = moment.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError, KeyError):
@@ -80,16 +80,16 @@ def _by_format(text: str, date_format: str | None) -> datetime | None:
         return None
 
 
-def _by_shape(text: str, day_first: bool) -> datetime | None:
+def _by_pattern(text: str, day_first: bool) -> datetime | None:
     text = " ".join(text.lower().split())
-    match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
-    if match is None or (match["hour"] and not (match["minute"] or match["half"])):
+    match = next(filter(None, (pattern.fullmatch(text) for pattern in _PATTERNS)), None)
+    if match is None or (match["hour"] and not (match["minute"] or match["am_pm"])):
         return None
     parts = match.groupdict()
     if "first" in parts:
         if parts["mark"] == "." and len(text) < len("dd.mm.yy"):
             return None  # 1.2.10 is a version.
-        pair = parts["first"], parts["later"]
+        pair = parts["first"], parts["middle"]
         parts["day"], parts["month"] = pair if day_first else pair[::-1]
     year = int(parts["year"])
     if len(parts["year"]) == 2:
@@ -109,8 +109,8 @@ def _by_shape(text: str, day_first: bool) -> datetime | None:
 
 def _seconds(time: re.Match[str]) -> float:
     hour = int(time["hour"])
-    if time["half"]:
-        hour = hour % 12 + (12 if time["half"] == "pm" else 0)
+    if time["am_pm"]:
+        hour = hour % 12 + (12 if time["am_pm"] == "pm" else 0)
     second = float((time["second"] or "0").replace(",", "."))
     return hour * 3600 + int(time["minute"] or 0) * 60 + second
 
@@ -118,7 +118,7 @@ def _seconds(time: re.Match[str]) -> float:
 def parse_hours(text: str) -> float | None:
     """A time of day or a duration, such as 18:30, 6:30 pm or 18.30.00, in hours."""
     time = _CLOCK.fullmatch(text.lower()) if len(text) <= LONGEST_VALUE else None
-    if time is None or not (":" in text or time["half"] or time["second"]):
+    if time is None or not (":" in text or time["am_pm"] or time["second"]):
         return None
     return _seconds(time) / 3600
 
@@ -128,5 +128,5 @@ def is_date(text: str) -> bool:
 
 
 def has_either_order(text: str) -> bool:
-    """Whether the day and the month come first, as figures."""
+    """Whether a date starts with two numbers that could be day and month, as 01/02/2024 does."""
     return re.match(_WEEKDAY + _EITHER_ORDER, text.lower(), re.ASCII) is not None

@@ -22,7 +22,7 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
     """Spellings that differ in case or spaces become the commonest of them."""
     texts = _texts(cells)
     counts = Counter(texts)
-    absent = _absent(name, counts, reading, style)
+    absent = _missing_spellings(name, counts, reading, style)
     spellings: dict[str, list[str]] = {}
     for text in counts:
         if text not in absent:
@@ -42,9 +42,9 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
     codes = {text: float(code) for code, level in enumerate(levels) for text in groups[level]}
     values = np.array([codes.get(text, np.nan) for text in texts], dtype=np.float64)
     kind = _kind(levels, values)
-    strays = [key for key in spellings if key[-1:] in ".,;" and key[:-1] in spellings]
-    if strays and kind == "category":
-        pair = [spellings[key][0] for key in (strays[0][:-1], strays[0])]
+    punctuated = [key for key in spellings if key[-1:] in ".,;" and key[:-1] in spellings]
+    if punctuated and kind == "category":
+        pair = [spellings[key][0] for key in (punctuated[0][:-1], punctuated[0])]
         reading.warn(
             "similar_levels",
             f"In column {quote(name)}, {quoted(pair)} were kept as two levels. "
@@ -54,7 +54,7 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
 
 
 def verbatim(name: str, cells: Sequence[Cell], kind: Kind, style: Style) -> Column:
-    """Every spelling as it is. Which are levels, and which missing, is the model's to say."""
+    """Keep every spelling as a level. The model's encoder later matches them to its own."""
     codes: dict[str, int] = {}
     values = [codes.setdefault(text, len(codes)) if text else np.nan for text in map(label, cells)]
     return Column(name, kind, np.array(values, dtype=np.float64), tuple(codes), style)
@@ -65,27 +65,26 @@ def _texts(cells: Sequence[Cell]) -> list[str]:
     return [tidied[cell] if isinstance(cell, str) else label(cell) for cell in cells]
 
 
-def _absent(name: str, counts: Counter[str], reading: Reading, style: Style) -> set[str]:
+def _missing_spellings(name: str, counts: Counter[str], reading: Reading, style: Style) -> set[str]:
     """The spellings that stand for no value here."""
     listed = {fold(text) for text in style.missing}
     absent = {""} | {text for text in counts if listed and fold(text) in listed}
-    doubtful = sorted((MISSING_LABELS & counts.keys()) - absent)
-    if not doubtful or "" in listed:
+    ambiguous = sorted((MISSING_LABELS & counts.keys()) - absent)
+    if not ambiguous or "" in listed:
         return absent
     others = counts.keys() - absent - MISSING_LABELS
-    meant = set()
-    # NA is North America or Namibia among codes like it, and - is the opposite of +.
-    if len(others) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in others - {"NO", "OK"}):
-        meant |= {"NA"} if len(others - {"NO", "OK"}) > 1 else set()
+    # NA is North America or Namibia among two-letter codes, and - is the opposite of +.
+    codes = others - {"NO", "OK"}
+    kept = {"NA"} if len(codes) > 1 and all(re.fullmatch("[A-Z]{2}", c) for c in codes) else set()
     if "+" in others:
-        meant.add("-")
-    for text in sorted(meant.intersection(doubtful)):
+        kept.add("-")
+    for text in sorted(kept.intersection(ambiguous)):
         reading.warn(
             "ambiguous_missing",
             f"In column {quote(name)}, {quote(text)} was kept as a category, like its neighbours. "
             f"If it means no value, pass `missing={text}`.",
         )
-    if dropped := [text for text in doubtful if text not in meant]:
+    if dropped := [text for text in ambiguous if text not in kept]:
         reading.warn(
             "ambiguous_missing",
             f"In column {quote(name)}, {quoted(dropped)} was read as missing "

@@ -18,10 +18,10 @@ from core.values import Array
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-_EXACT = {"double", "tinyint", "smallint", "integer", "bigint"}
-_EXACT |= {"utinyint", "usmallint", "uinteger", "ubigint"}
-# Through their digits, so that a 32-bit 0.1 is the 0.1 of other formats.
-_ROUNDED = {"float", "decimal"}
+_NUMERIC = {"double", "tinyint", "smallint", "integer", "bigint"}
+_NUMERIC |= {"utinyint", "usmallint", "uinteger", "ubigint"}
+# Converted through text, so that a 32-bit 0.1 equals the 0.1 of other formats.
+_VIA_TEXT = {"float", "decimal"}
 _UNREADABLE = {"list", "array", "struct", "map", "union", "blob", "geometry", "variant"}
 
 
@@ -87,11 +87,11 @@ def _columns(
 
 
 def _load(relation: "DuckDBPyRelation", position: int, kind: str) -> Sequence[Cell] | Array:
-    if kind in _EXACT | _ROUNDED:
-        cast = "::VARCHAR::DOUBLE" if kind in _ROUNDED else "::DOUBLE"
+    if kind in _NUMERIC | _VIA_TEXT:
+        cast = "::VARCHAR::DOUBLE" if kind in _VIA_TEXT else "::DOUBLE"
         numbers = relation.project(f"coalesce(#{position}{cast}, 'NaN'::DOUBLE) AS cell")
         values = np.array(numbers.fetchnumpy()["cell"], dtype=np.float64)
-        # A long identifier must come back in the answers with all its digits.
+        # Integers from 2⁵³ on, such as identifiers, would lose digits as floats: read them as text.
         if "int" not in kind or not (np.abs(values) >= 2**53).any():
             return values
     return [cell for (cell,) in relation.project(f"#{position}::VARCHAR").fetchall()]

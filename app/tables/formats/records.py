@@ -29,7 +29,7 @@ def record_columns(
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     limits.check_shape(len(rows), len(keys))
     uniform = all(len(row) == len(keys) for row in rows)
-    groups = [[key] for key in keys] if uniform else _same_columns(rows, keys)
+    groups = [[key] for key in keys] if uniform else _group_spellings(rows, keys)
     names = [label(group[0]) or f"unnamed_{i}" for i, group in enumerate(groups, 1)]
     used = set(range(len(groups)))
     if expected is not None:
@@ -37,14 +37,14 @@ def record_columns(
         used = {index for index in found if index is not None}
         for column, index in zip(expected, found, strict=True):
             if column.required and (index is None or not uniform):
-                _require(rows, column.name, [] if index is None else groups[index], reading)
+                _report_absent(rows, column.name, [] if index is None else groups[index], reading)
     return [
         RawColumn(name, partial(_cells, rows, group, reading, index in used))
         for index, (name, group) in enumerate(zip(names, groups, strict=True))
     ]
 
 
-def _same_columns(rows: Sequence[Record], keys: list[str]) -> list[list[str]]:
+def _group_spellings(rows: Sequence[Record], keys: list[str]) -> list[list[str]]:
     """`Age` in some rows and `age` in others are one column; in one row they are two."""
     spellings: dict[str, list[str]] = {}
     for key in keys:
@@ -57,7 +57,7 @@ def _same_columns(rows: Sequence[Record], keys: list[str]) -> list[list[str]]:
     return sorted(groups, key=lambda group: position[group[0]])
 
 
-def _require(rows: Sequence[Record], name: str, keys: list[str], reading: Reading) -> None:
+def _report_absent(rows: Sequence[Record], name: str, keys: list[str], reading: Reading) -> None:
     lacking = [index for index, row in enumerate(rows) if not any(key in row for key in keys)]
     reading.faults += [
         Fault(

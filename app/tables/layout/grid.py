@@ -18,9 +18,15 @@ from core.stages import pulse
 _HEAD_ROWS = 100
 _TAIL_ROWS = 8
 _CHUNK_CELLS = 50_000
+_NO_ROWS = "The file has a header but no rows. Add at least one row of data."
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|suma)\b.{0,20}")
 _STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|sd|std|stdev)\W*")
 _FOOTNOTE = re.compile(r"(source|notes?)\b|[*#`©]|\(?\d+ (rows|records)")
+_REASONS = {
+    "repeated_header": "as a repeat of the header",
+    "note_skipped": "as a title or a note, with no other cell",
+    "totals_row": "as a summary of the rows above; if it is data, relabel it",
+}
 
 
 def read_grid(
@@ -35,7 +41,7 @@ def read_grid(
     header = find_header(head, reading, expected)
     body = head[header.start :]
     if not body:
-        raise InvalidError("The file has a header but no rows. Add at least one row of data.")
+        raise InvalidError(_NO_ROWS)
     usual = sorted(len(row.cells) for row in body)[len(body) // 2]
     names = [label(cell) for cell in header.cells or [""] * usual]
     # R writes its row names without a name of their own.
@@ -53,20 +59,19 @@ def read_grid(
     sample = body[:: len(body) * len(names) // 1000 + 1]
     marked = (c for row in sample for c in row.cells if isinstance(c, str) and not c.isdigit())
     reading.decimal = proven_decimal("\0".join(filter(is_number, marked)))
-    store = _Store(len(names), limits)
-    data = _Body(names, body, reading).rows(chain(body, filled))
-    for row in data:
+    store = _ColumnStore(len(names), limits)
+    for row in _RowFilter(names, body, reading).rows(chain(body, filled)):
         reading.lines.append(row.line)
         store.add(row.cells)
     if not reading.lines:
-        raise InvalidError("The file has a header but no rows. Add at least one row of data.")
+        raise InvalidError(_NO_ROWS)
     store.flush()
     if len(names) == 1 and reading.lines[-1] - reading.lines[0] >= len(reading.lines):
         message = "Empty lines were passed over. In a table of one column, write NA for no value."
         reading.warn("empty_rows", message)
     used = [index for index, name in enumerate(names) if name or store.used[index]]
     if header.cells is None:
-        # Without names a column is known by its place, so an empty one must keep its own.
+        # Without a header, columns are matched by position, so empty ones must stay.
         used = list(range(len(names) if expected else used[-1] + 1))
     prefix = "column" if header.cells is None else "unnamed"
     return [
@@ -88,8 +93,8 @@ def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterato
             yield row
 
 
-class _Body:
-    """Passes on the rows that are data, all of one width."""
+class _RowFilter:
+    """Drops notes, totals and repeated headers, and pads the other rows to one width."""
 
     def __init__(self, names: list[str], first_rows: list[Row], reading: Reading) -> None:
         self.names = [fold(name) for name in names]
@@ -99,7 +104,7 @@ class _Body:
         self.first_rows = first_rows
         filled = sorted(len(row.cells) - row.cells.count("") for row in first_rows)
         self.wide = filled[len(filled) // 2] > 1
-        self.measured: dict[int, bool] = {}
+        self.numeric: dict[int, bool] = {}
         self.left_out: dict[str, list[int]] = {}
         self.examples: dict[str, str] = {}
         self.short: list[int] = []
@@ -110,10 +115,10 @@ class _Body:
         for row in rows:
             if self._repeats_header(row):
                 if tail and self._lone_cell(tail[-1]) is not None:
-                    self._leave_out("notes", tail.pop())
-                self._leave_out("header", row)
-            elif (lone := self._lone_cell(row)) is not None and self._is_measured(lone):
-                self._leave_out("notes", row)
+                    self._leave_out("note_skipped", tail.pop())
+                self._leave_out("repeated_header", row)
+            elif (lone := self._lone_cell(row)) is not None and self._is_numeric(lone):
+                self._leave_out("note_skipped", row)
             elif tail and row.line > tail[-1].line + 1 and self._starts_table(row):
                 self.reading.warn(
                     "second_table",
@@ -124,10 +129,10 @@ class _Body:
             else:
                 tail.append(row)
                 if len(tail) > _TAIL_ROWS:
-                    yield self._squared(tail.popleft())
-        while len(tail) > 1 and (kind := self._footer(tail)):
-            self._leave_out(kind, tail.pop())
-        yield from map(self._squared, tail)
+                    yield self._padded(tail.popleft())
+        while len(tail) > 1 and (code := self._footer(tail)):
+            self._leave_out(code, tail.pop())
+        yield from map(self._padded, tail)
         self._warn()
 
     def _repeats_header(self, row: Row) -> bool:
@@ -139,10 +144,10 @@ class _Body:
     def _starts_table(self, row: Row) -> bool:
         """Whether a row after a gap has only new names, several of them above numbers."""
         texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
-        after_header = self.left_out.get("header", [])[-1:] == [row.line - 1]
+        after_header = self.left_out.get("repeated_header", [])[-1:] == [row.line - 1]
         if after_header or any(map(is_value, texts.values())):
             return False
-        return len({text for column, text in texts.items() if self._is_measured(column)}) > 1
+        return len({text for column, text in texts.items() if self._is_numeric(column)}) > 1
 
     def _lone_cell(self, row: Row) -> int | None:
         """Where a row's only cell is, if it is a word at the left edge of a wider table."""
@@ -152,20 +157,20 @@ class _Body:
         column, text = _first_cell(row)
         return None if column > edge or is_missing(text) or is_value(text) else column
 
-    def _is_measured(self, column: int) -> bool:
-        if column not in self.measured:
+    def _is_numeric(self, column: int) -> bool:
+        if column not in self.numeric:
             cells = [row.cells[column] for row in self.first_rows if column < len(row.cells)]
             present = [cell for cell in cells if not is_missing(label(cell))]
-            self.measured[column] = 2 * sum(map(is_value, present)) > len(present)
-        return self.measured[column]
+            self.numeric[column] = 2 * sum(map(is_value, present)) > len(present)
+        return self.numeric[column]
 
     def _footer(self, tail: deque[Row]) -> str | None:
-        """What the last row is, if it is not data."""
+        """The warning's code for the last row, if it is not data."""
         row = tail[-1]
         column, text = _first_cell(row)
         if self._lone_cell(row) is not None:
             apart = row.line > tail[-2].line + 1 or len(row.cells) == 1
-            return "notes" if apart or _FOOTNOTE.match(text) else None
+            return "note_skipped" if apart or _FOOTNOTE.match(text) else None
         # "Total" is a level like any other in a table that has it more than once.
         if text in self.totals_above or text in [_first_cell(r)[1] for r in list(tail)[:-1]]:
             return None
@@ -173,16 +178,16 @@ class _Body:
             return None
         if _TOTAL.fullmatch(text):
             bare = _TOTAL.sub(r"\1\2", text) == text.rstrip(":")
-            return "totals" if bare or self._is_measured(column) else None
+            return "totals_row" if bare or self._is_numeric(column) else None
         if not _STATISTIC.fullmatch(text):
             return None
         level = any(_first_cell(r)[1] == text for r in self.first_rows if r.line < row.line)
         # Among a few levels such as good and poor, "average" is one more.
         names = 2 * len({_first_cell(r)[1] for r in self.first_rows}) > len(self.first_rows) > 3
         blanks = "" in row.cells[column : self.width]
-        return "totals" if not level and (self._is_measured(column) or names or blanks) else None
+        return "totals_row" if not level and (self._is_numeric(column) or names or blanks) else None
 
-    def _squared(self, row: Row) -> Row:
+    def _padded(self, row: Row) -> Row:
         cells, width = row.cells, len(self.names)
         if isinstance(cells[0], str) and _TOTAL.fullmatch(text := cells[0].strip().lower()):
             self.totals_above.add(text)
@@ -200,20 +205,14 @@ class _Body:
             self.short.append(row.line)
         return Row(row.line, [*cells[:width], *[""] * (width - len(cells))])
 
-    def _leave_out(self, kind: str, row: Row) -> None:
-        self.left_out.setdefault(kind, []).append(row.line)
-        self.examples.setdefault(kind, next(filter(None, map(label, row.cells))))
+    def _leave_out(self, code: str, row: Row) -> None:
+        self.left_out.setdefault(code, []).append(row.line)
+        self.examples.setdefault(code, next(filter(None, map(label, row.cells))))
 
     def _warn(self) -> None:
-        reasons = {
-            "header": ("repeated_header", "as a repeat of the header"),
-            "notes": ("note_skipped", "as a title or a note, with no other cell"),
-            "totals": ("totals_row", "as a summary of the rows above; if it is data, relabel it"),
-        }
-        for kind, lines in self.left_out.items():
-            code, reason = reasons[kind]
-            example = quote(self.examples[kind])
-            self.reading.warn(code, f"Left out {_lines(lines)} ({example}) {reason}.")
+        for code, lines in self.left_out.items():
+            example = quote(self.examples[code])
+            self.reading.warn(code, f"Left out {_lines(lines)} ({example}) {_REASONS[code]}.")
         if self.short:
             self.reading.warn(
                 "short_rows",
@@ -238,7 +237,7 @@ def _first_cell(row: Row) -> tuple[int, str]:
     return next((i, fold(text)) for i, text in enumerate(map(label, row.cells)) if text)
 
 
-class _Store:
+class _ColumnStore:
     """Columns of cells. Text is kept joined, which takes a tenth of the memory of strings."""
 
     def __init__(self, width: int, limits: TableLimits) -> None:
@@ -265,7 +264,7 @@ class _Store:
             except TypeError:
                 chunks.append(cells)
                 continue
-            # One block a column, which that column's numbers can take over once it is freed.
+            # One growing buffer per column: once freed, it is large enough to reuse for numbers.
             if chunks and isinstance(chunks[-1], bytearray):
                 chunks[-1] += b"\0" + joined
             else:
