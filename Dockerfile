@@ -11,6 +11,7 @@ RUN /opt/uv/bin/uv pip sync --require-hashes requirements.lock
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
 COPY core core
+COPY errorbar errorbar
 RUN /opt/uv/bin/uv pip install --no-deps .
 
 FROM python:3.11-slim-bookworm
