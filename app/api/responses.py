@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from werkzeug.http import parse_accept_header
 
 from core.blocks import row_blocks
 
@@ -61,16 +62,6 @@ def _list_chunks(value: Any) -> Iterator[bytes]:
 
 def preferred(request: Request, offers: Sequence[str]) -> str:
     """The offer that `Accept` ranks highest; the first where it names none of them."""
-    best, best_rank = offers[0], 0.0
-    for entry in request.headers.get("accept", "").lower().split(","):
-        media_type, *parameters = (part.strip() for part in entry.split(";"))
-        if media_type in offers and (rank := _rank(parameters)) > best_rank:
-            best, best_rank = media_type, rank
-    return best
-
-
-def _rank(parameters: list[str]) -> float:
-    try:
-        return next((float(text[2:]) for text in parameters if text.startswith("q=")), 1.0)
-    except ValueError:
-        return 0.0
+    ranked = parse_accept_header(request.headers.get("accept", "").lower())
+    named = (media_range.partition(";")[0] for media_range, quality in ranked if quality > 0)
+    return next((media_type for media_type in named if media_type in offers), offers[0])

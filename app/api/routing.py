@@ -53,10 +53,10 @@ class StrictRoute(APIRoute):
 
 
 class Options(Generic[Group]):
-    """A group of query options that a route reads for itself, where speed matters.
+    """A group of query options that pydantic validates directly, where latency matters.
 
-    FastAPI spends 20 µs on each option of a group, sent or not: more, in all, than a small model
-    needs to predict. Put `parameters` in the route's `openapi_extra`.
+    FastAPI's `Query()` inspects each option of a group, sent or not, which adds 4 to 7% to a
+    one-row prediction. Put `parameters` in the route's `openapi_extra`.
     """
 
     def __init__(self, group: type[Group]) -> None:

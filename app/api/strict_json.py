@@ -1,4 +1,4 @@
-"""JSON from a client: no NaN or Infinity, and measured before it is parsed."""
+"""JSON from a client: no NaN or Infinity, and limited in size and depth."""
 
 import json
 import math
@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import orjson
 
 from app.api.problems import MOST_FAULTS, pointer
@@ -15,10 +14,9 @@ from app.errors import Fault, InvalidError
 from app.settings import Settings, variable
 from app.tables.options import too_large
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}",'))
 # Room for the fields that stand beside a table of the largest size.
 _SPARE_VALUES = 100_000
-_BLOCK = 1 << 20
+_CONTAINERS = {dict, list}
 
 
 def parse(body: bytes, settings: Settings) -> Any:
@@ -26,37 +24,39 @@ def parse(body: bytes, settings: Settings) -> Any:
         text = body.decode(json.detect_encoding(body)).encode()
     except UnicodeError:
         raise InvalidError("The body is not JSON in UTF-8. Save it as UTF-8.") from None
-    if len(text) > _SPARE_VALUES or text.count(b"[") + text.count(b"{") > settings.max_json_depth:
-        _check_size(text, settings)
+    # Parsed, a value takes tens of times the bytes of its text, so cap their number first. Each
+    # ends at a comma or a bracket. The table reader applies the exact limits afterwards.
+    if sum(map(text.count, b",]}")) > settings.max_cells + settings.max_rows + _SPARE_VALUES:
+        raise too_large(
+            f"{settings.max_cells:,} cells or {settings.max_rows:,} rows",
+            f"{variable('max_cells')} or {variable('max_rows')}",
+        )
     try:
-        return orjson.loads(text)
+        value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise _explain(text, error) from None
+        if "depth" not in error.msg:
+            raise _explain(text, error) from None
+    else:
+        if _depth(value) <= settings.max_json_depth:
+            return value
+    raise InvalidError(
+        f"The JSON is nested more than {settings.max_json_depth} deep "
+        f"({variable('max_json_depth')}). Send rows as flat objects."
+    )
 
 
-def _check_size(text: bytes, settings: Settings) -> None:
-    """Parsed, a value takes tens of times the bytes of its text, so count them first."""
-    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    depth, values, containers, quoted = 0, 0, 0, False
-    for start in range(0, len(marks), _BLOCK):
-        block = np.frombuffer(marks[start : start + _BLOCK], np.uint8)
-        in_string = np.logical_xor.accumulate(block == ord('"')) ^ quoted
-        bare = block[~in_string]
-        opens = (bare == ord("[")) | (bare == ord("{"))
-        closes = (bare == ord("]")) | (bare == ord("}"))
-        depths = depth + np.cumsum(opens.astype(np.int8) - closes)
-        if depths.max(initial=0) > settings.max_json_depth:
-            raise InvalidError(
-                f"The JSON is nested more than {settings.max_json_depth} deep "
-                f"({variable('max_json_depth')}). Send rows as flat objects."
-            )
-        values += int(np.count_nonzero(bare == ord(",")))
-        containers += int(np.count_nonzero(opens))
-        if containers > settings.max_rows + _SPARE_VALUES:
-            raise too_large(f"{settings.max_rows:,} rows", variable("max_rows"))
-        if values > settings.max_cells + _SPARE_VALUES:
-            raise too_large(f"{settings.max_cells:,} cells", variable("max_cells"))
-        depth, quoted = int(depths[-1]) if len(depths) else depth, bool(in_string[-1])
+def _depth(value: Any) -> int:
+    """How deeply lists and objects are nested: 0 for a number, 1 for a list of numbers."""
+    depth = 0
+    level: list[Any] = [[value]]
+    while level := [
+        child.values() if type(child) is dict else child
+        for children in level
+        for child in children
+        if type(child) in _CONTAINERS
+    ]:
+        depth += 1
+    return depth
 
 
 def _explain(text: bytes, error: orjson.JSONDecodeError) -> InvalidError:

@@ -1,11 +1,11 @@
-"""What the job layer needs of a fit, and a worker's memory of the last few."""
+"""What the job layer needs of a fit, and a worker's cache of the last few."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Protocol
 
 import numpy as np
+from cachetools import LRUCache
 
 from app.storage.records import Document
 from app.storage.store import Store
@@ -52,20 +52,16 @@ class FitCache:
     def __init__(self, store: Store, open_fit: OpenFit) -> None:
         self._store = store
         self._open_fit = open_fit
-        self._fits: OrderedDict[str, tuple[Fit, int]] = OrderedDict()
+        self._fits: LRUCache[str, tuple[Fit, int]] = LRUCache(_KEPT_BYTES, lambda entry: entry[1])
 
     def get(self, model_id: str) -> Fit:
         if model_id not in self._fits:
             model = self._store.get_model(model_id)
             table = self._store.dataset_arrays(model.dataset_id) if model.dataset_id else {}
             size = sum(array.nbytes for array in table.values())
-            while self._fits and (
-                len(self._fits) >= _KEPT_FITS
-                or size + sum(held for _, held in self._fits.values()) > _KEPT_BYTES
-            ):
-                self._fits.popitem(last=False)
+            # The floor limits the number of fits. The ceiling lets a huge one stay, alone.
+            size = min(max(size, _KEPT_BYTES // _KEPT_FITS), _KEPT_BYTES)
             self._fits[model_id] = self._open_fit(model.spec, table), size
-        self._fits.move_to_end(model_id)
         return self._fits[model_id][0]
 
     def forget(self, model_id: str) -> None:

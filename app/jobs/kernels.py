@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from tempfile import mkdtemp
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_dir
 
 from app import logs
 from app.settings import Settings
@@ -46,15 +46,14 @@ class Compiler:
 
 
 def choose_cache(settings: Settings) -> None:
-    """Settle on one writable folder for compiled kernels, for this process and its children."""
-    if os.environ.get("NUMBA_CACHE_DIR"):
-        return
-    # A service's account often has no home folder.
-    for folder in (user_cache_path("errorbar"), settings.data_dir / "kernels"):
+    """Set NUMBA_CACHE_DIR to a writable folder, for this process and its children."""
+    wanted = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("errorbar")
+    # A service's account often has no home folder, and a container may be read-only.
+    for folder in (wanted, str(settings.data_dir / "kernels")):
         with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
+            os.makedirs(folder, exist_ok=True)
             if os.access(folder, os.W_OK):
-                os.environ["NUMBA_CACHE_DIR"] = str(folder)
+                os.environ["NUMBA_CACHE_DIR"] = folder
                 return
     os.environ["NUMBA_CACHE_DIR"] = mkdtemp(prefix="errorbar-kernels-")
 

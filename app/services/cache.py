@@ -1,9 +1,10 @@
-"""The models used most lately, kept in memory up to a number of bytes."""
+"""A least-recently-used cache of models, limited in bytes."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache, cached
 
 T = TypeVar("T")
 
@@ -12,30 +13,23 @@ class Cache(Generic[T]):
     """Safe to share between threads. A value larger than the whole cache is not kept."""
 
     def __init__(self, capacity: int) -> None:
-        self.size = 0
-        self._capacity = capacity
-        self._entries: OrderedDict[str, tuple[T, int]] = OrderedDict()
-        self._lock = threading.Lock()
-        self._loading: dict[str, threading.Lock] = {}
+        self._entries: LRUCache[str, tuple[T, int]] = LRUCache(capacity, lambda entry: entry[1])
+        self._lock = threading.Condition()
+        memoize = cached(self._entries, key=lambda key, read: key, condition=self._lock)
+        self._load = memoize(lambda key, read: read())
+
+    @property
+    def size(self) -> float:
+        return self._entries.currsize
 
     def get(self, key: str) -> T | None:
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries[key][0] if key in self._entries else None
 
     def load(self, key: str, read: Callable[[], tuple[T, int]]) -> T:
         """Keep the value that `read` gives with its size. Threads that ask at once read once."""
-        try:
-            with self._loading.setdefault(key, threading.Lock()):
-                if (known := self.get(key)) is not None:
-                    return known
-                value, size = read()
-                self._put(key, value, size)
-                return value
-        finally:
-            self._loading.pop(key, None)
+        value: T = self._load(key, read)[0]
+        return value
 
     def held(self) -> set[str]:
         with self._lock:
@@ -44,14 +38,4 @@ class Cache(Generic[T]):
     def drop(self, keys: Iterable[str]) -> None:
         with self._lock:
             for key in keys:
-                if key in self._entries:
-                    self.size -= self._entries.pop(key)[1]
-
-    def _put(self, key: str, value: T, size: int) -> None:
-        with self._lock:
-            if size > self._capacity or key in self._entries:
-                return
-            while self.size + size > self._capacity:
-                self.size -= self._entries.popitem(last=False)[1][1]
-            self._entries[key] = value, size
-            self.size += size
+                self._entries.pop(key, None)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,13 +19,7 @@ def _cache_folder() -> str:
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     source += repr((DOF_GRID.tolist(), LOG_VARIANCE_LIMIT)).encode()  # compiled in as constants
     base = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("errorbar"))
-    folder = base / hashlib.sha256(source).hexdigest()[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return tempfile.mkdtemp(prefix="errorbar-kernels-")
-    return str(folder)
+    return str(base / hashlib.sha256(source).hexdigest()[:16])
 
 
 numba.config.CACHE_DIR = _cache_folder()
