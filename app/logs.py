@@ -88,7 +88,7 @@ def describe(error: BaseException) -> dict[str, str | None]:
 
 
 def _quoted(value: object) -> str:
-    """Quote what could pass for another field or line, or drive a terminal."""
+    """Quote what could pass for another field or line, or holds control characters."""
     return str(value) if re.fullmatch(r"[\w./:{}-]+", str(value)) else json.dumps(value)
 
 

@@ -24,7 +24,7 @@ from app.api import (
     weights,
 )
 from app.api.access import Access
-from app.api.observing import Observing
+from app.api.request_log import RequestLog
 from app.errors import ProblemError
 from app.jobs.dispatcher import Dispatcher
 from app.jobs.executor import Executor
@@ -89,7 +89,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
     openapi.install(app)
     keys = [key.get_secret_value() for key in settings.api_keys]
     app.add_middleware(Access, keys=keys, hosts=settings.allowed_hosts)
-    app.add_middleware(Observing, metrics=metrics)
+    app.add_middleware(RequestLog, metrics=metrics)
     return app
 
 

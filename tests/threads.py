@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from app.jobs.executor import Announce, Slot
 from app.jobs.fits import OpenFit, open_fit
-from app.jobs.worker import Ending, Worker
+from app.jobs.worker import SliceResult, Worker
 from app.settings import Settings
 from app.storage.queue import Claim
 
@@ -39,7 +39,7 @@ class ThreadExecutor:
     def slots(self) -> list[Slot]:
         return [Slot(name, compiled=True) for name in self._workers]
 
-    def submit(self, claim: Claim) -> Future[Ending]:
+    def submit(self, claim: Claim) -> Future[SliceResult]:
         return self._pool.submit(self._workers[claim.worker].run, claim)
 
     def broadcast(self, job_id: str | None) -> None:

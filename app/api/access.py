@@ -1,4 +1,4 @@
-"""Who may call: holders of a key or, where there are none, no web page but our own."""
+"""Who may call: holders of a key or, if no keys are set, anyone but another site's web page."""
 
 import hashlib
 import hmac
@@ -64,7 +64,7 @@ class Access:
         return None
 
     def _is_ours(self, host: str) -> bool:
-        """Whether no outsider can have pointed `host` at us: only a name can be rebound."""
+        """Whether `host` is safe from DNS rebinding: an allowed name, or an IP address."""
         try:
             name = urlsplit("//" + host).hostname or ""
             if name not in self.hosts and "*" not in self.hosts:

@@ -17,7 +17,7 @@ from app.errors import InvalidError, TooLargeError
 from app.services.tables import Upload
 from app.settings import Settings
 
-# Bodies up to this size are parsed where they arrive: a thread would cost more than the work.
+# Bodies up to this size are parsed on the event loop: a thread would cost more than the work.
 SMALL_BODY = 1 << 16
 CURL_DEFAULT = "application/x-www-form-urlencoded"
 _UNTYPED = ("", CURL_DEFAULT, "application/octet-stream", "text/plain")

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope
 from app.api import bodies
 from app.api.problems import pointer
 from app.errors import Fault, InvalidError
-from app.services.context import departure
+from app.services.context import wait_for_disconnect
 
 Group = TypeVar("Group", bound=BaseModel)
 
@@ -32,7 +32,7 @@ class StrictRoute(APIRoute):
         options = self._option_names()
 
         async def handle_strictly(request: Request) -> Response:
-            departure.set(partial(_until_disconnect, request.receive))
+            wait_for_disconnect.set(partial(_until_disconnect, request.receive))
             if takes_body:
                 settings = request.app.state.settings
                 value, fields = await bodies.read(request, settings, files=takes_files)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.startup import DataDir, Workers, begin, opened, refuse
-from app.jobs.signals import leave_when_signalled
+from app.cli.remote import stop
+from app.cli.startup import DataDir, Workers, configure, open_database
+from app.jobs.signals import exit_when_signalled
 
 Heartbeat = Annotated[
     Path | None, typer.Option(help="A file to touch every 2 s while healthy, for health checks.")
@@ -21,24 +22,24 @@ def scheduler(
     heartbeat: Heartbeat = None,
 ) -> None:
     """Run the Dask scheduler of a cluster."""
-    leave_when_signalled()
-    begin()
+    exit_when_signalled()
+    configure()
 
     from app.jobs.standalone import run_scheduler
 
     try:
         run_scheduler(host, port, heartbeat)
     except (OSError, RuntimeError):
-        refuse(f"Cannot listen on {host}, port {port}. Choose another with --host or --port.")
+        stop(f"Cannot listen on {host}, port {port}. Choose another with --host or --port.")
 
 
 def worker(workers: Workers = None, data_dir: DataDir = None, heartbeat: Heartbeat = None) -> None:
     """Run workers for the cluster at ERRORBAR_SCHEDULER. They use the API's database."""
-    leave_when_signalled()
-    settings = begin(workers=workers, data_dir=data_dir)
+    exit_when_signalled()
+    settings = configure(workers=workers, data_dir=data_dir)
     if settings.scheduler is None:
-        refuse("Set ERRORBAR_SCHEDULER to the scheduler's address, such as tcp://127.0.0.1:8786.")
-    with opened(settings) as database:
+        stop("Set ERRORBAR_SCHEDULER to the scheduler's address, such as tcp://127.0.0.1:8786.")
+    with open_database(settings) as database:
         database.revision()
 
     from app.jobs.standalone import run_workers
@@ -51,14 +52,14 @@ def backup(
     data_dir: DataDir = None,
 ) -> None:
     """Copy the SQLite database to one file, also while the service runs."""
-    settings = begin(data_dir=data_dir)
+    settings = configure(data_dir=data_dir)
     if file.exists() or not file.parent.is_dir():
-        refuse(f"{file} must be a new file in a folder that exists.")
-    with opened(settings) as database:
+        stop(f"{file} must be a new file in a folder that exists.")
+    with open_database(settings) as database:
         if not database.is_sqlite:
-            refuse("This copies SQLite databases. For PostgreSQL, use pg_dump.")
+            stop("This copies SQLite databases. For PostgreSQL, use pg_dump.")
         if database.revision() is None:
-            refuse("Nothing is stored here. Give the service's folder with --data-dir.")
+            stop("Nothing is stored here. Give the service's folder with --data-dir.")
         try:
             database.copy_to(file)
         except BaseException:
@@ -69,7 +70,7 @@ def backup(
 
 def compile_kernels() -> None:
     """Compile the samplers now, instead of in the background at the first start."""
-    begin()
+    configure()
 
     from app.jobs.kernels import compile_now
 

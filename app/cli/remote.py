@@ -1,4 +1,4 @@
-"""The client commands' way to a running service. Every failure ends in one line and a status."""
+"""The commands' HTTP client. Every failure ends in a one-line message and an exit status."""
 
 import json
 import os
@@ -51,7 +51,7 @@ _FILE_OPTIONS = ("delimiter", "decimal", "skip", "header", "sheet", "missing", "
 
 
 def plain(text: object) -> str:
-    """Text from a table or a service, without the characters that would command a terminal."""
+    """Replace control characters, which a terminal would obey, in text from outside."""
     return "".join(c if c.isprintable() else " " for c in str(text))
 
 

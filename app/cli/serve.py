@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.startup import DataDir, Workers, begin, opened, refuse
-from app.jobs.signals import leave_when_signalled
+from app.cli.remote import stop
+from app.cli.startup import DataDir, Workers, configure, open_database
+from app.jobs.signals import exit_when_signalled
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -35,8 +36,8 @@ def serve(
     ] = False,
 ) -> None:
     """Run the service. Every setting is also an ERRORBAR_* variable."""
-    leave_when_signalled()
-    settings = begin(
+    exit_when_signalled()
+    settings = configure(
         host=host,
         port=port,
         data_dir=data_dir,
@@ -44,13 +45,13 @@ def serve(
         allow_unauthenticated=allow_unauthenticated or None,
     )
     with _bind(settings) as listener:
-        with opened(settings) as database:
+        with open_database(settings) as database:
             database.migrate()
 
         from app.cli.server import run
 
         if not run(settings, listener, greeting(settings, *listener.getsockname()[:2])):
-            refuse("The service could not start. The log above says where it failed.")
+            stop("The service could not start. The log above says where it failed.")
 
 
 def may_listen(settings: "Settings", address: str) -> bool:
@@ -78,7 +79,7 @@ def _bind(settings: "Settings") -> socket.socket:
         found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
         family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         if not may_listen(settings, str(address[0])):
-            refuse(
+            stop(
                 f"Listening on {settings.host} would let anyone who reaches this machine use the"
                 " service. Set ERRORBAR_API_KEYS, or pass --allow-unauthenticated if something"
                 " else guards it."
@@ -86,7 +87,7 @@ def _bind(settings: "Settings") -> socket.socket:
         return socket.create_server(address, family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
-        refuse(
+        stop(
             f"Cannot listen on {settings.host}, port {settings.port}: {cause}. Choose another"
             " with --host or --port."
         )

@@ -42,7 +42,7 @@ class _Server(uvicorn.Server):
         if self.signalled:
             self._state.dispatcher.drain()
         elif self._greeting and (not self._own_workers or self._state.dispatcher.worker_count()):
-            gc.freeze()  # Collections, which pause requests, need not walk all that is imported.
+            gc.freeze()  # Garbage collection, which pauses requests, then skips what is imported.
             print(self._greeting, flush=True)
             self._greeting = None
         return await super().on_tick(counter)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from app.cli.remote import stop
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -21,13 +23,8 @@ Workers = Annotated[
 ]
 
 
-def refuse(message: str) -> NoReturn:
-    typer.echo(f"errorbar: {message}", err=True)
-    raise typer.Exit(1)
-
-
-def begin(**options: Any) -> "Settings":
-    """Return the settings, options overriding variables, with logs and libraries set up by them."""
+def configure(**options: Any) -> "Settings":
+    """Read the settings, with `options` overriding variables, and set up logs and libraries."""
     # Before NumPy loads: requests are served side by side, and workers need the other cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -40,30 +37,27 @@ def begin(**options: Any) -> "Settings":
     try:
         settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
-        refuse(" ".join(f"{variable(str(e['loc'][0]))}: {e['msg']}." for e in error.errors()))
+        stop(" ".join(f"{variable(str(e['loc'][0]))}: {e['msg']}." for e in error.errors()))
     logs.configure(settings)
     choose_cache(settings)
     return settings
 
 
 @contextmanager
-def opened(settings: "Settings") -> Iterator["Database"]:
-    """Lend the database, turning what can be wrong with it into one line and an exit."""
+def open_database(settings: "Settings") -> Iterator["Database"]:
+    """Open the database, turning what can be wrong with it into one line and an exit."""
     from sqlalchemy.exc import DBAPIError
 
     from app.errors import StorageFullError, UnavailableError
     from app.storage.database import Database, UnusableStoreError
 
     try:
-        database = Database(settings)
-        try:
+        with closing(Database(settings)) as database:
             yield database
-        finally:
-            database.close()
     except (UnusableStoreError, StorageFullError) as error:
-        refuse(str(error))
+        stop(str(error))
     except (UnavailableError, DBAPIError) as error:
-        # The driver's last words: "Connection refused", "password authentication failed"...
+        # The end of the driver's message: "Connection refused", "password authentication failed"...
         cause = str(error.__cause__).partition("\n")[0].rpartition(": ")[2].strip()
         setting = "--data-dir" if settings.database_url is None else "ERRORBAR_DATABASE_URL"
-        refuse(f"The database cannot be used: {cause}. Check {setting}.")
+        stop(f"The database cannot be used: {cause}. Check {setting}.")

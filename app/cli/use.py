@@ -58,7 +58,7 @@ def predict(
 
 
 def _save(chunks: Iterable[bytes], output: Path) -> None:
-    """An answer that breaks off leaves the file as it was."""
+    """Write `output` only once the whole response has come, so a broken one leaves it intact."""
     try:
         with tempfile.TemporaryFile() as whole:
             whole.writelines(chunks)

@@ -13,14 +13,14 @@ from app.jobs import nodes
 from app.jobs.executor import Announce, Slot
 from app.jobs.fits import OpenFit, open_fit
 from app.jobs.kernels import Compiler
-from app.jobs.worker import Ending
+from app.jobs.worker import SliceResult
 from app.settings import Settings
 from app.storage.queue import Claim
 
 logger = logging.getLogger("errorbar.cluster")
 
-_LOOK_SECONDS = 1.0
-_PATIENCE_SECONDS = 10.0
+_POLL_SECONDS = 1.0
+_TIMEOUT_SECONDS = 10.0
 
 
 class DaskExecutor:
@@ -48,7 +48,7 @@ class DaskExecutor:
     def slots(self) -> list[Slot]:
         return list(self._slots.copy().values())
 
-    def submit(self, claim: Claim) -> Future[Ending]:
+    def submit(self, claim: Claim) -> Future[SliceResult]:
         return asyncio.run_coroutine_threadsafe(self._slice(claim), self._loop)
 
     def broadcast(self, job_id: str | None) -> None:
@@ -59,49 +59,49 @@ class DaskExecutor:
         async with AsyncExitStack() as stack:
             stack.callback(self._compiler.stop)
             address = self._settings.scheduler
-            keepers = []
+            supervisors = []
             if address is None:
                 scheduler = await stack.enter_async_context(nodes.scheduler("127.0.0.1", 0))
                 address = scheduler.address
-                keepers = [
-                    nodes.Keeper(address, self._settings, self._open_fit, self._compiler.done)
+                supervisors = [
+                    nodes.Supervisor(address, self._settings, self._open_fit, self._compiler.done)
                     for _ in range(nodes.worker_count(self._settings))
                 ]
             async with asyncio.TaskGroup() as group:
-                for keeper in keepers:
-                    group.create_task(keeper.run())
+                for supervisor in supervisors:
+                    group.create_task(supervisor.run())
                 group.create_task(self._stay_connected(address))
                 # Even loading cached kernels takes a core from workers that are starting.
-                while keepers and not self._slots:
+                while supervisors and not self._slots:
                     await asyncio.sleep(0.1)
                 self._compiler.start()
 
     async def _stay_connected(self, address: str) -> None:
         """Use a new client after any trouble: an old one gives up, and forgets its topics."""
-        troubled = False
+        failing = False
         while True:
             client = None
             try:
                 client = distributed.Client(
-                    address, asynchronous=True, set_as_default=False, timeout=_PATIENCE_SECONDS
+                    address, asynchronous=True, set_as_default=False, timeout=_TIMEOUT_SECONDS
                 )
                 await client
-                if troubled:
+                if failing:
                     logger.info("scheduler is back")
-                troubled = False
+                failing = False
                 await self._follow(client)
             except Exception as error:
-                if not troubled:
+                if not failing:
                     logger.warning("cannot reach the scheduler; will keep trying", exc_info=error)
-                troubled = True
+                failing = True
             finally:
                 self._client = None
-                self._see({})
+                self._set_slots({})
                 if client is not None:
                     with suppress(Exception):
                         async with asyncio.timeout(2):
                             await client.close()
-            nodes.heed_cancellation()
+            nodes.raise_if_cancelled()
             await asyncio.sleep(0.2)
 
     async def _follow(self, client: distributed.Client) -> None:
@@ -111,11 +111,11 @@ class DaskExecutor:
         client.subscribe_topic(nodes.WORKERS_TOPIC, lambda _: self._changed.set())
         self._client = client
         while client.status == "running" and client.scheduler and client.scheduler_comm is stream:
-            nodes.heed_cancellation()
+            nodes.raise_if_cancelled()
             self._changed.clear()
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 identity = await client.scheduler.identity(n_workers=-1)
-            self._see(
+            self._set_slots(
                 {
                     address: Slot(address, worker["metrics"]["compiled"])
                     for address, worker in identity["workers"].items()
@@ -123,41 +123,41 @@ class DaskExecutor:
                 }
             )
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS):
+                async with asyncio.timeout(_POLL_SECONDS):
                     await self._changed.wait()
         raise ConnectionError
 
-    def _see(self, slots: dict[str, Slot]) -> None:
+    def _set_slots(self, slots: dict[str, Slot]) -> None:
         changed, self._slots = slots != self._slots, slots
         for claim, task in self._tasks.items():
             if claim.worker not in slots:
-                # Its task would wait for ever. If the worker died, that news has time to come.
+                # Its task would wait for ever. The delay lets Dask report a death first.
                 self._loop.call_later(0.5, task.cancel)
         if changed:
             self._announce(None)
 
-    async def _slice(self, claim: Claim) -> Ending:
-        """Run a slice. Only a worker that dies under it is held against the job."""
+    async def _slice(self, claim: Claim) -> SliceResult:
+        """Run a slice. Only a worker that dies under it counts as a failed attempt."""
         task = asyncio.current_task()
         if self._client is None or task is None or claim.worker not in self._slots:
-            return Ending()
+            return SliceResult()
         # Naming the worker keeps Dask from queueing the task behind a busy one.
         future = self._client.submit(
             nodes.run_slice, claim, key=f"slice-{claim.token}", workers=[claim.worker]
         )
         self._tasks[claim] = task
         try:
-            ending: Ending = await future
+            result: SliceResult = await future
         except distributed.KilledWorker:
             self._slots.pop(claim.worker, None)
             raise
         except (asyncio.CancelledError, distributed.CancelledError, OSError):
             self._changed.set()
-            return Ending()
+            return SliceResult()
         finally:
             del self._tasks[claim]
             future.release()  # Or a worker's death would run the finished task again.
-        return ending
+        return result
 
     async def _broadcast(self, job_id: str | None) -> None:
         if self._client is not None:

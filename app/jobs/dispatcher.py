@@ -1,4 +1,4 @@
-"""Hands waiting units to free workers, and settles the claims of slices that have ended.
+"""Hands waiting units to free workers, and closes the claims of slices that have ended.
 
 Each API replica runs one. They need no leader: the database decides who gets a claim.
 """
@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from app.errors import NotFoundError, ProblemError
 from app.jobs.executor import Executor
-from app.jobs.worker import Ending
+from app.jobs.worker import SliceResult
 from app.settings import Settings
 from app.storage.queue import Claim
 from app.storage.records import JobRecord
@@ -22,7 +22,7 @@ from app.storage.store import Store
 
 logger = logging.getLogger("errorbar.jobs")
 
-# News normally arrives at once. This is for what nobody announces: a lapsed lease, or the work
+# Changes are normally announced at once. Polling finds the rest: an expired lease, or the work
 # of a server that shares the database but not the scheduler.
 _POLL_SECONDS = 1.0
 
@@ -39,7 +39,7 @@ class Dispatcher:
         self._store = store
         self._executor = executor
         self._renew_seconds = settings.lease_seconds / 4
-        self._flights: dict[Claim, Future[Ending]] = {}
+        self._running: dict[Claim, Future[SliceResult]] = {}
         self._waiters: dict[Callable[[], object], str] = {}
         self._reported: deque[str] = deque(maxlen=100)
         self._woken = threading.Event()
@@ -49,7 +49,7 @@ class Dispatcher:
 
     def start(self) -> None:
         """Start dispatching. The workers come up in the background."""
-        self._executor.start(self._notice)
+        self._executor.start(self._on_announcement)
         self._thread.start()
 
     def stop(self) -> None:
@@ -62,19 +62,19 @@ class Dispatcher:
         self._thread.join()
         self._executor.stop()
         with suppress(ProblemError):
-            self._settle()
-            for claim in self._flights:
+            self._close_finished()
+            for claim in self._running:
                 self._store.queue.release(claim)
 
     def drain(self) -> None:
         """Make every `wait` return now, so that open requests do not hold up a shutdown."""
         self._draining = True
-        for rouse in self._waiters.copy():
-            rouse()
+        for notify in self._waiters.copy():
+            notify()
 
     def wake(self, job_id: str | None = None) -> None:
         """Say that a job was queued or, with its id, that it was deleted."""
-        self._notice(job_id)
+        self._on_announcement(job_id)
         self._executor.broadcast(job_id)
 
     def cancel(self, job_id: str) -> JobRecord:
@@ -93,11 +93,11 @@ class Dispatcher:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
         deadline = loop.time() + seconds
 
-        def rouse() -> None:
+        def notify() -> None:
             with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(news.set)
 
-        self._waiters[rouse] = job_id
+        self._waiters[notify] = job_id
         try:
             while True:
                 news.clear()
@@ -108,77 +108,77 @@ class Dispatcher:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(news.wait(), min(left, _POLL_SECONDS))
         finally:
-            del self._waiters[rouse]
+            del self._waiters[notify]
 
-    def _notice(self, job_id: str | None) -> None:
+    def _on_announcement(self, job_id: str | None) -> None:
         self._woken.set()
-        for rouse, awaited in self._waiters.copy().items():
+        for notify, awaited in self._waiters.copy().items():
             if awaited == job_id:
-                rouse()
+                notify()
 
     def _run(self) -> None:
-        tended, troubled = 0.0, False
+        renewed, failing = 0.0, False
         while not self._stopping:
             self._woken.clear()
             try:
-                self._settle()
-                if time.monotonic() - tended >= self._renew_seconds:
-                    self._tend_leases()
-                    tended = time.monotonic()
+                self._close_finished()
+                if time.monotonic() - renewed >= self._renew_seconds:
+                    self._renew_leases()
+                    renewed = time.monotonic()
                 self._dispatch()
-                if troubled:
+                if failing:
                     logger.info("dispatching again")
-                troubled = False
+                failing = False
             except Exception as error:
-                if not troubled:
+                if not failing:
                     logger.warning("cannot dispatch; will keep trying", exc_info=error)
-                troubled = True
+                failing = True
                 time.sleep(0.2)
             self._woken.wait(min(_POLL_SECONDS, self._renew_seconds))
 
-    def _settle(self) -> None:
+    def _close_finished(self) -> None:
         """Close the claims of slices that are over. One stays listed until that has worked."""
         queue = self._store.queue
-        for claim, future in list(self._flights.items()):
+        for claim, future in list(self._running.items()):
             if not future.done():
                 continue
             lost = future.cancelled() or future.exception() is not None
-            ending = Ending() if lost else future.result()
+            result = SliceResult() if lost else future.result()
             if lost and not self._stopping:
-                self._lose(claim)
-            elif ending.ended or (ending.failure and queue.fail(claim, ending.failure)):
+                self._record_loss(claim)
+            elif result.ended or (result.failure and queue.fail(claim, result.failure)):
                 with suppress(NotFoundError):
                     self._report(self._store.get_job(claim.job_id))
-            elif queue.stands(claim):
+            elif queue.is_valid(claim):
                 queue.release(claim)
-            del self._flights[claim]
+            del self._running[claim]
 
-    def _tend_leases(self) -> None:
-        for claim in self._flights:
+    def _renew_leases(self) -> None:
+        for claim in self._running:
             self._store.queue.renew(claim)
         for claim in self._store.queue.expired():
-            self._lose(claim)
+            self._record_loss(claim)
 
-    def _lose(self, claim: Claim) -> None:
-        if self._store.queue.stands(claim):
+    def _record_loss(self, claim: Claim) -> None:
+        if self._store.queue.is_valid(claim):
             logger.warning("worker lost", extra={"job_id": claim.job_id})
-            self._store.queue.lose(claim)
+            self._store.queue.record_loss(claim)
         # Either that failed the job, or a worker past a limit did before it ended itself.
         with suppress(NotFoundError):
             if (job := self._store.get_job(claim.job_id)).status == "failed":
                 self._report(job)
 
     def _dispatch(self) -> None:
-        busy = {claim.worker for claim in self._flights}
+        busy = {claim.worker for claim in self._running}
         for slot in self._executor.slots():
             if slot.worker in busy:
                 continue
             if claim := self._store.queue.claim(slot.worker, compiled=slot.compiled):
-                self._flights[claim] = self._executor.submit(claim)
-                self._flights[claim].add_done_callback(lambda _: self._woken.set())
+                self._running[claim] = self._executor.submit(claim)
+                self._running[claim].add_done_callback(lambda _: self._woken.set())
 
     def _report(self, job: JobRecord) -> None:
-        if job.id in self._reported:  # Several workers can go down with one job.
+        if job.id in self._reported:  # Several workers can fail on one job.
             return
         self._reported.append(job.id)
         self.wake(job.id)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple, Protocol
 
-from app.jobs.worker import Ending
+from app.jobs.worker import SliceResult
 from app.storage.queue import Claim
 
 # Says that work may be waiting; with a job's id, that this job may have ended.
@@ -26,9 +26,9 @@ class Executor(Protocol):
         """Have our own workers save and stop, and wait for that."""
 
     def slots(self) -> list[Slot]:
-        """List the workers that were there at the last look. This never blocks."""
+        """List the workers that the last poll found. This never blocks."""
 
-    def submit(self, claim: Claim) -> Future[Ending]:
+    def submit(self, claim: Claim) -> Future[SliceResult]:
         """Run a slice on the claim's worker. The future raises if that worker is lost."""
 
     def broadcast(self, job_id: str | None) -> None:

@@ -1,6 +1,6 @@
 """Compiling the kernels in a process of their own, so that nothing else waits for the compiler.
 
-Compiling holds Python's lock for half a minute. Loading the result from Numba's cache, which the
+Compiling holds the GIL for half a minute. Loading the result from Numba's cache, which the
 API and the workers do when they first need a kernel, takes under a second.
 """
 

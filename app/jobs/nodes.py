@@ -22,8 +22,8 @@ from distributed.utils import get_ip
 
 from app import logs
 from app.jobs import fits
-from app.jobs.watch import Process
-from app.jobs.worker import Ending, Worker
+from app.jobs.watchdog import ProcessHooks
+from app.jobs.worker import SliceResult, Worker
 from app.settings import Settings
 from app.storage.queue import Claim
 
@@ -33,7 +33,7 @@ JOBS_TOPIC = "errorbar-jobs"
 WORKERS_TOPIC = "errorbar-workers"
 _CLOSING_SECONDS = 5.0
 
-# Workers share cores out by process. More threads would only fight, and change the rounding.
+# There is one worker process a core. More threads would only compete, and change the rounding.
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -45,7 +45,7 @@ _CONFIG = {
     "scheduler.work-stealing": False,
     "scheduler.active-memory-manager.start": False,
     "scheduler.worker-ttl": "2 minutes",
-    # What follows only burns an idle core or grows without use, since no one sees a dashboard.
+    # The rest use CPU or memory even when idle, mostly for a dashboard that is turned off.
     "scheduler.http.routes": [],
     "worker.http.routes": [],
     "worker.profile.enabled": False,
@@ -74,7 +74,7 @@ def configure() -> None:
     """Set Dask up in this process and, through the environment, in those it will start."""
     dask.config.set({f"distributed.{name}": value for name, value in _CONFIG.items()})
     os.environ.update(_ONE_THREAD)
-    # After a kill -9, Python's janitor process would describe its tidying in a warning.
+    # After a kill -9, multiprocessing's resource tracker would warn of what it cleans up.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker:UserWarning")
     for name in ("distributed", "tornado.application", *_CHATTY):
         library = logging.getLogger(name)  # Importing Dask gave these handlers of their own.
@@ -97,7 +97,7 @@ class Background:
         self._thread.start()
 
     def cancel(self) -> None:
-        """Ask the coroutine to stop, once: a second request would cut its tidying short."""
+        """Ask the coroutine to stop, once: a second request would cut its cleanup short."""
         if not self._cancelled and not self.loop.is_closed():
             self._cancelled = True
             self.loop.call_soon_threadsafe(self._task.cancel)
@@ -121,7 +121,7 @@ class Background:
             logger.error("the cluster stopped", exc_info=self._task.exception())
 
 
-def heed_cancellation() -> None:
+def raise_if_cancelled() -> None:
     """Raise a cancellation that Dask has swallowed, as it does while connecting and closing."""
     task = asyncio.current_task()
     if task is not None and task.cancelling():
@@ -139,7 +139,7 @@ def scheduler(host: str, port: int) -> distributed.Scheduler:
     )
 
 
-class Keeper:
+class Supervisor:
     """Keeps one worker process alive, whatever happens to it or to its scheduler.
 
     Dask's nanny restarts a worker that dies, but gives up when the scheduler goes or when the
@@ -177,7 +177,7 @@ class Keeper:
                     **self._options,
                 )
                 await self._nanny
-                heed_cancellation()
+                raise_if_cancelled()
                 await self._nanny.finished()
                 logger.warning("worker stopped; starting another")
             except Exception as error:
@@ -188,11 +188,11 @@ class Keeper:
                         # It would wait for ever for a new worker that cannot find its scheduler.
                         async with asyncio.timeout(_CLOSING_SECONDS + 1):
                             await self._nanny.close()
-            heed_cancellation()
+            raise_if_cancelled()
             await asyncio.sleep(0.5)
 
 
-def run_slice(claim: Claim) -> Ending:
+def run_slice(claim: Claim) -> SliceResult:
     """The one task that Dask is ever given."""
     worker = distributed.get_worker()
     assert isinstance(worker, _DaskWorker)
@@ -212,10 +212,10 @@ class _DaskWorker(distributed.Worker):
         configure()
         if open_fit is fits.open_fit:
             fits.preload()
-        process = Process(compiled=lambda: compiled.value, abort=lambda: os._exit(1))
+        process = ProcessHooks(compiled=lambda: compiled.value, abort=lambda: os._exit(1))
         self.slices = Worker(settings, open_fit, self._announce, process)
         super().__init__(*args, metrics={"compiled": lambda _: compiled.value}, **kwargs)
-        gc.freeze()  # Collections need not walk all that has been imported.
+        gc.freeze()  # Garbage collection then skips all that has been imported.
 
     async def start_unsafe(self) -> "_DaskWorker":
         await super().start_unsafe()

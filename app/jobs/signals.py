@@ -1,7 +1,7 @@
-"""How the long-running commands take Ctrl-C and SIGTERM: in good order, but never for ever.
+"""How the long-running commands handle Ctrl-C and SIGTERM: a graceful stop, with a timeout.
 
-Leaving at once is always safe. The database holds all state, and child processes follow their
-parent. It costs running fits their progress since the last checkpoint.
+Exiting at once is always safe. The database holds all state, and child processes exit with
+their parent. It costs running fits their progress since the last checkpoint.
 """
 
 import logging
@@ -15,10 +15,10 @@ from queue import Empty, SimpleQueue
 logger = logging.getLogger("errorbar.signals")
 
 # More than an orderly stop needs (5 s for requests, 6 s for workers), less than compose's grace.
-_PATIENCE_SECONDS = 15.0
+_TIMEOUT_SECONDS = 15.0
 
 
-def leave_when_signalled() -> None:
+def exit_when_signalled() -> None:
     """For the time before anything has started, when there is nothing to save."""
     _handle(lambda _: os._exit(0))
 
@@ -31,7 +31,7 @@ def stop_when_signalled(stop: Callable[[], None]) -> None:
         received.get()
         stop()
         with suppress(Empty):
-            while received.get(timeout=_PATIENCE_SECONDS) != signal.SIGINT:
+            while received.get(timeout=_TIMEOUT_SECONDS) != signal.SIGINT:
                 pass
         logger.warning("stopping at once; fits will go on from their last checkpoints")
         os._exit(1)

@@ -17,7 +17,7 @@ def run_scheduler(host: str, port: int, heartbeat: Path | None) -> None:
     async def main() -> None:
         async with nodes.scheduler(host, port) as scheduler, asyncio.TaskGroup() as group:
             logger.info("scheduler listening", extra={"address": scheduler.address})
-            beating = group.create_task(_beat(heartbeat, lambda: True))
+            beating = group.create_task(_heartbeat(heartbeat, lambda: True))
             await scheduler.finished()
             beating.cancel()
 
@@ -27,24 +27,26 @@ def run_scheduler(host: str, port: int, heartbeat: Path | None) -> None:
 def run_workers(address: str, settings: Settings, heartbeat: Path | None) -> None:
     async def main() -> None:
         compiler = Compiler(settings)
-        keepers = [
-            nodes.Keeper(address, settings, fits.open_fit, compiler.done)
+        supervisors = [
+            nodes.Supervisor(address, settings, fits.open_fit, compiler.done)
             for _ in range(nodes.worker_count(settings))
         ]
         compiler.start()
-        logger.info("starting workers", extra={"count": len(keepers)})
+        logger.info("starting workers", extra={"count": len(supervisors)})
         try:
             async with asyncio.TaskGroup() as group:
-                for keeper in keepers:
-                    group.create_task(keeper.run())
-                group.create_task(_beat(heartbeat, lambda: all(each.alive for each in keepers)))
+                for supervisor in supervisors:
+                    group.create_task(supervisor.run())
+                group.create_task(
+                    _heartbeat(heartbeat, lambda: all(each.alive for each in supervisors))
+                )
         finally:
             compiler.stop()
 
     _run_until_signalled(main())
 
 
-async def _beat(file: Path | None, healthy: Callable[[], bool]) -> None:
+async def _heartbeat(file: Path | None, healthy: Callable[[], bool]) -> None:
     while file is not None:
         if healthy():
             file.touch()

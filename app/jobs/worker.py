@@ -1,4 +1,4 @@
-"""A slice: one worker's turn on one job. Load, advance, save, and again until others wait."""
+"""A slice: one worker's turn on one job. It loads, advances and saves until another job is due."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from app.errors import ProblemError, StorageFullError, UnavailableError
 from app.jobs.fits import Fit, FitCache, OpenFit, copied
-from app.jobs.watch import Process, Watch, out_of_memory
+from app.jobs.watchdog import ProcessHooks, Watchdog, out_of_memory
 from app.settings import Settings
 from app.storage import checkpoints
 from app.storage.checkpoints import Cost
@@ -23,12 +23,12 @@ from core.values import Arrays, ModelError
 logger = logging.getLogger("errorbar.worker")
 
 # A new job runs this long without checkpoints. A tiny fit is over by then, for less than it
-# would cost to share it out.
-_SOLO_SECONDS = 0.2
+# would cost to spread it over workers.
+_UNSAVED_SECONDS = 0.2
 _CLOSING_SECONDS = 2.5
 
 
-class Ending(NamedTuple):
+class SliceResult(NamedTuple):
     """How a slice ended: having `ended` its job, with a `failure` to record, or neither.
 
     The dispatcher records failures because it can keep trying while the database is away or full.
@@ -46,7 +46,7 @@ class Worker:
         settings: Settings,
         open_fit: OpenFit,
         announce: Callable[[str | None], None],
-        process: Process | None = None,
+        process: ProcessHooks | None = None,
     ) -> None:
         self.settings = settings
         self.announce = announce
@@ -57,19 +57,19 @@ class Worker:
         self._busy = threading.Lock()
         self._claim: Claim | None = None
 
-    def run(self, claim: Claim) -> Ending:
-        with self._busy, Watch(self.store.queue, claim, self.settings, self.process) as watch:
+    def run(self, claim: Claim) -> SliceResult:
+        with self._busy, Watchdog(self.store.queue, claim, self.settings, self.process) as watchdog:
             self._claim = claim
-            work = _Slice(self, claim, watch)
+            work = _Slice(self, claim, watchdog)
             try:
-                ending = Ending(ended=work.run())
+                result = SliceResult(ended=work.run())
             except (FencedError, UnavailableError, _Interrupted):
-                ending = Ending(failure=watch.failure)
+                result = SliceResult(failure=watchdog.failure)
             except Exception as error:
-                ending = Ending(failure=self._explain(error, claim))
-            if ending.ended or ending.failure or watch.stopped:
+                result = SliceResult(failure=self._explain(error, claim))
+            if result.ended or result.failure or watchdog.stopped:
                 self.fits.forget(work.model_id)
-            return ending
+            return result
 
     def stop(self) -> None:
         """Make the running slice, and any later one, save what it has and return."""
@@ -103,20 +103,20 @@ class Worker:
 
 
 class _Interrupted(BaseException):
-    """Abandons a computation from inside it, past any `except Exception` on the way."""
+    """Raised inside a computation to abandon it, past any `except Exception` on the way."""
 
 
 class _Slice:
-    def __init__(self, worker: Worker, claim: Claim, watch: Watch) -> None:
+    def __init__(self, worker: Worker, claim: Claim, watchdog: Watchdog) -> None:
         self.model_id = ""
         self._worker = worker
         self._queue = worker.store.queue
         self._claim = claim
-        self._watch = watch
+        self._watchdog = watchdog
         self._length = worker.settings.slice_seconds
         self._began = time.monotonic()
         self._charged = Cost(self._began, self._cpu())
-        self._solo_until = float("inf")
+        self._unsaved_until = float("inf")
 
     def run(self) -> bool:
         """Work on the claim's job for as long as is fair. Report whether it was published."""
@@ -126,7 +126,7 @@ class _Slice:
             if task.engine != ENGINE_REVISION:
                 raise ProblemError("The service was upgraded during this fit. Send it again.")
             self.model_id = task.model_id
-            self._watch.charge(task.busy_seconds)
+            self._watchdog.charge(task.busy_seconds)
             with listening(self._pulse):
                 self._pulse()
                 fit = self._worker.fits.get(task.model_id)
@@ -141,10 +141,12 @@ class _Slice:
     def _plan(self, fit: Fit) -> bool | None:
         """Plan the next stage. Return None if the fit is over, else whether we go on with it."""
         carried, results = checkpoints.load_results(self._queue, self._claim)
-        solo_until = time.monotonic() + min(_SOLO_SECONDS, self._length) if carried is None else 0
+        unsaved_until = (
+            time.monotonic() + min(_UNSAVED_SECONDS, self._length) if carried is None else 0
+        )
         while isinstance(stage := fit.plan(carried, results), Stage):
-            steps = [self._solo(fit, state, solo_until) for state in stage.units]
-            if time.monotonic() >= solo_until or any(step.fraction < 1 for step in steps):
+            steps = [self._advance_unsaved(fit, state, unsaved_until) for state in stage.units]
+            if time.monotonic() >= unsaved_until or any(step.fraction < 1 for step in steps):
                 going = checkpoints.save_stage(
                     self._queue, self._claim, stage, steps, self._cost(), go_on=self._may_go_on()
                 )
@@ -156,13 +158,13 @@ class _Slice:
         self._worker.announce(self._claim.job_id)
         return None
 
-    def _solo(self, fit: Fit, state: Arrays, until: float) -> Step:
+    def _advance_unsaved(self, fit: Fit, state: Arrays, until: float) -> Step:
         """Advance a unit that is not yet saved, and drop what is unfinished at `until`."""
         step = None
         if time.monotonic() < until:
-            self._solo_until = until
+            self._unsaved_until = until
             step = self._steps(fit, copied(state), lambda: time.monotonic() >= until)
-            self._solo_until = float("inf")
+            self._unsaved_until = float("inf")
         return step or Step(state, 0.0, {})
 
     def _advance(self, fit: Fit, position: int) -> bool:
@@ -170,7 +172,7 @@ class _Slice:
         state = checkpoints.load_unit(self._queue, self._claim, position)
         due = time.monotonic() + self._length
         step = self._steps(fit, state, lambda: time.monotonic() >= due or self._must_yield())
-        if step is None or self._watch.stopped:
+        if step is None or self._watchdog.stopped:
             raise _Interrupted
         return checkpoints.save_unit(
             self._queue, self._claim, position, step, self._cost(), go_on=self._may_go_on()
@@ -192,13 +194,17 @@ class _Slice:
         return None if last is None else last._replace(kept=checkpoints.concatenate(kept))
 
     def _pulse(self) -> None:
-        if self._watch.stopped or self._worker.stopping or time.monotonic() > self._solo_until:
+        if (
+            self._watchdog.stopped
+            or self._worker.stopping
+            or time.monotonic() > self._unsaved_until
+        ):
             raise _Interrupted
 
     def _must_yield(self) -> bool:
-        """A turn lasts one slice, but ends at once for a job that is a slice behind ours."""
-        lead = self._watch.lead
-        return lead is not None and max(lead, time.monotonic() - self._began) >= self._length
+        """A turn lasts one slice, but ends at once if a waiting job has had a slice less time."""
+        excess = self._watchdog.penalty_over_next
+        return excess is not None and max(excess, time.monotonic() - self._began) >= self._length
 
     def _may_go_on(self) -> bool:
         return not (self._worker.stopping or self._must_yield())

@@ -23,7 +23,7 @@ _LIGHT_THREADS = 16
 _HEAVY_THREADS = 2
 
 # Returns when the client of the present request has gone.
-departure: ContextVar[Callable[[], Awaitable[None]]] = ContextVar("departure")
+wait_for_disconnect: ContextVar[Callable[[], Awaitable[None]]] = ContextVar("wait_for_disconnect")
 
 
 class Context:
@@ -52,12 +52,12 @@ class Context:
     async def run(self, work: Callable[[], T], *, heavy: bool = False) -> T:
         """Do `work` off the event loop.
 
-        Work on whole tables is `heavy`. It waits its turn in a lane of its own, which bounds the
-        memory in use and leaves threads free for small requests. It stops at its next pulse if
-        its client leaves, so that the lane is not held for an answer that nobody will read.
+        Work on whole tables is `heavy`. It queues for a small thread pool of its own, which bounds
+        the memory in use and leaves threads free for small requests. It is cancelled if its client
+        disconnects, so that no thread is held for an answer that nobody will read.
         """
-        wait_for_departure = departure.get(None) if heavy else None
-        left = asyncio.ensure_future(wait_for_departure()) if wait_for_departure else None
+        wait = wait_for_disconnect.get(None) if heavy else None
+        left = asyncio.ensure_future(wait()) if wait else None
 
         def check() -> None:
             if left is not None and left.done():
@@ -70,15 +70,15 @@ class Context:
             with listening(check):
                 return work()
 
-        lane, loop = self._heavy if heavy else self._light, asyncio.get_running_loop()
+        pool, loop = self._heavy if heavy else self._light, asyncio.get_running_loop()
         try:
-            return await loop.run_in_executor(lane, copy_context().run, checked_work)
+            return await loop.run_in_executor(pool, copy_context().run, checked_work)
         finally:
             if left is not None:
                 left.cancel()
 
     def close(self) -> None:
-        """Stop all work at its next pulse."""
+        """Stop all work at its next check for cancellation."""
         self._closed = True
-        for lane in (self._light, self._heavy):
-            lane.shutdown(wait=False)
+        for pool in (self._light, self._heavy):
+            pool.shutdown(wait=False)

@@ -1,7 +1,7 @@
 """A job's saved progress: the current stage, its units' states and the rows they have kept.
 
-Each write is one fenced transaction. With `go_on`, that same transaction moves the claim to the
-job's next free unit, so a worker need not return to the dispatcher between units.
+Each write is one transaction that first checks the claim. With `go_on`, it also moves the claim to
+the job's next free unit, so a worker need not return to the dispatcher between units.
 """
 
 from collections import defaultdict
@@ -109,7 +109,7 @@ def save_unit(
     state = blobs.pack(step.state)
     kept = blobs.pack(step.kept) if step.kept else None
     with queue.fenced(claim, size=len(state) + len(kept or b"")) as (connection, job, held):
-        if held.position != position:  # A crash of the database undid our last move.
+        if held.position != position:  # A database crash lost our last transaction.
             raise FencedError
         advanced = (
             update(units)

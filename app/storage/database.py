@@ -56,7 +56,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """Lend a connection on which each statement sees one consistent state."""
+        """Yield a connection on which each statement sees one consistent state."""
         with self._translating(), self.engine.connect() as connection:
             yield connection
 
@@ -89,7 +89,7 @@ class Database:
         return connection.execute(statement.returning(*table.primary_key)).first() is not None
 
     def shrink(self) -> None:
-        """Give freed space back to the disk if no one is in the way. PostgreSQL vacuums itself."""
+        """Give freed space back to the disk unless it is locked. PostgreSQL vacuums itself."""
         if not self.is_sqlite:
             return
         with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=0.2)) as raw:
@@ -151,7 +151,7 @@ class Database:
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
             if _is_disk_full(cause):
-                self.shrink()  # The refused write may have swollen the log.
+                self.shrink()  # The refused write may have enlarged the write-ahead log.
                 raise StorageFullError(_FULL) from error
             raise UnavailableError(
                 "The database is not answering. Try again in a few seconds."

@@ -1,7 +1,7 @@
 """The job table as a queue: who may advance which unit, and what happens when they vanish.
 
 A claim carries a random token. Every write on its behalf first checks, under the job's lock,
-that the token still stands, so a worker that was given up for dead can do no harm if it is not.
+that the token is still valid (a fencing token), so a worker wrongly presumed dead does no harm.
 """
 
 import secrets
@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, or_, select, update
 
+from app.schemas.base import Status
 from app.settings import Settings
 from app.storage import blobs
 from app.storage.database import Database
-from app.storage.records import ACTIVE, Document, Status
+from app.storage.records import ACTIVE, Document
 from app.storage.schema import claims, jobs, units
 
 RESULT = "result"
@@ -27,9 +28,9 @@ _RUNNABLE = _WAITING & or_(
     ~jobs.c.needs_kernels, bindparam("compiled", type_=jobs.c.needs_kernels.type)
 )
 
-# A job's next turn is due when it was last served, plus a handicap: the worker time it has had,
+# A job's next turn is due when it was last served, plus a penalty: the worker time it has had,
 # up to this many slices. So short jobs pass long ones, which take equal turns and never starve.
-_HANDICAP_SLICES = 10
+_PENALTY_SLICES = 10
 # A longer gap between turns means that the service was down, and says nothing of a job's pace.
 _OUTAGE_SECONDS = 120
 # Within a job the unit that is furthest behind goes next, so that its chains end together.
@@ -52,7 +53,7 @@ class Claim(NamedTuple):
 
 
 class FencedError(Exception):
-    """The claim no longer stands: its job was cancelled, deleted or handed to someone else."""
+    """The claim is no longer valid: its job was cancelled, deleted or handed to someone else."""
 
 
 class Queue:
@@ -60,12 +61,12 @@ class Queue:
         self.database = database
         self._lease_end = database.now + settings.lease_seconds
         self._max_attempts = settings.max_attempts
-        self._longest_handicap = longest = _HANDICAP_SLICES * settings.slice_seconds
-        handicap = case((jobs.c.busy_seconds < longest, jobs.c.busy_seconds), else_=longest)
-        due = jobs.c.served_at + handicap
+        self._longest_penalty = longest = _PENALTY_SLICES * settings.slice_seconds
+        penalty = case((jobs.c.busy_seconds < longest, jobs.c.busy_seconds), else_=longest)
+        due = jobs.c.served_at + penalty
         self._next_job = select(jobs.c.id).where(_RUNNABLE).order_by(due, jobs.c.number).limit(1)
-        self._rival = self._next_job.with_only_columns(handicap).where(
-            jobs.c.id != bindparam("job"), due < database.now + bindparam("handicap")
+        self._next_penalty = self._next_job.with_only_columns(penalty).where(
+            jobs.c.id != bindparam("job"), due < database.now + bindparam("penalty")
         )
 
     def claim(self, worker: str, *, compiled: bool) -> Claim | None:
@@ -103,7 +104,7 @@ class Queue:
     def fenced(
         self, claim: Claim, *, durable: bool = False, size: int = 0
     ) -> Iterator[tuple[Connection, Row[*tuple[Any, ...]], Row[*tuple[Any, ...]]]]:
-        """Open a transaction that uses the claim up. Yield it with the job's and claim's rows."""
+        """Open a transaction that deletes the claim. Yield it with the job's and claim's rows."""
         with self.database.write(durable=durable, size=size) as connection:
             job = connection.execute(_JOB, {"job": claim.job_id}).first()
             used = delete(claims).where(claims.c.token == claim.token).returning(claims)
@@ -112,18 +113,20 @@ class Queue:
                 raise FencedError
             yield connection, job, held
 
-    def stands(self, claim: Claim) -> bool:
+    def is_valid(self, claim: Claim) -> bool:
         with self.database.read() as connection:
             return connection.execute(_CLAIM, {"token": claim.token}).first() is not None
 
-    def lead(self, claim: Claim, busy_seconds: float, *, compiled: bool) -> float | None:
-        """If another job waits that is due before ours, say how much larger our handicap is."""
-        handicap = min(busy_seconds, self._longest_handicap)
+    def penalty_over_next(
+        self, claim: Claim, busy_seconds: float, *, compiled: bool
+    ) -> float | None:
+        """If another job waits that is due before ours, say how much larger our penalty is."""
+        penalty = min(busy_seconds, self._longest_penalty)
         with self.database.read() as connection:
             theirs = connection.scalar(
-                self._rival, {"job": claim.job_id, "handicap": handicap, "compiled": compiled}
+                self._next_penalty, {"job": claim.job_id, "penalty": penalty, "compiled": compiled}
             )
-        return None if theirs is None else handicap - float(theirs)
+        return None if theirs is None else penalty - float(theirs)
 
     def renew(self, claim: Claim) -> None:
         mine = claims.c.token == claim.token
@@ -139,7 +142,7 @@ class Queue:
             return [Claim(*row) for row in connection.execute(late)]
 
     def release(self, claim: Claim) -> None:
-        """Hand a unit back without blame. It goes on from its last checkpoint."""
+        """Hand a unit back without counting an attempt. It goes on from its last checkpoint."""
         with suppress(FencedError), self.fenced(claim):
             pass
 
@@ -150,10 +153,10 @@ class Queue:
             return True
         return False
 
-    def lose(self, claim: Claim) -> None:
+    def record_loss(self, claim: Claim) -> None:
         """Record that a claim's worker vanished, and fail the job if that keeps happening.
 
-        Workers that vanish together count once, and a unit's losses are forgiven at its next
+        Workers that vanish together count once, and a unit's count is reset at its next
         checkpoint: only a job that cannot get past some point runs out of attempts.
         """
         with suppress(FencedError), self.fenced(claim) as (connection, job, held):

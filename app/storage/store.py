@@ -20,20 +20,13 @@ from sqlalchemy import (
 )
 
 from app.errors import ConflictError, InvalidError, NotFoundError, QueueFullError
+from app.schemas.base import Status
 from app.settings import Settings
 from app.storage import blobs, ids
 from app.storage.database import Database
 from app.storage.eta import eta_seconds
 from app.storage.queue import RESULT, Queue, end_job
-from app.storage.records import (
-    ACTIVE,
-    DatasetRecord,
-    Document,
-    JobRecord,
-    ModelRecord,
-    Page,
-    Status,
-)
+from app.storage.records import ACTIVE, DatasetRecord, Document, JobRecord, ModelRecord, Page
 from app.storage.schema import PLAN, datasets, jobs, models, units
 from core.values import Arrays
 
@@ -43,6 +36,7 @@ _TABLE = "table"
 _MODELS = select(models, jobs.c.status, jobs.c.error, jobs.c.report).join(
     jobs, jobs.c.id == models.c.job_id
 )
+_JOBS = select(*(column for column in jobs.c if column.name != "report"))
 _MODEL = _MODELS.where(models.c.id == bindparam("id"))
 # A full lock would deadlock with a worker that holds its job's row and checks the foreign key.
 _LOCK_MODEL = select(models.c.job_id).with_for_update(key_share=True)
@@ -60,7 +54,6 @@ class Store:
         self.database = Database(settings)
         self.queue = Queue(self.database, settings)
         self._max_queue = settings.max_queue
-        self._jobs = select(*(column for column in jobs.c if column.name != "report"))
         if migrate:
             self.database.migrate()
 
@@ -192,19 +185,19 @@ class Store:
     # Jobs
 
     def get_job(self, job_id: str) -> JobRecord:
-        mine = self._jobs.where(jobs.c.id == ids.searchable(job_id))
+        mine = _JOBS.where(jobs.c.id == ids.searchable(job_id))
         with self.database.read() as connection:
             return _job(_one(connection, mine, "job"))
 
     def list_jobs(
         self, limit: int, cursor: str | None = None, status: Status | None = None
     ) -> Page[JobRecord]:
-        chosen = self._jobs if status is None else self._jobs.where(jobs.c.status == status)
+        chosen = _JOBS if status is None else _JOBS.where(jobs.c.status == status)
         return self._page(chosen, jobs, _job, limit, cursor)
 
     def cancel_job(self, job_id: str) -> tuple[JobRecord, bool]:
         """End a job unless it has ended. Return it, and whether this call ended it."""
-        mine = self._jobs.where(jobs.c.id == ids.searchable(job_id))
+        mine = _JOBS.where(jobs.c.id == ids.searchable(job_id))
         with self.database.write() as connection:
             active = _one(connection, mine.with_for_update(), "job").status in ACTIVE
             if active:
@@ -221,7 +214,7 @@ class Store:
     def _reserve(
         self, connection: Connection, model_id: str, dataset_id: str | None, spec: Document
     ) -> str | None:
-        """Point the model at a new job id and return that, unless its job is under way or good."""
+        """Give the model a new job id and return that, unless its job is active or succeeded."""
         job_id = ids.job_id()
         mine = models.c.id == model_id
         values = {"dataset_id": dataset_id, "spec": spec, "created_at": self.database.now}

@@ -33,7 +33,7 @@ def test_tables_are_refused_past_their_limits(make_client):
     assert "ERRORBAR_MAX_CLASSES" in response.json()["detail"]
 
 
-def test_json_is_measured_before_it_is_parsed(make_client):
+def test_json_is_refused_past_its_limits(make_client):
     client = make_client(max_cells=1000, max_rows=1000)
     headers = {"Content-Type": "application/json"}
 
@@ -44,6 +44,15 @@ def test_json_is_measured_before_it_is_parsed(make_client):
     assert "ERRORBAR_MAX_JSON_DEPTH" in problem(deep)["detail"]
     assert "ERRORBAR_MAX_CELLS" in problem(wide, 413)["detail"]
     assert "ERRORBAR_MAX_ROWS" in problem(long, 413)["detail"]
+
+
+def test_json_may_be_nested_as_deep_as_the_limit_and_no_deeper(make_client):
+    client = make_client(max_json_depth=3)
+
+    ok(client.post("/v1/datasets", json={"rows": ROWS}), 201)
+    for cell in ([], {"b": 1}):
+        refusal = problem(client.post("/v1/datasets", json={"rows": [*ROWS, {"x": cell}]}))
+        assert "ERRORBAR_MAX_JSON_DEPTH" in refusal["detail"]
 
 
 def test_brackets_inside_text_are_not_nesting(client):

@@ -109,7 +109,14 @@ def test_csv_carries_its_warnings_in_a_header(client, classifier):
 
 @pytest.mark.parametrize(
     ("accept", "served"),
-    [("*/*", "application/json"), ("text/csv;q=0.2, application/json", "application/json")],
+    [
+        ("*/*", "application/json"),
+        ("text/csv;q=0.2, application/json", "application/json"),
+        ("text/csv;q=0", "application/json"),
+        ('text/csv;q=high, ;;"', "application/json"),
+        ("text/csv, application/json", "text/csv; charset=utf-8"),
+        ("*/*, Text/CSV; charset=utf-8; q=0.5", "text/csv; charset=utf-8"),
+    ],
 )
 def test_json_is_served_unless_csv_is_preferred(client, line, accept, served):
     response = client.post(url(line), json={"rows": ROWS[:1]}, headers={"Accept": accept})

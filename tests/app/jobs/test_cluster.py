@@ -98,7 +98,7 @@ def test_a_stop_that_dask_swallows_still_stops(tmp_path, monkeypatch):
             await asyncio.sleep(60)
 
     monkeypatch.setattr(distributed.Client, "close", close)
-    monkeypatch.setattr("app.jobs.cluster._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("app.jobs.cluster._TIMEOUT_SECONDS", 0.1)
     executor = DaskExecutor(Settings(data_dir=tmp_path, scheduler=f"tcp://127.0.0.1:{free_port()}"))
     executor.start(lambda _: None)
     assert closing_client.wait(60)

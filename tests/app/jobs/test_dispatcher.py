@@ -56,7 +56,7 @@ def test_a_result_depends_neither_on_workers_nor_on_slices(store, start, threads
 
 def test_a_tiny_fit_needs_no_checkpoint_and_no_poll(store, start, monkeypatch):
     monkeypatch.setattr(dispatching, "_POLL_SECONDS", 3600)
-    monkeypatch.setattr(worker, "_SOLO_SECONDS", 60)
+    monkeypatch.setattr(worker, "_UNSAVED_SECONDS", 60)
     monkeypatch.delattr(checkpoints, "save_stage")
     dispatcher = start(slice_seconds=60, lease_seconds=3600)
     ended = []

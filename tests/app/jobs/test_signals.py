@@ -9,7 +9,7 @@ import pytest
 STUCK = """
 import sys, time
 from app.jobs import signals
-signals._PATIENCE_SECONDS = float(sys.argv[1])
+signals._TIMEOUT_SECONDS = float(sys.argv[1])
 signals.stop_when_signalled(lambda: print("stopping", flush=True))
 print("running", flush=True)
 for _ in range(1000):

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from app.errors import ClientLeftError
-from app.services.context import departure
+from app.services.context import wait_for_disconnect
 from core.stages import pulse
 
 
@@ -21,7 +21,7 @@ def test_heavy_work_leaves_room_for_light_work_and_stops_when_its_client_leaves(
 
     async def scenario():
         gone = asyncio.Event()
-        departure.set(gone.wait)
+        wait_for_disconnect.set(gone.wait)
         heavy = [asyncio.create_task(context.run(endless, heavy=True)) for _ in range(40)]
         assert await context.run(lambda: started.wait(60))
         assert not any(task.done() for task in heavy)

@@ -73,7 +73,7 @@ def test_a_worker_given_up_for_dead_can_write_nothing(store):
         assert store.queue.expired() == []
         connection.execute(update(schema.claims).values(expires_at=0))
     assert store.queue.expired() == [old]
-    store.queue.lose(old)
+    store.queue.record_loss(old)
     new = claim(store, "new")
 
     with pytest.raises(FencedError):
@@ -83,7 +83,7 @@ def test_a_worker_given_up_for_dead_can_write_nothing(store):
     assert not store.queue.fail(old, "no")
     store.queue.release(old)
 
-    assert store.queue.stands(new)
+    assert store.queue.is_valid(new)
     job = store.get_job(job_id)
     assert (job.status, job.attempts, job.fraction) == ("running", 2, 0.2)
 
@@ -91,18 +91,18 @@ def test_a_worker_given_up_for_dead_can_write_nothing(store):
 def test_only_repeated_losses_without_progress_fail_a_job(store):
     job_id = staged(store, 4)
     for held in [claim(store, worker) for worker in "abcd"]:  # One machine, four workers.
-        store.queue.lose(held)
+        store.queue.record_loss(held)
     assert store.get_job(job_id).attempts == 2
     store.cancel_job(job_id)
 
     job_id = staged(store, 1)
     for number in range(1, 5):
-        store.queue.lose(claim(store))
+        store.queue.record_loss(claim(store))
         store.queue.release(claim(store))
         save(store, claim(store), number / 10, 0)
     for _ in range(3):
         assert store.get_job(job_id).status == "running"
-        store.queue.lose(claim(store))
+        store.queue.record_loss(claim(store))
 
     job = store.get_job(job_id)
     assert (job.status, job.attempts) == ("failed", 7)
@@ -114,11 +114,11 @@ def test_the_unit_furthest_behind_goes_next_and_a_new_job_before_it(store):
     save(store, claim(store), 0.5, 0)
     behind = claim(store)
     assert checkpoints.task(store.queue, behind).position == 1
-    assert store.queue.lead(behind, 2.0, compiled=True) is None
+    assert store.queue.penalty_over_next(behind, 2.0, compiled=True) is None
 
     new, _ = store.submit("m_new", None, {})
 
-    assert store.queue.lead(behind, 2.0, compiled=True) == 2
+    assert store.queue.penalty_over_next(behind, 2.0, compiled=True) == 2
     assert claim(store, "b").job_id == new.job_id
 
 
@@ -132,11 +132,11 @@ def test_a_short_job_keeps_its_workers_until_a_long_one_is_overdue(store):
     served(long, 1, 3600)
     held = claim(store)
     assert held.job_id == short
-    assert store.queue.lead(held, 1, compiled=True) is None
+    assert store.queue.penalty_over_next(held, 1, compiled=True) is None
 
     served(long, 11, 3600)
 
-    assert store.queue.lead(held, 1, compiled=True) == -9
+    assert store.queue.penalty_over_next(held, 1, compiled=True) == -9
     store.queue.release(held)
     assert claim(store).job_id == long
 

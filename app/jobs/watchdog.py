@@ -1,6 +1,6 @@
 """A thread beside each slice, which decides when the computation has to pause or stop.
 
-The computation only reads flags, at its pulses and steps, so it never waits for the database.
+The computation only reads this thread's flags, so it never waits for the database.
 """
 
 import threading
@@ -15,27 +15,27 @@ from app.errors import ProblemError
 from app.settings import MIB, Settings
 from app.storage.queue import Claim, Queue
 
-_LOOK_SECONDS = 0.1
-# A computation that is told to stop and has not within this time goes down with its process.
+_POLL_SECONDS = 0.1
+# A computation that is told to stop and has not within this time has its process ended.
 _GRACE_SECONDS = 1.4
 
 
-class Process(NamedTuple):
+class ProcessHooks(NamedTuple):
     """What a worker with a process of its own can do and a thread cannot."""
 
     compiled: Callable[[], bool]
     abort: Callable[[], None]
 
 
-class Watch:
-    """Sets `stopped` when the claim falls or a limit is passed, and `lead` when a job waits."""
+class Watchdog:
+    """Sets `stopped` if the claim is lost or a limit passed; `penalty_over_next` if a job waits."""
 
     def __init__(
-        self, queue: Queue, claim: Claim, settings: Settings, process: Process | None
+        self, queue: Queue, claim: Claim, settings: Settings, process: ProcessHooks | None
     ) -> None:
         self.stopped = False
         self.failure: str | None = None
-        self.lead: float | None = None
+        self.penalty_over_next: float | None = None
         self._busy_seconds = 0.0
         self._queue = queue
         self._claim = claim
@@ -43,7 +43,7 @@ class Watch:
         self._process = process
         self._deadline = float("inf")
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="errorbar-watch", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="errorbar-watchdog", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -62,7 +62,7 @@ class Watch:
         grace = _GRACE_SECONDS
         memory = psutil.Process().memory_info
         while not self.stopped:
-            if self._done.wait(_LOOK_SECONDS):
+            if self._done.wait(_POLL_SECONDS):
                 return
             if self._process is not None and memory().rss > self._settings.max_worker_bytes:
                 # No grace: memory may be growing fast, and only a new process surely returns it.
@@ -71,7 +71,7 @@ class Watch:
             self._check_time()
             self._check_queue()
         if not self._done.wait(grace) and self._process is not None:
-            if self.failure is not None:  # The slice will not live to say why.
+            if self.failure is not None:  # The slice will be killed before it can report.
                 with suppress(ProblemError):
                     self._queue.fail(self._claim, self.failure)
             self._process.abort()
@@ -88,10 +88,12 @@ class Watch:
     def _check_queue(self) -> None:
         # While the database is away, go on: it may be back by the next checkpoint.
         with suppress(ProblemError):
-            if not self._queue.stands(self._claim):
+            if not self._queue.is_valid(self._claim):
                 self.stopped = True
             compiled = self._process is None or self._process.compiled()
-            self.lead = self._queue.lead(self._claim, self._busy_seconds, compiled=compiled)
+            self.penalty_over_next = self._queue.penalty_over_next(
+                self._claim, self._busy_seconds, compiled=compiled
+            )
 
 
 def out_of_memory(settings: Settings) -> str:

@@ -21,7 +21,7 @@ _PROBES = ("/health", "/ready", "/metrics")
 _CLIENT_LEFT = ClientLeftError.status
 
 
-class Observing:
+class RequestLog:
     """ASGI middleware. It records a route's template, never the path or query that was sent."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -69,7 +69,7 @@ class Observing:
 
 
 def _request_id(scope: Scope) -> str:
-    """The caller's own, so that logs can be joined, if it is fit to be written down."""
+    """The caller's id, so that logs can be joined, if it is safe to log; else a new one."""
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _GIVEN_ID.fullmatch(value):
             return str(value.decode())
