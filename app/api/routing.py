@@ -55,7 +55,7 @@ class StrictRoute(APIRoute):
 class Options(Generic[Group]):
     """A group of query options that pydantic validates directly, where latency matters.
 
-    FastAPI's `Query()` inspects each option of a group, sent or not, which adds 4 to 7% to a
+    FastAPI's `Query()` inspects each option of a group, sent or not, which adds about 5% to a
     one-row prediction. Put `parameters` in the route's `openapi_extra`.
     """
 
