@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope
 from app.api import bodies
 from app.api.problems import pointer
 from app.errors import Fault, InvalidError
-from app.services.context import departure
+from app.services.context import wait_for_disconnect
 
 Group = TypeVar("Group", bound=BaseModel)
 
@@ -32,7 +32,7 @@ class StrictRoute(APIRoute):
         options = self._option_names()
 
         async def handle_strictly(request: Request) -> Response:
-            departure.set(partial(_until_disconnect, request.receive))
+            wait_for_disconnect.set(partial(_until_disconnect, request.receive))
             if takes_body:
                 settings = request.app.state.settings
                 value, fields = await bodies.read(request, settings, files=takes_files)
@@ -53,10 +53,10 @@ class StrictRoute(APIRoute):
 
 
 class Options(Generic[Group]):
-    """A group of query options that a route reads for itself, where speed matters.
+    """A group of query options that pydantic validates directly, where latency matters.
 
-    FastAPI spends 20 µs on each option of a group, sent or not: more, in all, than a small model
-    needs to predict. Put `parameters` in the route's `openapi_extra`.
+    FastAPI's `Query()` inspects each option of a group, sent or not, which adds about 5% to a
+    one-row prediction. Put `parameters` in the route's `openapi_extra`.
     """
 
     def __init__(self, group: type[Group]) -> None:
