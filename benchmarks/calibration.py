@@ -18,6 +18,7 @@ from scipy.stats import chisquare
 
 from benchmarks.cores import use_one_core
 from benchmarks.ledger import Ledger, print_table
+from core.data import Data, Observations
 from core.fitting import fit
 from core.functions import Network
 from core.problem import Family, Method, Noise, Prior, Problem
@@ -36,7 +37,7 @@ SAMPLERS = {
 
 
 def _outputs(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return NETWORK.forward(weights, NETWORK.design(x))[1][0]
+    return NETWORK.values(weights, x)[0]
 
 
 def ranks(method: Method, told_noise: float, seed: int) -> list[int]:
@@ -46,7 +47,8 @@ def ranks(method: Method, told_noise: float, seed: int) -> list[int]:
     y = rng.normal(_outputs(truth, x), NOISE)
     family, noise = Family("network", hidden=NETWORK.hidden), Noise("gaussian", told_noise**-2)
     choices = family, Prior(precision=1.0), noise, method, seed
-    (points,) = fit(Problem(x, y, 0, ("a", "b"), (0, 1), (True, True), *choices)).posterior.members
+    data = Data(x, Observations(y), 0, ("a", "b"), (0, 1), (True, True))
+    (points,) = fit(Problem(data, "numbers", *choices)).posterior.members
 
     def quantities(weights: np.ndarray) -> np.ndarray:
         return np.append(_outputs(weights, NEW_INPUTS), -np.sum((y - _outputs(weights, x)) ** 2))

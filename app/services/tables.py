@@ -53,7 +53,7 @@ def load(
 
 
 async def is_heavy(context: Context, source: Source) -> bool:
-    """Whether work on this table belongs in the lane for large ones."""
+    """Whether work on this table belongs on the threads for large ones."""
     if isinstance(source, Upload):
         return len(source.content) > _LIGHT_BYTES
     if isinstance(source, RowSource) and (dataset_id := source.dataset_id) is not None:
