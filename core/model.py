@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from core.blocks import row_blocks
 from core.data import Units
@@ -50,6 +51,18 @@ class Model:
 
     def with_parameters(self, parameters: Array) -> Self:
         return replace(self, likelihood=self.likelihood.with_parameters(parameters))
+
+    def with_extra(self, outputs: Array, x: Array, precision: Array) -> Array:
+        """(draws, outputs, rows) outputs, with draws of the function's `extra_variance` added.
+
+        The rows of one draw share their deviate, so a row's answer does not depend on the others.
+        """
+        if (extra := self.function.extra_variance(x, precision)) is not None:
+            count, width = len(outputs), self.likelihood.mean_outputs
+            evenly = np.tile(ndtri((np.arange(count) + 0.5) / count), (width, 1))
+            deviates = np.random.default_rng(0).permuted(evenly, axis=1).T
+            outputs[:, :width] += deviates[:, :, None] * np.sqrt(extra)[..., None, :]
+        return outputs
 
     def expected(self, outputs: Array) -> Array:
         """The target's mean as (..., 1, rows), or the (..., classes, rows) probabilities."""

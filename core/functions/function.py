@@ -100,6 +100,17 @@ class Function(Part):
         """Weights to begin a search from. `offset` is a typical value of output 0, if known."""
         return np.zeros(self.size) if self.linear else rng.standard_normal(self.size)
 
+    def tuned(self, problem: Problem, likelihood: Likelihood) -> Self:
+        """With any settings of its own, which are not weights, fitted to the rows."""
+        return self
+
+    def extra_variance(self, x: Array, precision: Array) -> Array | None:
+        """The (..., rows) variance of each mean output that the weights do not carry, if any.
+
+        `precision` is (..., groups): the prior's α.
+        """
+        return None
+
     def design(self, x: Array) -> Array:
         """If it is `linear`: the (terms, rows) values that one output's weights multiply."""
         single = self.with_outputs(1)

@@ -90,14 +90,18 @@ class Gaussian(Parametric):
     def predict(self, x: Array) -> Distribution:
         if not self.linearised:
             return self._prior_points.predict(x)
-        latent = self.model.likelihood.predictive(*self.outputs(x), self.residual_dof)
-        return self.model.warp.apply(latent)
+        likelihood, (mean, covariance) = self.model.likelihood, self.outputs(x)
+        if (extra := self.model.function.extra_variance(x, self.prior_precision)) is not None:
+            each = np.arange(likelihood.mean_outputs)
+            covariance[:, each, each] += extra[:, None]
+        return self.model.warp.apply(likelihood.predictive(mean, covariance, self.residual_dof))
 
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         if not self.linearised:
             return self.points(rng, count).draw_means(x, rng, count)
         mean, moves = self._moves(x, rng.standard_normal((-(-count // 2), len(self.mode))))
-        return self.model.expected(mean + np.concatenate([moves, -moves])[:count])
+        outputs = mean + np.concatenate([moves, -moves])[:count]
+        return self.model.expected(self.model.with_extra(outputs, x, self.prior_precision))
 
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Exact, where the weights are few."""

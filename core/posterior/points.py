@@ -93,10 +93,11 @@ class Points(Parametric):
         function = self.model.function
         return len(self.flat) * (function.outputs + function.hidden_units * (not self._compiled))
 
-    def take(self, draws: slice | Array) -> Self:
-        """These draws of each chain, counted alike."""
+    def take(self, draws: slice | Array | tuple[Array, ...]) -> Self:
+        """These draws of each chain, or these (chain, draw) pairs as one chain, counted alike."""
+        index = (None, *draws) if isinstance(draws, tuple) else (slice(None), draws)
         names = "positions", "log_posterior", "parameters", "prior_precision"
-        return replace(self, log_weights=None, **{n: getattr(self, n)[:, draws] for n in names})
+        return replace(self, log_weights=None, **{n: getattr(self, n)[index] for n in names})
 
     def thinned(self, most: int) -> Self:
         """Evenly spaced along chains or, if weighted, resampled."""
@@ -113,15 +114,21 @@ class Points(Parametric):
             return outputs(cast(Layered, self.model.function), self.flat, x)
         return self.model.function.values(self.flat, x)
 
+    def _new_outputs(self, x: Array) -> Array:
+        precision = self.prior_precision.reshape(len(self.flat), -1)
+        return self.model.with_extra(self.outputs(x), x, precision)
+
     def predict(self, x: Array) -> Distribution:
-        latent = self.model.likelihood.mixture(self.outputs(x), self.flat_parameters, self.shares)
+        latent = self.model.likelihood.mixture(
+            self._new_outputs(x), self.flat_parameters, self.shares
+        )
         if self.widening is not None:
             latent = latent.widened(float(self.widening))
         return self.model.warp.apply(latent)
 
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
-        drawn = Points.sharing(self.model, self.flat[resample(self.shares, count)], np.zeros(0))
-        blocks = (drawn.outputs(x[rows]) for rows in row_blocks(len(x), drawn.row_values))
+        drawn = self.take(np.unravel_index(resample(self.shares, count), self.log_posterior.shape))
+        blocks = (drawn._new_outputs(x[rows]) for rows in row_blocks(len(x), drawn.row_values))
         return self.model.expected(np.concatenate(list(blocks), axis=-1, dtype=float))
 
     @property

@@ -70,6 +70,7 @@ class Search:
 
 def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator) -> Search:
     """Begin from zero if there is only one mode, and else from random weights."""
+    model = replace(model, function=model.function.tuned(problem, model.likelihood))
     function, likelihood, precision = model.function, model.likelihood, model.prior(problem).start
     if function.linear or not problem.rows:
         return Search(model, np.zeros(function.size), precision, rounds, damping=0.0)
