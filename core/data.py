@@ -31,6 +31,7 @@ class Data:
 
     A feature may span several inputs: `input_features[i]` indexes `feature_names`.
     `numeric[i]` says whether a polynomial takes powers of input i.
+    If there are `groups`, x has a last column more: the row's group from 0, or −1 for a new one.
     """
 
     x: Array
@@ -39,6 +40,7 @@ class Data:
     feature_names: tuple[str, ...]
     input_features: tuple[int, ...]
     numeric: tuple[bool, ...]
+    groups: int = 0
 
     def take(self, rows: slice | Array) -> Self:
         return replace(self, x=self.x[rows], target=self.target.take(rows))

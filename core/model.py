@@ -28,7 +28,8 @@ class Model:
         """The model that the problem names, or that of another family. `auto` means linear here."""
         family = family or problem.family
         likelihood = Likelihood.kinds[problem.likelihood].build(problem)
-        kind = Function.kinds["linear" if family.kind == "auto" else family.kind]
+        family = replace(family, kind="linear") if family.kind == "auto" else family
+        kind = Function.kinds["grouped" if problem.data.groups else family.kind]
         return cls(kind.build(problem.data, family, likelihood.outputs), likelihood, problem.warp)
 
     @property
@@ -64,7 +65,7 @@ class Model:
             outputs[:, :width] += deviates[:, :, None] * np.sqrt(extra)[..., None, :]
         return outputs
 
-    def expected(self, outputs: Array) -> Array:
+    def expected(self, outputs: Array, parameters: Array | None = None) -> Array:
         """The target's mean as (..., 1, rows), or the (..., classes, rows) probabilities."""
         return self.warp.forward(self.likelihood.expected(outputs))
 

@@ -20,6 +20,10 @@ class Warp(Part):
     centre: float = 0.0
     scale: float = 1.0
 
+    @property
+    def affine(self) -> bool:
+        return True
+
     def observe(self, target: Observations) -> Observations:
         """The same observations on the latent scale."""
         return replace(target, y=(target.y - self.centre) / self.scale)

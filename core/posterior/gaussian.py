@@ -105,7 +105,7 @@ class Gaussian(Parametric):
 
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Exact, where the weights are few."""
-        if not self.linearised or len(self.mode) > JOINT_DRAWS:
+        if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
         mean, moves = self._moves(x, np.eye(len(self.mode)))
         return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]

@@ -129,7 +129,9 @@ class Points(Parametric):
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         drawn = self.take(np.unravel_index(resample(self.shares, count), self.log_posterior.shape))
         blocks = (drawn._new_outputs(x[rows]) for rows in row_blocks(len(x), drawn.row_values))
-        return self.model.expected(np.concatenate(list(blocks), axis=-1, dtype=float))
+        return self.model.expected(
+            np.concatenate(list(blocks), axis=-1, dtype=float), drawn.flat_parameters
+        )
 
     @property
     def keeps_draws(self) -> bool:
