@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from core.values import Array
 
 
@@ -10,12 +12,31 @@ from core.values import Array
 class Observations:
     """`y` has a number or a class index for each row.
 
+    A row whose `lower` and `upper` differ is known only to lie between them, and its `y` is a
+    typical value or the bound. Both are None if no row is. `known_sd` is each row's own error.
     `fit_variance` is the variance of a fit's own mean at each row. Noise models add it to the
     squared residual, so that a row which the fit passes through does not count as noiseless.
     """
 
     y: Array
+    lower: Array | None = None
+    upper: Array | None = None
+    known_sd: Array | None = None
     fit_variance: Array | None = None
+
+    @property
+    def range(self) -> tuple[Array, Array]:
+        return (
+            (self.y, self.y)
+            if self.lower is None or self.upper is None
+            else (self.lower, self.upper)
+        )
+
+    @property
+    def exact(self) -> Array:
+        """Which rows are points."""
+        lower, upper = self.range
+        return np.asarray(~(lower < upper))
 
     def __len__(self) -> int:
         return len(self.y)

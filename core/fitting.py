@@ -1,10 +1,12 @@
 """A whole fit as stages: find modes, choose among them, and hand them to the method."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
+from core.auto.pilot import Pilot, best_scale
 from core.auto import budget, candidates
 from core.auto.blending import select
 from core.inference.laplace import least_squares, restarts, search
@@ -47,7 +49,7 @@ METHODS: dict[str, Method] = {
     "grid": grid,
     "importance": importance,
 }
-SIZING, REPEATING = "trying models", "restarting the best"
+SCALING, SIZING, REPEATING = "choosing a scale", "trying models", "restarting the best"
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
@@ -58,6 +60,19 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
 
     `map` and `laplace` end with the search. The other `METHODS` have a stage of their own.
     """
+    if carried is None and len(problem.scales) > 1:
+        units = [unit | {"scale": np.array(k)} for k, each in enumerate(problem.scales) for unit in Pilot().units(each)]
+        return _stage(SCALING, 0.0, 0.0, [], units)
+    scale = 0 if carried is None else int(carried.get("scale", 0))
+    if carried is not None and carried["phase"] == SCALING:
+        scale, carried = best_scale(results), None
+    planned, tag = _plan(problem.scales[scale], carried, results), {"scale": np.array(scale)}
+    if isinstance(planned, Fitted):
+        return replace(planned, scale=scale)
+    return planned._replace(carried=planned.carried | tag, units=[unit | tag for unit in planned.units])
+
+
+def _plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:
     method = METHODS.get(problem.method.name)
     if carried is None:
         if problem.prior.flat and (function := Model.build(problem).function).linear:
@@ -83,10 +98,11 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     """Take one unit of a stage on from its state. Its `kind` is a learner's, or a method's name."""
-    kind = state["kind"]
-    owner = Learner.kinds.get(kind.item()) or METHODS[kind.item()]
-    for step in owner.advance(problem, {k: v for k, v in state.items() if k != "kind"}):
-        yield step._replace(state=step.state | {"kind": kind})
+    tags = {name: state[name] for name in ("kind", "scale")}
+    owner = Learner.kinds.get(kind := tags["kind"].item()) or METHODS[kind]
+    own = {name: values for name, values in state.items() if name not in tags}
+    for step in owner.advance(problem.scales[int(tags["scale"])], own):
+        yield step._replace(state=step.state | tags)
 
 
 def _stage(

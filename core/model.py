@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import ndtri
 
 from core.blocks import row_blocks
 from core.data import Units
+from core.distributions import Mixture
+from core.distributions.warped import component_moments
 from core.distributions.warps import Warp
 from core.functions import Function
 from core.functions.priors import WeightPrior
@@ -67,7 +69,16 @@ class Model:
 
     def expected(self, outputs: Array, parameters: Array | None = None) -> Array:
         """The target's mean as (..., 1, rows), or the (..., classes, rows) probabilities."""
-        return self.warp.forward(self.likelihood.expected(outputs))
+        if self.warp.affine:
+            return self.warp.forward(self.likelihood.expected(outputs, parameters))
+        each = outputs.reshape(-1, *outputs.shape[-2:])
+        parameters = (
+            np.tile(self.likelihood.parameters, (len(each), 1))
+            if parameters is None
+            else parameters
+        )
+        latent = cast(Mixture, self.likelihood.mixture(each, parameters, np.ones(len(each))))
+        return component_moments(latent, self.warp)[0].T.reshape(*outputs.shape[:-2], 1, -1)
 
     def weight_names(self, units: Units) -> list[str]:
         return self.function.weight_names(units, self.likelihood.output_suffixes(units.classes))

@@ -34,10 +34,14 @@ class Prior:
 
 @dataclass(frozen=True)
 class Noise:
-    """`kind` is auto or a noise model. `precision` is 1/sd² of the noise, in the target's units."""
+    """`kind` is auto or a noise model. `precision` is 1/sd² of the noise, on the transform's scale.
+
+    `extra` says whether there is scatter beside the rows' known errors.
+    """
 
     kind: str = "auto"
     precision: float | None = None
+    extra: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Problem:
     """Training rows and choices. `likelihood` is the kind of one.
 
     Models fit the target on the latent scale of `warp`; with `clip_outliers`, winsorised there.
+    `other_scales` are the same rows under other transforms, which the fit chooses among.
     """
 
     data: Data
@@ -75,6 +80,7 @@ class Problem:
     warp: Warp = field(default_factory=Warp)
     seed: int = 0
     clip_outliers: bool = False
+    other_scales: tuple[tuple[Data, Warp], ...] = ()
 
     @property
     def x(self) -> Array:
@@ -88,12 +94,16 @@ class Problem:
     def observed(self) -> Observations:
         """The target on the latent scale."""
         latent = self.data.target if self.data.classes else self.warp.observe(self.data.target)
-        return replace(latent, y=winsorised(latent.y)) if self.clip_outliers else latent
+        if not self.clip_outliers:
+            return latent
+        y = np.where(latent.exact, winsorised(latent.y), latent.y)
+        ends = [np.where(latent.exact, y, end) for end in latent.range] * (latent.lower is not None)
+        return replace(latent, y=y, **dict(zip(("lower", "upper"), ends, strict=False)))
 
     @cached_property
     def log_jacobian(self) -> Array:
         """What each row's log density gains from the latent scale to the target's."""
-        return self.warp.log_jacobian(self.data.target)
+        return self.warp.log_jacobian(self.data.target) * (not self.data.classes)
 
     @cached_property
     def target_variance(self) -> float:
@@ -106,6 +116,11 @@ class Problem:
         """The problem with its outlying targets winsorised, if it has any."""
         has_outliers = not self.data.classes and far_values(self.observed.y).any()
         return replace(self, clip_outliers=True) if has_outliers else None
+
+    @cached_property
+    def scales(self) -> "list[Problem]":
+        """This problem on its own scale, and on each of the others."""
+        return [self, *(replace(self, data=d, warp=w, other_scales=()) for d, w in self.other_scales)]
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

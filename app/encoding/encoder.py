@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from app.encoding.observations import first_of, observations, recorded
+from core.data import Observations
 from app.encoding.features import UNSEEN, Feature, Input, as_category
 from app.encoding.inputs import Inputs, Values
 from app.encoding.target import Target, Task
@@ -15,7 +17,7 @@ from app.tables.cells import Reading
 from app.tables.columns.kinds import MOST_FAULTS, read_expected
 from app.tables.columns.values import without_listed
 from app.tables.options import ReadOptions
-from app.tables.table import Column, Expected, Table
+from app.tables.table import Column, Expected, Kind, Style, Table
 from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
 from core.values import Array, Note
 
@@ -23,13 +25,13 @@ from core.values import Array, Note
 class Encoded(NamedTuple):
     """Rows as a model takes them.
 
-    `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `y` is in the
+    `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `target` is in the
     user's units, or a class index; NaN or -1 where absent. `values` holds the features before
     encoding.
     """
 
     x: Array
-    y: Array
+    target: Observations
     extrapolating: Array
     incomplete: Array
     warnings: tuple[Note, ...]
@@ -69,15 +71,19 @@ class Encoder:
 
     @cached_property
     def expected(self) -> tuple[Expected, ...]:
-        """How to read rows for this model: each feature, then the target."""
+        """How to read rows for this model: each feature, the target, its status and known error."""
         features = (Expected(f.name, f.read_as or f.kind, f.style, True) for f in self.features)
-        kind = "category" if self.classes else "number"
-        return (*features, Expected(self.target, kind, self.outcome.style, False))  # type: ignore[arg-type]
+        kind: Kind = "category" if self.classes else "number"
+        target, censoring = self.outcome, self.outcome.censoring
+        others = [Expected(censoring.column, "category", Style(), False)] if censoring else []
+        others += [Expected(target.known_error, "number", Style(decimal=target.style.decimal), False)] if target.known_error else []
+        return (*features, Expected(self.target, kind, target.style, False), *others)
 
     def encode(self, table: Table) -> Encoded:
         """`table` may have been read with `expected` or on its own, as a stored dataset is."""
         reading = Reading(ReadOptions())
-        *columns, target = self._columns(table, reading)
+        found = self._columns(table, reading)
+        columns, (target, *others) = found[: len(self.features)], found[len(self.features) :]
         pairs = zip(self.features, columns, strict=True)
         values = Values([f.read(c) if c else np.empty(0) for f, c in pairs], table.row_count)
         x, incomplete, extrapolating = self.space.encode(values)
@@ -85,8 +91,10 @@ class Encoder:
             self._warn_of_unknowns(values, columns, reading)
         if extrapolating.any():
             self._warn_of_percentages(values, reading)
-        y = self._targets(target, table.row_count, reading)
-        return Encoded(x, y, extrapolating, incomplete, tuple(reading.notes), values)
+        observed = Observations(self._targets(target, table.row_count, reading))
+        if others or (target and target.censored and not self.classes):
+            observed = self._observed(target or Column("", "number", observed.y), observed.y, others, reading)
+        return Encoded(x, observed, extrapolating, incomplete, tuple(reading.notes), values)
 
     def completions(self, encoded: Encoded, rows: Array) -> Array:
         """Equally likely versions (len(rows), COMPLETIONS, inputs) of these rows."""
@@ -145,11 +153,28 @@ class Encoder:
                     "rows are far above them. Write 12 percent as '12%' or as 0.12.",
                 )
 
+    def _observed(self, column: Column, y: Array, others: list[Column | None], reading: Reading) -> Observations:
+        censoring, known_error = self.outcome.censoring, self.outcome.known_error
+        status, errors = others[0] if censoring else None, others[-1] if known_error else None
+        if censoring and status is None and not np.isnan(y).all():
+            message = f"The rows lack {quote(censoring.column)}, so every target was taken as measured."
+            reading.warn("censoring_unknown", message)
+        if errors and (negative := errors.values < 0).any():
+            detail = f"Column {quote(errors.name)} has {first_of(negative, errors.values)}, but a known error is not negative."
+            raise InvalidError(detail, [Fault(detail, pointer(int(negative.argmax()), errors.name))])
+        if known_error and (errors is None or errors.missing):
+            message = (
+                f"Where a row lacks {quote(known_error)}, its error bar leaves out the error of "
+                "measuring it, and has only the model's uncertainty and any extra scatter."
+            )
+            reading.warn("known_error_missing", message)
+        return observations(column, y, censoring, status, errors)
+
     def _targets(self, column: Column | None, count: int, reading: Reading) -> Array:
         if column is None:
             return np.full(count, -1 if self.classes else np.nan)
         if not self.classes:
-            return column.values
+            return recorded(column)
         codes = self.outcome.levels.codes(column)
         if (unseen := codes == UNSEEN).any():
             reading.warn(

@@ -12,7 +12,7 @@ from app.tables.columns.labels import level_order
 from app.tables.columns.numbers import parse_number
 from app.tables.table import Column, Kind, Style, iso_date
 from app.tables.text import Cell, fold, label, plain
-from core.preprocessing.scaling import centre_and_scale
+from core.preprocessing.scaling import centre_and_scale, soft_log
 from core.values import Array
 
 DAY = 86400.0
@@ -85,7 +85,8 @@ class Feature:
 
     `typical` is their median, or the index of the commonest level. `pooled` holds rare levels that
     share the last of `levels`. `read_as` is the kind of a column that was declared categorical.
-    With `catch_all`, any level that is new counts as the last.
+    With `catch_all`, any level that is new counts as the last. A number with a `knee` is taken
+    in logs: see `soft_log`.
     """
 
     name: str
@@ -101,6 +102,7 @@ class Feature:
     cycles: tuple[str, ...] = ()
     read_as: Kind | None = None
     catch_all: bool = False
+    knee: float = 0.0
 
     @cached_property
     def _lookup(self) -> Levels:
@@ -119,13 +121,13 @@ class Feature:
         if self.kind == "category":
             return [f"{self.name}={level}" for level in self.levels[self.first_level :]]
         waves = [f"{self.name}:{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
-        return [self.name, *waves]
+        return [f"log({self.name})" if self.knee else self.name, *waves]
 
     def expand(self, values: Array) -> Array:
         """Values or level codes (...) to unscaled inputs (..., inputs), NaN where unknown."""
         values = values[..., None]
         if self.kind == "number":
-            return values
+            return soft_log(values, self.knee) if self.knee else values
         if self.kind == "category":
             return np.where(
                 values >= 0, values == np.arange(self.first_level, len(self.levels)), np.nan

@@ -74,9 +74,9 @@ class Inputs:
         for index, feature in enumerate(features):
             own = [Input(name, index, False) for name in feature.input_names()]
             if feature.kind != "category":
-                raw = values.columns[index] / (DAY if feature.kind == "date" else 1.0)
+                raw = feature.expand(values.columns[index])[:, 0]
                 typical = raw[~far_values(raw)] if request.robust_scaling else raw
-                own[0] = Input(feature.name, index, True, *scaling(typical, request))
+                own[0] = Input(own[0].name, index, True, *scaling(typical, request))
             inputs += own
         flagged = _often_missing(values)
         flags = [Input(f"{features[index].name}:missing", index, False) for index in flagged]
@@ -97,13 +97,14 @@ class Inputs:
     def _layout(self) -> _Layout:
         ends = np.cumsum([0, *(len(feature.input_names()) for feature in self.features)])
         spans = [slice(int(ends[i]), int(ends[i + 1])) for i in range(len(self.features))]
-        numbers = np.flatnonzero([feature.kind == "number" for feature in self.features])
+        as_they_are = np.array([f.kind == "number" and not f.knee for f in self.features], bool)
+        numbers = np.flatnonzero(as_they_are)
         own = self.inputs[: ends[-1]]
         return _Layout(
             spans,
             numbers,
             ends[numbers],
-            [index for index, feature in enumerate(self.features) if feature.kind != "number"],
+            np.flatnonzero(~as_they_are).tolist(),
             np.flatnonzero([each.plain for each in own]),
             np.array([each.centre for each in own]),
             np.array([each.scale for each in own]),
@@ -215,7 +216,7 @@ class Inputs:
             trend = self.inputs[span.start]
             seconds = (block[:, :, span.start] * trend.scale + trend.centre) * DAY
             block[:, :, span.start + 1 : span.stop] = feature.expand(seconds)[:, :, 1:]
-        else:
+        elif feature.kind == "category":
             edges = _chances(feature, x[:, span]).cumsum(axis=1)[:, None, :-1]
             block[:, :, span] = feature.expand((uniforms[None, :, None] > edges).sum(axis=2))
 

@@ -29,9 +29,12 @@ def choose_features(
     table: Table, target: Column, request: EncodingRequest, categorical: set[str], notes: list[Note]
 ) -> list[Column]:
     """`table` holds the rows used in training."""
+    roles = {table.column(name, f"/{field}").name: field for field, name in request.roles.items()}
+    if target.name in roles:
+        raise bad_option(roles[target.name], f"{quote(target.name)} is the target. Name another column.")
     if request.features is not None:
-        return _named(table, target, request)
-    others = [column for column in table.columns if column.name != target.name]
+        return _named(table, target, request, roles)
+    others = [c for c in table.columns if c.name != target.name and c.name not in roles]
     reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
     usable = [column for column in others if reasons[column.name] is None]
     identifiers = [c.name for c in usable if c.name not in categorical and _is_identifier(c)]
@@ -48,16 +51,19 @@ def choose_features(
     return chosen
 
 
-def _named(table: Table, target: Column, request: EncodingRequest) -> list[Column]:
+def _named(table: Table, target: Column, request: EncodingRequest, roles: dict[str, str]) -> list[Column]:
     chosen: dict[str, Column] = {}
     for index, name in enumerate(request.features or ()):
         field = f"features/{index}"
         column = table.column(name, f"/{field}")
         if column.name == target.name:
             raise bad_option(field, f"{quote(name)} is the target. Take it out of `features`.")
+        if column.name in roles:
+            role = roles[column.name].replace("/", ".")
+            raise bad_option(field, f"{quote(name)} is `{role}`, and no feature. Take it out of `features`.")
         if column.name in chosen:
             raise bad_option(field, f"`features` lists {quote(column.name)} twice. List it once.")
-        if column.missing == table.row_count and (table.row_count or column.kind != "number"):
+        if np.isnan(column.values).all() and (table.row_count or column.kind != "number"):
             raise bad_option(
                 field,
                 f"Column {quote(name)} has no values to learn from. Take it out of `features`.",

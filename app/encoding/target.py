@@ -2,19 +2,21 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from app.encoding.observations import Censoring, recorded
+from core.distributions.outcomes import Outcome
 from app.encoding.features import UNSEEN, Levels, as_category, scaling
 from app.encoding.request import EncodingRequest
 from app.errors import InvalidError
 from app.tables.columns.numbers import is_number
 from app.tables.options import bad_option
 from app.tables.table import Column, Style, canonical_bytes
-from app.tables.text import counted, fold, label, quote, quoted
+from app.tables.text import counted, fold, label, place, quote, quoted
 from core.preprocessing.scaling import is_constant
 from core.values import Array, Note
 
@@ -23,31 +25,46 @@ Task = Literal["regression", "classification"]
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """`outcome` and `transform` are those that the fit settled on. `known_error` names a column."""
+
     name: str
     task: Task
     style: Style
     classes: tuple[str, ...] = ()
-    centre: float = 0.0
-    scale: float = 1.0
+    outcome: Outcome = Outcome()  # noqa: RUF009 (it is immutable)
+    transform: str = "none"
+    censoring: Censoring | None = None
+    known_error: str | None = None
 
     @cached_property
     def levels(self) -> Levels:
         return Levels(self.classes)
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in ("name", "task", "centre", "scale")}
-        return {**fields, "style": self.style.to_json(), "classes": list(self.classes)}
+        return asdict(self) | {"style": self.style.to_json()}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        style, classes = Style.from_json(fields["style"]), tuple(fields["classes"])
-        return cls(**{**fields, "style": style, "classes": classes})
+        censoring = fields.get("censoring")
+        return cls(
+            fields["name"],
+            fields["task"],
+            Style.from_json(fields["style"]),
+            tuple(fields["classes"]),
+            Outcome(**fields.get("outcome", {})),
+            fields.get("transform", "none"),
+            censoring and Censoring(*censoring),
+            fields.get("known_error"),
+        )
 
 
 def fit_target(
-    column: Column, request: EncodingRequest, categorical: bool, notes: list[Note]
+    column: Column, request: EncodingRequest, categorical: bool, rows: Array, notes: list[Note]
 ) -> tuple[Target, Array]:
-    """The target and each row's y, from a column that has no missing cell."""
+    """The target and each row's y, from a column that has no missing cell.
+
+    `rows` are its rows' places in the table.
+    """
     if column.kind == "date":
         raise bad_option(
             "target",
@@ -55,18 +72,17 @@ def fit_target(
             "Predict a number of days instead.",
         )
     if _task(column, request, categorical) == "classification":
-        return _classes(column, request, notes)
+        return _classes(column, request, rows, notes)
     if request.classes is not None:
         raise bad_option("classes", "`classes` are for classification. Drop them, or `task`.")
     values = _numbers(column)
-    centre, scale = scaling(values, request)
     if len(values) and is_constant(values):
         message = (
             f"The target {quote(column.name)} is {label(float(values[0]))} in every row, so the "
             "model predicts that everywhere and its error bars say little."
         )
         notes.append(Note("constant_target", message))
-    target = Target(column.name, "regression", column.style, (), centre, scale)
+    target = Target(column.name, "regression", column.style, censoring=request.censoring, known_error=request.known_error)
     return target, values
 
 
@@ -91,7 +107,7 @@ def _task(column: Column, request: EncodingRequest, categorical: bool) -> str:
 
 def _numbers(column: Column) -> Array:
     if column.kind == "number":
-        return column.values
+        return recorded(column)
     if set(column.levels) <= {"false", "true"}:
         truths = np.array([float(level == "true") for level in column.levels])
         return np.take(truths, column.values.astype(np.int64))
@@ -103,8 +119,12 @@ def _numbers(column: Column) -> Array:
     )
 
 
-def _classes(column: Column, request: EncodingRequest, notes: list[Note]) -> tuple[Target, Array]:
+def _classes(column: Column, request: EncodingRequest, rows: Array, notes: list[Note]) -> tuple[Target, Array]:
     name, observed = quote(column.name), as_category(column)
+    if column.censored:
+        raise bad_option("target", f"Column {name} holds bounds, which are no classes. Fit it as a number.")
+    if request.ordinal and request.classes is None and column.kind != "number":
+        raise bad_option("outcome/levels", f"Give the `levels` of {name} in order: {quoted(observed.levels)}.")
     classes = observed.levels if request.classes is None else tuple(map(label, request.classes))
     if len(classes) > request.max_classes:
         raise bad_option(
@@ -132,8 +152,9 @@ def _classes(column: Column, request: EncodingRequest, notes: list[Note]) -> tup
     codes = target.levels.codes(observed)
     if (strangers := np.isnan(codes) | (codes == UNSEEN)).any():
         raise bad_option(
-            "classes",
-            f"Column {name} holds {quoted(observed.take(strangers).levels)}, but the classes are "
+            "outcome/levels" if request.ordinal else "classes",
+            f"Column {name} holds {quoted(observed.take(strangers).levels)}, first in "
+            f"{place(rows[strangers.argmax()])}, but the classes are "
             f"{quoted(classes)}. Add it to them, or correct the rows.",
         )
     y = codes.astype(np.int64)
@@ -145,7 +166,7 @@ def _classes(column: Column, request: EncodingRequest, notes: list[Note]) -> tup
 
 
 def rows_with_target(column: Column, notes: list[Note]) -> Array:
-    rows = np.flatnonzero(~np.isnan(column.values))
+    rows = np.flatnonzero(~np.isnan(recorded(column)))
     if lacking := len(column.values) - len(rows):
         if not len(rows):
             raise InvalidError(f"The target {quote(column.name)} is missing in every row.")

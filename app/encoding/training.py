@@ -1,9 +1,13 @@
 """From a table and a model's request to the arrays that the core fits."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from app.encoding.observations import censoring_notes, first_of, observations
+from core.data import Observations
+from core.preprocessing.scaling import log_knee
 from app.encoding.encoder import Encoder
 from app.encoding.features import Feature, category_feature, number_feature
 from app.encoding.inputs import Inputs, Values, sample_rows
@@ -15,7 +19,7 @@ from app.errors import InvalidError
 from app.tables.columns.data_warnings import far_notes, sentinel_notes
 from app.tables.options import bad_option
 from app.tables.table import Column, Table
-from app.tables.text import counted, listing, quote
+from app.tables.text import counted, listing, place, quote
 from core.values import Array, Note
 
 MOST_LEVELS = 64
@@ -29,11 +33,10 @@ _TARGET_RANGE = 1e-100, 1e100
 
 
 class Training(NamedTuple):
-    """`y` is in the user's units, or a class index. `rows` are the table's rows that have a
-    target."""
+    """`rows` are the table's rows that have a target."""
 
     x: Array
-    y: Array
+    target: Observations
     warnings: tuple[Note, ...]
     rows_id: str
     rows: Array
@@ -56,7 +59,8 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     measured = [c for c in (*columns, outcome) if c.kind == "number" and c.name not in categorical]
     _check_magnitudes(measured, request.standardize)
     _check_target_range(outcome)
-    target, y = fit_target(outcome, request, outcome.name in categorical, notes)
+    target, y = fit_target(outcome, request, outcome.name in categorical, rows, notes)
+    observed = _observed(table, outcome, y, rows, request, notes)
     features = _features(columns, categorical, request, notes)
     pairs = zip(features, columns, strict=True)
     values = Values([feature.read(column) for feature, column in pairs], len(rows))
@@ -65,8 +69,37 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     notes += _missing_notes(columns)
     notes += sentinel_notes(measured) + far_notes(measured, rows)
     notes += leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
-    training = Training(space.encode(values)[0], y, tuple(notes), rows_id(target, y), rows)
+    training = Training(space.encode(values)[0], observed, tuple(notes), rows_id(target, y), rows)
     return Encoder(target, space), training
+
+
+def _observed(
+    table: Table, column: Column, y: Array, rows: Array, request: EncodingRequest, notes: list[Note]
+) -> Observations:
+    if y.dtype.kind == "i":
+        return Observations(y)
+    status = table.column(request.censoring.column) if request.censoring else None
+    errors = table.column(request.known_error) if request.known_error else None
+    if errors and (faulty := ~(errors.values > 0) | (errors.kind != "number")).any():
+        found = first_of(faulty, errors.values, lambda row: place(rows[row])) if errors.kind == "number" else "no numbers"
+        raise bad_option(
+            "noise/column",
+            f"Column {quote(errors.name)} has {found}, but a known error is a standard deviation "
+            "above 0. Correct it, or leave those rows out.",
+        )
+    target = observations(column, y, request.censoring, status, errors)
+    lower, upper = target.range
+    if len(y) and (np.isinf(lower).all() or np.isinf(upper).all()):
+        raise bad_option(
+            "censored" if status else "target",
+            f"Every row of {quote(column.name)} is a bound on the same side, so nothing says where "
+            "it lies. Add measured rows" + ", or check `censored.value`." * bool(status) + "." * (not status),
+        )
+    if status and (unknown := np.isnan(status.values) & target.exact).any():
+        message = f"Column {quote(status.name)} is empty in {counted(int(unknown.sum()), 'row')}, which were taken as measured."
+        notes.append(Note("censoring_unknown", message))
+    notes += censoring_notes(column.name, target, request.censoring)
+    return target
 
 
 def _without_rows(request: EncodingRequest) -> Table:
@@ -77,7 +110,7 @@ def _without_rows(request: EncodingRequest) -> Table:
         )
     if set(request.categorical) - {request.target}:
         raise bad_option("categorical", "Without rows a category has no levels. Send some rows.")
-    names = dict.fromkeys([*request.features, request.target])
+    names = dict.fromkeys([*request.features, request.target, *request.roles.values()])
     return Table(tuple(Column(name, "number", np.empty(0)) for name in names), 0)
 
 
@@ -120,6 +153,9 @@ def _features(
         else number_feature(column)
         for column in columns
     ]
+    if request.log_features:
+        pairs = zip(features, columns, strict=True)
+        features = [replace(f, knee=log_knee(c.values)) if f.kind == "number" else f for f, c in pairs]
     pooled = [
         f"{counted(len(feature.pooled), 'level')} of {quote(feature.name)}"
         for feature in features
@@ -140,4 +176,6 @@ def _missing_notes(columns: list[Column]) -> list[Note]:
         f"Missing cells were filled with their likeliest values given the other features: "
         f"{listing(counts, 15)}."
     )
-    return [Note("missing_features", message)] if counts else []
+    bounded = [f"{quote(column.name)} ({column.censored:,})" for column in columns if column.censored]
+    bounds = f"A bound in a feature counts as missing, and was filled in: {listing(bounded, 15)}."
+    return [Note("missing_features", message)] * bool(counts) + [Note("bounds_in_features", bounds)] * bool(bounded)

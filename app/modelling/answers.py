@@ -6,6 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from core.distributions.outcomes import Outcome
+from app.encoding.observations import first_of
+from app.modelling.outcomes import in_words
+from app.modelling.rules import refuse
+from app.tables.text import label, pointer, quote
+from core.data import Observations
 from app.errors import Fault, InvalidError
 from app.modelling.predict import Query
 from app.modelling.report import warnings
@@ -13,7 +19,7 @@ from core.distributions import Distribution
 from core.validation.scores import score
 from core.values import Array, Note
 
-_MOMENTS = ("mean", "sd", "noise_sd", "weight_sd")
+_FIGURES = ("mean", "median", "sd", "noise_sd", "weight_sd")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Answers:
     fields: dict[str, Array]
     classes: tuple[str, ...]
     quantiles: Sequence[float]
+    thresholds: Sequence[float]
     notes: list[Note]
 
     @property
@@ -42,11 +49,13 @@ class Answers:
         columns: dict[str, Any] = {"label": self._labels(rows)} if self.classes else {}
         for name, values in self.fields.items():
             if name == "probabilities":
-                names = [f"probability_{label}" for label in self.classes]
+                names = [f"probability_{each}" for each in self.classes]
             elif name == "quantiles":
                 names = [f"quantile_{level}" for level in self.quantiles]
+            elif name == "probability_above":
+                names = [f"probability_above_{label(float(value))}" for value in self.thresholds]
             else:
-                columns[name] = values[rows]
+                columns |= {} if name == "median" else {name: values[rows]}
                 continue
             columns |= dict(zip(names, values[rows].T, strict=True))
         return columns
@@ -57,12 +66,14 @@ class Answers:
         return [self.classes[index] if first == first else None for index, first in best]
 
 
-def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = ()) -> Answers:
+def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = (), thresholds: Sequence[float] = ()) -> Answers:
     rows, classes = len(query.targets), query.model.classes
+    if classes and thresholds:
+        refuse("/thresholds", "`thresholds` are for a number. For classes, add up `probabilities`.")
     widths = (
         {"probabilities": (len(classes),), "disagreement": ()}
         if classes
-        else dict.fromkeys((*_MOMENTS, "lower", "upper"), ()) | {"quantiles": (len(quantiles),)}
+        else dict.fromkeys((*_FIGURES, "lower", "upper"), ()) | {"quantiles": (len(quantiles),), "probability_above": (len(thresholds),)}
     )
     fields: dict[str, Array] = {name: np.empty((rows, *width)) for name, width in widths.items()}
     fields |= {"extrapolating": query.extrapolating, "log_density": np.full(rows, np.nan)}
@@ -70,12 +81,27 @@ def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = ()) ->
     levels = [(1 - level) / 2, (1 + level) / 2, *quantiles]
     with np.errstate(all="ignore"):
         for block, predictive in query.blocks():
-            for name, values in predictive.figures(levels).items():
+            for name, values in predictive.figures(levels, thresholds).items():
                 fields[name][block] = values
             if labelled:
-                fields["log_density"][block] = predictive.log_density(query.targets[block])
+                fields["log_density"][block] = predictive.log_likelihood(query.observed.take(block))
     overflowed = _overflow(fields["disagreement" if classes else "sd"])
-    return Answers(fields, classes, quantiles, query.notes + overflowed)
+    outside, outcome = query.outside() if labelled else (np.zeros(rows, bool), Outcome())
+    fields["log_density"][outside & (not outcome.inferred)] = np.nan
+    notes = query.notes + overflowed + _outside_notes(query, outside, outcome)
+    return Answers(fields, classes, quantiles, thresholds, notes)
+
+
+def _outside_notes(query: Query, outside: Array, outcome: Outcome) -> list[Note]:
+    if not outside.any():
+        return []
+    message = (
+        f"The model takes {quote(query.model.target)} to be {in_words(outcome)}, but it has "
+        f"{first_of(outside, query.targets)}. "
+        + "Such a row is scored as the nearest value that is possible. " * outcome.inferred
+        + "Correct the rows, or fit again with another `outcome`."
+    )
+    return [Note("outside_outcome", message)]
 
 
 def _overflow(figures: Array) -> list[Note]:
@@ -96,7 +122,17 @@ def evaluate(query: Query) -> dict[str, Any]:
     if not count:
         detail = f"No row has a value of `{target}` that the model can score. Send labelled rows."
         raise InvalidError(detail, [Fault(detail, "/rows")])
-    notes = list(query.notes)
+    outside, outcome = query.outside()
+    notes = query.notes + _outside_notes(query, outside, outcome)
+    if outside.any() and not outcome.inferred:
+        detail = notes[-1].message
+        raise InvalidError(detail, [Fault(detail, pointer(int(outside.argmax()), target))])
+    if bounds := int((~query.observed.exact).sum()):
+        message = (
+            f"{bounds:,} of the rows are only bounds. They count in `log_likelihood` and `coverage`. "
+            "`rmse` and `crps` are of the other rows, which are not a fair sample."
+        )
+        notes.append(Note("censored_rows", message))
     if count < len(labelled):
         message = f"{len(labelled) - count:,} of the rows have no usable `{target}` to score."
         notes.append(Note("rows_not_scored", message))
@@ -108,10 +144,10 @@ def evaluate(query: Query) -> dict[str, Any]:
     return {"row_count": count, **scores, "warnings": warnings(notes)}
 
 
-def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Distribution, Array]]:
+def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Distribution, Observations]]:
     for rows, predictive in query.blocks(labelled):
         if not (finite := predictive.finite()).all():
             row = rows[finite.argmin()]
             detail = f"The prediction for the row at index {row} overflows. Check its features."
             raise InvalidError(detail, [Fault(detail, f"/rows/{row}")])
-        yield predictive, query.targets[rows]
+        yield predictive, query.observed.take(rows)

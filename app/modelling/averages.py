@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from app.modelling.comparisons import Entrant, check_same_rows, leave_one_outs
+from core.analysis.common_rows import widest
+from app.modelling.comparisons import Entrant, leave_one_outs, on_same_observations
 from app.modelling.fit import Outcome
 from app.modelling.report import report
 from app.modelling.rules import refuse
@@ -28,7 +29,7 @@ _LEAST_WEIGHT = 1e-300
 
 def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str) -> Outcome:
     """`by` is evidence or stacking. The summary lists the members, the weightiest first."""
-    check_same_rows(entrants)
+    entrants = on_same_observations(entrants)
     _check_parts(entrants, models)
     weights, loo, log_evidence = (_by_evidence if by == "evidence" else _by_stacking)(entrants)
     parts = [
@@ -37,7 +38,9 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
         for part in model.parts
     ]
     parts.sort(key=lambda part: -part.weight)
-    model = StoredModel(tuple(parts), entrants[0].rows_id, *(loo or ()))
+    intervals = widest([entrant.intervals for entrant in entrants])
+    density, rank = loo or (None, None)
+    model = StoredModel(tuple(parts), entrants[0].rows_id, density, rank, intervals)
 
     members = sorted(zip(entrants, weights.tolist(), strict=True), key=lambda pair: -pair[1])
     notable = [entrant for entrant, weight in members if weight >= _NOTABLE_WEIGHT]

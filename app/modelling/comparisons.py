@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+from core.analysis.common_rows import on_common_rows
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import fold, listing, quote
 from core.analysis import comparison
 from core.validation.leave_one_out import LeaveOneOut
-from core.values import Note
+from core.values import Array, Note
 
 
 class Entrant(NamedTuple):
@@ -19,12 +20,13 @@ class Entrant(NamedTuple):
     report: dict[str, Any]
     rows_id: str
     loo: LeaveOneOut | None
+    intervals: Array | None
 
     @classmethod
     def of(cls, model_id: str, report: dict[str, Any], model: StoredModel) -> Self:
         densities = model.loo_log_density
         loo = None if densities is None else LeaveOneOut(densities, model.loo_rank)
-        return cls(model_id, report, model.rows_id, loo)
+        return cls(model_id, report, model.rows_id, loo, model.loo_intervals)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -65,6 +67,19 @@ def _difference(first: Entrant, second: Entrant) -> str:
     return "" if first.rows_id == second.rows_id else "the target's values or their order differ"
 
 
+def on_same_observations(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """The entrants, with a row that any of them takes as an interval scored as one by all."""
+    check_same_rows(entrants)
+    each = on_common_rows(leave_one_outs(entrants), [entrant.intervals for entrant in entrants if entrant.loo])
+    rescored = []
+    for entrant, loo in zip(entrants, each, strict=False):
+        assert entrant.loo
+        gain, evidence = float((loo.log_density - entrant.loo.log_density).sum()), entrant.log_evidence
+        summary = entrant.summary | {"log_evidence": None if evidence is None else evidence + gain}
+        rescored.append(entrant._replace(loo=loo, report=entrant.report | {"summary": summary}))
+    return rescored or list(entrants)
+
+
 def leave_one_outs(entrants: Sequence[Entrant]) -> list[LeaveOneOut]:
     """Those of all the models, or none: a prior has no rows to leave out."""
     found = [entrant.loo for entrant in entrants if entrant.loo is not None]
@@ -73,7 +88,7 @@ def leave_one_outs(entrants: Sequence[Entrant]) -> list[LeaveOneOut]:
 
 def compare(entrants: Sequence[Entrant]) -> dict[str, Any]:
     """The best by leave-one-out comes first."""
-    check_same_rows(entrants)
+    entrants = on_same_observations(entrants)
     unknown = dict.fromkeys(["probability", *comparison.Standing._fields, "stacking_weight"])
     rows: dict[str, dict[str, Any]] = {
         e.model_id: {"model_id": e.model_id, "log_evidence": e.log_evidence, **unknown}
@@ -102,6 +117,12 @@ def _caveats(entrants: Sequence[Entrant]) -> list[Note]:
             "give none. `probability` is shared among the others, if two or more are left."
         )
         notes.append(Note("no_evidence", message))
+    if any(not np.array_equal(e.intervals, entrants[0].intervals) for e in entrants):  # type: ignore[arg-type]
+        message = (
+            "Some of the models take rows as intervals, such as counts or bounds. All were scored "
+            "on those intervals, so the figures differ from those in their own summaries."
+        )
+        notes.append(Note("scored_on_intervals", message))
     if doubted := [e.model_id for e in entrants if e.report["diagnostics"]["verdict"] != "ok"]:
         message = f"The verdict on {listing(doubted)} is not ok. Read the reasons in `diagnostics`."
         notes.append(Note("doubtful_model", message))

@@ -8,7 +8,7 @@ from app.errors import ConflictError
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
-from app.modelling.weights import NO_COMMON_WEIGHTS
+from app.modelling.weights import NO_COMMON_WEIGHTS, scale_notes
 from app.tables.text import listing, match_names
 from core.analysis.expectations import expectation
 from core.data import Units
@@ -31,7 +31,7 @@ def expect(
         found = expectation(members, formula, indices, rng)
     except ModelError as error:
         refuse("/formula", str(error))
-    notes += [note for each, *_ in members for note in each.caveats()]
+    notes += [note for each, *_ in members for note in each.caveats()] + scale_notes([part])
     if np.isnan(found.mcse):
         message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
         notes.append(Note("error_unknown", message))
@@ -47,7 +47,7 @@ def _pooled(model: StoredModel) -> tuple[list[Weighted], list[Note]]:
     names, left_out = model.members[0][1].names(model.parts[0].units), 0.0
     for part in model.parts:
         posterior, units = part.posterior, part.units
-        if posterior.members[0].names(units) != names:
+        if posterior.members[0].names(units) != names or model.mixes_scales:
             raise ConflictError(NO_COMMON_WEIGHTS)
         alike = posterior.like_leader(units)
         shares = part.weight * posterior.weights / posterior.weights[alike].sum()

@@ -2,9 +2,15 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from app.encoding.encoder import Encoder
+from app.encoding.training import Training
+from app.modelling import outcomes
+from core.analysis.common_rows import intervals_of
+from core.preprocessing.scaling import log_knee
 from app.encoding.training import fit_encoder
 from app.modelling import rules
 from app.modelling.hypotheses import Enumeration
@@ -42,6 +48,10 @@ class Fit:
         else:
             request = encoding_request(self.spec, max_classes)
             self.encoder, self.training = fit_encoder(table, request)
+            self._encodings = [(self.encoder, self.training)]
+            numbers = (table.column(f.name).values for f in self.encoder.features if f.kind == "number")
+            if request.robust_scaling and request.standardize and self.spec.family.kind == "auto" and any(map(log_knee, numbers)):
+                self._encodings.append(fit_encoder(table, replace(request, log_features=True)))
         rules.check_against_rows(self.spec, self.encoder.task, *self.training.x.shape)
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
         repeated = {note.code for note in self.training.warnings}
@@ -49,7 +59,7 @@ class Fit:
 
     @cached_property
     def problem(self) -> Problem:
-        return build_problem(self.spec, self.encoder, self.training)
+        return build_problem(self.spec, self._encodings)
 
     def estimate(self) -> Estimate:
         if self._finite:
@@ -70,8 +80,17 @@ class Fit:
             yield from fitting.advance(self.problem, state)
 
     def _outcome(self, fitted: Fitted) -> Outcome:
-        parts = (Part(1.0, self.encoder, fitted.posterior),)
-        model = StoredModel(parts, self.training.rows_id, *(fitted.loo or ()))
-        figures = fitted_figures(fitted, len(self.training.y))
-        notes = (*self._reading_notes, *self.training.warnings, *fitted.notes)
+        encoder, intervals = self.encoder, None
+        figures = fitted_figures(fitted, len(self.training.target))
+        notes = [*self._reading_notes, *self.training.warnings, *fitted.notes]
+        if not self._finite:
+            problem = self.problem.scales[fitted.scale]
+            encoder, _ = self._encodings[fitted.scale * len(self._encodings) // len(self.problem.scales)]
+            target = replace(encoder.outcome, outcome=problem.warp.outcome, transform=problem.warp.kind)
+            encoder, intervals = replace(encoder, outcome=target), intervals_of(target.outcome, problem.data.target)
+            figures["outcome"] = outcomes.described(problem)
+            figures["log_features"] = [feature.name for feature in encoder.features if feature.knee]
+            notes += outcomes.notes(self.spec, problem, fitted.posterior)
+        parts, (density, rank) = (Part(1.0, encoder, fitted.posterior),), fitted.loo or (None, None)
+        model = StoredModel(parts, self.training.rows_id, density, rank, intervals)
         return Outcome(report(model, figures, fitted.diagnostics, notes), model.to_arrays())

@@ -74,7 +74,7 @@ class Enumeration:
         )
 
     def estimate(self) -> Estimate:
-        estimate = enumeration.estimate(self.prior, len(self.training.y))
+        estimate = enumeration.estimate(self.prior, len(self.training.target.y))
         if estimate.operations < _QUICK_OPERATIONS:
             self.fit()
         return estimate
@@ -82,7 +82,7 @@ class Enumeration:
     def fit(self) -> Fitted:
         with explained(self.encoder, _ALL):
             return enumeration.fit(
-                self.prior, self._versions, self.training.y, self.training.rows + 1
+                self.prior, self._versions, self.training.target.y, self.training.rows + 1
             )
 
     def _versions(self, rows: slice) -> Array:

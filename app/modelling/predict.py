@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from core.distributions.outcomes import Outcome
 from app.errors import InvalidError
 from app.modelling.stored import StoredModel
 from app.tables.table import Table
@@ -17,13 +18,16 @@ class Query:
     """A table as each part of a model reads it.
 
     `targets` holds numbers with NaN, or class indices with −1, where a row has no usable target.
+    `observed` has their bounds too.
     """
 
     def __init__(self, model: StoredModel, table: Table) -> None:
         self.model = model
         self.encoded = [part.encoder.encode(table) for part in model.parts]
         first, *others = self.encoded
-        self.targets = first.y
+        # Of an average's parts, one that reads a column of censoring knows the most.
+        self.observed = min((e.target for e in self.encoded), key=lambda t: t.exact.sum()) if others else first.target
+        self.targets = self.observed.y
         self.extrapolating, self.incomplete = first.extrapolating, first.incomplete
         for encoded in others:
             self.extrapolating = self.extrapolating | encoded.extrapolating
@@ -33,6 +37,11 @@ class Query:
     @property
     def labelled(self) -> Array:
         return np.asarray(self.targets >= 0 if self.model.classes else ~np.isnan(self.targets))
+
+    def outside(self) -> tuple[Array, Outcome]:
+        """The rows whose target no part of the model can give, and the first part's outcome."""
+        outcomes = [part.encoder.outcome.outcome for part in self.model.parts]
+        return np.all([each.outside(self.observed) for each in outcomes], axis=0), outcomes[0]
 
     def blocks(self, wanted: Array | None = None) -> Iterator[tuple[Array, Distribution]]:
         """Row indices with their predictions, until all rows (or the `wanted` mask) are covered.
@@ -59,6 +68,8 @@ class Query:
                 predicted = predictor.predict(x).fold(COMPLETIONS)
             else:
                 predicted = predictor.predict(encoded.x[rows])
+            if encoded.target.known_sd is not None:
+                predicted = predicted.with_noise(encoded.target.known_sd[rows])
             if (own := part.encoder.classes) != self.model.classes:
                 predicted = predicted.reordered([own.index(name) for name in self.model.classes])
             each.append(predicted)

@@ -1,9 +1,12 @@
 """A spec and a table, as the problem that the core solves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from app.schemas.outcomes import NumberOutcome
+from app.encoding.observations import Censoring
+from app.modelling.outcomes import warps_of
 from app.encoding.encoder import Encoder
 from app.encoding.request import EncodingRequest
 from app.encoding.training import Training
@@ -23,12 +26,18 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     free_to_scale = flat and spec.inference.method not in ("grid", "importance")
     # A fixed α speaks of the plain mean and deviation, and only a network saturates far out.
     learned = not flat and getattr(spec.prior, "precision", None) is None
+    ordinal, censored = spec.outcome.kind == "ordinal", spec.censored
+    classes = getattr(spec.outcome, "levels", None) or spec.classes
+    numeric = spec.outcome != NumberOutcome() or censored or spec.noise.kind == "known"
     return EncodingRequest(
+        ordinal=ordinal,
+        censoring=censored and Censoring(censored.column, label(censored.value), censored.side),
+        known_error=getattr(spec.noise, "column", None),
         target=spec.target,
         features=None if spec.features is None else tuple(spec.features),
         categorical=tuple(spec.categorical),
-        task=spec.task,
-        classes=None if spec.classes is None else tuple(map(label, spec.classes)),
+        task="classification" if ordinal else spec.task or ("regression" if numeric else None),
+        classes=None if classes is None else tuple(map(label, classes)),
         standardize=spec.standardize or free_to_scale,
         centre=getattr(spec.family, "intercept", True),
         robust_scaling=learned and spec.family.kind in ("auto", "network"),
@@ -37,25 +46,43 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     )
 
 
-def build_problem(spec: ModelSpec, encoder: Encoder, training: Training) -> Problem:
-    prior, options = spec.prior.model_dump(), spec.inference.model_dump()
-    data = Data(
+def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]) -> Problem:
+    """Its scales are each transform of the target under the first encoding, then under the next."""
+    (encoder, training), request = encodings[0], encoding_request(spec, 0)
+    prior, options, noise = spec.prior.model_dump(), spec.inference.model_dump(), spec.noise.model_dump()
+    warps = [Warp()] if encoder.classes else warps_of(spec, training)
+    if request.standardize and not encoder.classes:
+        warps = [warp.standardised(training.target, request.centre) for warp in warps]
+    (data, warp), *others = [(_data(*each), warp) for each in encodings for warp in warps]
+    known = noise["kind"] == "known"
+    likelihood = "ordinal" if request.ordinal else "classes"
+    if not encoder.classes:
+        likelihood = "intervals" if known or warp.observe(data.target).lower is not None else "numbers"
+    return Problem(
+        data,
+        likelihood,
+        family=Family(**_frozen(spec.family.model_dump())),
+        prior=Prior(flat=prior.pop("kind") == "flat", **prior),
+        noise=Noise(
+            "gaussian" if known else noise["kind"],
+            noise["sd"] ** -2 if noise.get("sd") else noise.get("precision"),
+            noise.get("extra", True),
+        ),
+        method=Method(name=options.pop("method"), **_frozen(options)),
+        warp=warp,
+        seed=spec.seed,
+        other_scales=tuple(others),
+    )
+
+
+def _data(encoder: Encoder, training: Training) -> Data:
+    return Data(
         x=training.x,
-        target=Observations(training.y),
+        target=training.target,
         classes=len(encoder.classes),
         feature_names=tuple(encoder.feature_names),
         input_features=tuple(column.feature for column in encoder.inputs),
         numeric=tuple(column.plain for column in encoder.inputs),
-    )
-    return Problem(
-        data,
-        likelihood="classes" if encoder.classes else "numbers",
-        warp=Warp(encoder.outcome.centre, encoder.outcome.scale),
-        family=Family(**_frozen(spec.family.model_dump())),
-        prior=Prior(flat=prior.pop("kind") == "flat", **prior),
-        noise=Noise(**spec.noise.model_dump()),
-        method=Method(name=options.pop("method"), **_frozen(options)),
-        seed=spec.seed,
     )
 
 

@@ -4,6 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from app.schemas.outcomes import BoundedOutcome, NumberOutcome
 from app.errors import Fault, InvalidError
 from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
@@ -25,6 +26,7 @@ def check_choices(spec: ModelSpec) -> None:
     family, method = spec.family.kind, spec.inference
     if spec.classes is not None and spec.task == "regression":
         refuse("/classes", "Regression has no classes. Leave out `classes` or `task`.")
+    _check_outcome(spec)
     if family == "hypotheses":
         _check_hypotheses(spec)
     elif method.method == "exact":
@@ -58,7 +60,7 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> No
             "No feature is usable, so without an intercept the model has no weights. "
             "Leave out `intercept`, or send features that vary.",
         )
-    learns_beta = task == "regression" and not _fixes_beta(spec)
+    learns_beta = task == "regression" and not spec.noise.fixed
     if spec.inference.method in ("grid", "importance") and learns_beta:
         refuse("/noise", f"`{spec.inference.method}` needs a fixed β. {_FIX_BETA}.")
     if rows:
@@ -76,8 +78,29 @@ def _fixes_alpha(spec: ModelSpec) -> bool:
     return isinstance(spec.prior, GaussianPrior) and spec.prior.precision is not None
 
 
-def _fixes_beta(spec: ModelSpec) -> bool:
-    return isinstance(spec.noise, GaussianNoise) and spec.noise.precision is not None
+def _check_outcome(spec: ModelSpec) -> None:
+    outcome, noise = spec.outcome, spec.noise
+    if isinstance(noise, GaussianNoise) and noise.sd and noise.precision:
+        refuse("/noise/sd", "`sd` and `precision` say the same. Give one of them.")
+    if isinstance(outcome, BoundedOutcome) and outcome.lower >= outcome.upper:
+        refuse("/outcome/upper", "`upper` must be above `lower`.")
+    numeric = "/censored" if spec.censored else "/noise" if noise.kind == "known" else None
+    if outcome.kind == "ordinal":
+        if spec.task == "regression" or spec.classes is not None or numeric:
+            field = numeric or ("/classes" if spec.classes else "/task")
+            refuse(field, f"An `ordinal` outcome has ordered classes as its `levels`. Leave out `{field[1:]}`.")
+        if not getattr(spec.family, "intercept", True):
+            refuse("/family/intercept", "An `ordinal` outcome needs an intercept. Leave out `intercept`.")
+        if spec.inference.method in ("grid", "importance"):
+            refuse("/inference/method", "An `ordinal` outcome learns its cut points. Use `laplace` or `hmc`.")
+    labels = spec.task == "classification" or spec.classes is not None
+    asked = numeric or ("/outcome" if outcome != NumberOutcome() else None)
+    if asked and (spec.family.kind == "hypotheses" or (labels and outcome.kind != "ordinal")):
+        refuse(asked, f"`{asked[1:]}` is for a number, and this model predicts classes. Leave it out.")
+    if noise.kind == "known" and outcome.kind == "count":
+        refuse("/noise", "A count has no known error. Use the outcome `nonnegative`, or the noise `auto`.")
+    if outcome.transform == "log" and spec.family.kind != "auto" and "student_t" in noise.kind:
+        refuse("/noise", "On the scale of a log, Student-t noise has no mean. Use `gaussian` or `heteroscedastic`.")
 
 
 def _check_hypotheses(spec: ModelSpec) -> None:

@@ -19,6 +19,8 @@ from core.posterior import Member, Posterior
 from core.posterior.one_row import Predictor
 from core.values import Array, Arrays, nested, under
 
+_LOO = "loo_log_density", "loo_rank", "loo_intervals"
+
 
 class Part(NamedTuple):
     weight: float
@@ -43,13 +45,15 @@ class StoredModel:
 
     Models with one `rows_id` were fitted to the same rows and target. For each of those rows,
     `loo_log_density` is ln p(target | the other rows) in the user's units and `loo_rank` is
-    P(Y ≤ target | the other rows), where the method gives them.
+    its randomised rank, where the method gives them. `loo_intervals` says which rows were taken as
+    intervals: see `core.analysis.common_rows`.
     """
 
     parts: tuple[Part, ...]
     rows_id: str
     loo_log_density: Array | None = None
     loo_rank: Array | None = None
+    loo_intervals: Array | None = None
 
     @property
     def target(self) -> str:
@@ -85,6 +89,11 @@ class StoredModel:
             for member, share in zip(part.posterior.members, part.posterior.weights, strict=True)
         ]
 
+    @property
+    def mixes_scales(self) -> bool:
+        """Whether its parts' weights are on different scales of the target."""
+        return len({part.encoder.outcome.transform for part in self.parts}) > 1
+
     def member(self, index: int) -> tuple[Part, Member, float]:
         if index >= len(self.members):
             refuse("/member", f"`member` must be from 0 to {len(self.members) - 1} for this model.")
@@ -104,7 +113,7 @@ class StoredModel:
         arrays = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
         for index, part in enumerate(self.parts):
             arrays |= nested(f"part{index}", part.posterior.to_arrays())
-        loo = {"loo_log_density": self.loo_log_density, "loo_rank": self.loo_rank}
+        loo = {name: getattr(self, name) for name in _LOO}
         return arrays | {name: values for name, values in loo.items() if values is not None}
 
     @classmethod
@@ -119,5 +128,4 @@ class StoredModel:
             )
             for index, part in enumerate(description["parts"])
         )
-        loo = arrays.get("loo_log_density"), arrays.get("loo_rank")
-        return cls(parts, description["rows_id"], *loo)
+        return cls(parts, description["rows_id"], *map(arrays.get, _LOO))

@@ -1,19 +1,22 @@
 """A stored model's weights, named and in the user's units."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from app.modelling.report import warnings
+from app.tables.text import quote
 from app.errors import ConflictError
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
 from core.analysis.draws import Draws
 from core.analysis.draws import draws as draw_weights
-from core.values import Array, ModelError
+from core.values import Array, ModelError, Note
 
 NO_COMMON_WEIGHTS = (
-    "This model averages models of different shapes, so it has no one set of weights. Ask each of "
+    "This model averages models of different shapes or scales, so it has no one set of weights. Ask each of "
     "them instead."
 )
 
@@ -28,7 +31,21 @@ def posterior(
         _check_values(len(names) ** 2, max_values, "/covariance", "Leave out `covariance`")
     with np.errstate(all="ignore"):
         figures = member.summary(part.units, covariance)
-    return {"names": names, **figures, "member_weights": shares, "warnings": []}
+    figures |= {"transform": part.encoder.outcome.transform, "member_weights": shares}
+    return {"names": names, **figures, "warnings": warnings(scale_notes([part]))}
+
+
+def scale_notes(parts: Sequence[Part]) -> list[Note]:
+    """A warning where weights are not in the target's own units."""
+    targets = [part.encoder.outcome for part in parts if part.encoder.outcome.transform != "none"]
+    return [
+        Note(
+            "transformed_scale",
+            f"The weights and the noise are on the `{target.transform}` scale of {quote(target.name)}, "
+            'and not in its own units. For those, set "transform": "none" in `outcome`.',
+        )
+        for target in targets
+    ]
 
 
 def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:
@@ -36,7 +53,7 @@ def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: 
     each = [_draw(part, count, rng, max_values // len(model.parts)) for part in model.parts]
     if len(each) == 1:
         return each[0]
-    if any(drawn.names != each[0].names for drawn in each):
+    if any(drawn.names != each[0].names for drawn in each) or model.mixes_scales:
         raise ConflictError(NO_COMMON_WEIGHTS)
     log_weights = [
         np.log(part.weight) + _log_shares(drawn)
@@ -62,9 +79,10 @@ def _draw(part: Part, count: int, rng: np.random.Generator, max_values: int) -> 
         )
     try:
         with np.errstate(all="ignore"):
-            return draw_weights(part.posterior, part.units, count, rng)
+            drawn = draw_weights(part.posterior, part.units, count, rng)
     except ModelError as error:
         raise ConflictError(str(error)) from error
+    return drawn._replace(notes=(*drawn.notes, *scale_notes([part])))
 
 
 def _log_shares(drawn: Draws) -> Array:

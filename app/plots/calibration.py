@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binom
 
+from core.distributions.distribution import randomised
 from app.modelling.answers import answer
 from app.plots import style
 from app.plots.style import short
@@ -26,8 +27,8 @@ def ranks(subject: Subject) -> tuple[Array, str]:
         return known, _LEFT_OUT.format(len(known))
     subject.require_rows()
     query = subject.shown
-    found = [predicted.ranks(query.targets[rows]) for rows, predicted in query.blocks()]
-    return np.concatenate(found), _seen(subject)
+    found = [predicted.ranks(query.observed.take(rows)) for rows, predicted in query.blocks()]
+    return randomised(np.hstack(found)), _seen(subject)
 
 
 def draw(subject: Subject) -> Figure:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from core.data import Observations
 from app.encoding.training import Training
 from app.modelling.problems import build_problem
 from app.modelling.stored import Part
@@ -71,9 +72,9 @@ def _prior(
     spec = ModelSpec.model_validate({k: v for k, v in subject.spec.items() if k != "dataset_id"})
     if spec.prior.kind == "flat":
         return None, "The prior is flat."
-    nothing = np.empty(0)
-    untrained = Training(np.empty((0, len(part.encoder.inputs))), nothing, (), "", nothing)
-    groups = member.model.prior(build_problem(spec, part.encoder, untrained)).index
+    nothing = np.empty(0, int)
+    untrained = Training(np.empty((0, len(part.encoder.inputs))), Observations(nothing), (), "", nothing)
+    groups = member.model.prior(build_problem(spec, [(part.encoder, untrained)])).index
     precision = member.hyperparameters()[0]
     note = "Each panel has its own scale."
     if spec.prior.precision is None:

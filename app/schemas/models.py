@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from app.schemas.outcomes import Censoring, FittedOutcome, NumberOutcome, Outcome
 from app.schemas.base import WHOLE, Name, Names, Notice, Page, Status, Strict, Task
 from app.schemas.inference import ExactInference, Inference, LaplaceInference
 from app.schemas.predictions import RowSource
@@ -27,6 +28,12 @@ class ModelSpec(Strict):
         min_length=2,
         max_length=10_000,
         description="All the classes, if the rows do not show them all.",
+    )
+    outcome: Outcome = Field(
+        default_factory=NumberOutcome, description="What values the target can take."
+    )
+    censored: Censoring | None = Field(
+        None, description="Target cells such as `<0.5` and `>8064` are bounds without it."
     )
     family: Family = Field(default_factory=AutoFamily, description="By default, `auto`.")
     prior: Prior = Field(default_factory=GaussianPrior, description="By default, α is learned.")
@@ -103,13 +110,16 @@ class Summary(BaseModel):
     features: list[str]
     feature_details: list[Feature]
     rows_used: int
+    outcome: FittedOutcome | None = Field(None, description="Null for classes without an order.")
+    log_features: list[str] = Field([], description="The features that are taken in logs.")
     weight_count: int | None = None
     seconds: float | None = Field(None, description="From the start of the job to its end.")
     cpu_seconds: float | None = Field(None, description="Summed over the workers.")
     log_evidence: float | None = Field(None, description="ln p(y | X), given the fitted α and β.")
     effective_parameters: float | None = None
     prior_precision: dict[str, float | None] = Field({}, description="α, by group.")
-    noise_precision: float | None = Field(None, description="β, in the target's units.")
+    noise_precision: float | None = Field(None, description="β: 1/sd² of the noise, on the scale of `outcome.transform`.")
+    cut_points: list[float] | None = Field(None, description="Between ordered classes.")
     noise_dof: float | None = Field(None, description="The degrees of freedom of Student-t noise.")
     relevance: dict[str, float | None] = Field(
         {}, description="Each feature's share of the mean squared sensitivity."

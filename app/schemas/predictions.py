@@ -34,23 +34,28 @@ class EvaluationRequest(RowSource):
 class PredictionRequest(RowSource):
     level: Probability = Field(0.9, description="The probability between `lower` and `upper`.")
     quantiles: list[Probability] = Field([], max_length=MOST_QUANTILES)
+    thresholds: list[float] = Field(
+        [], max_length=MOST_QUANTILES, description="Values to give `probability_above` for."
+    )
 
 
 class Answer(BaseModel):
     extrapolating: bool = Field(description="Whether the row lies outside the training data.")
-    log_density: float | None = Field(description="ln p(target | x), if the row has the target.")
+    log_density: float | None = Field(description="ln p(target | x), if the row has the target: a probability for a count, a bound or the end of a range, and else a density.")
 
 
 class NumberPrediction(Answer):
     """sd² = noise_sd² + weight_sd². Intervals and quantiles are those of the whole mixture."""
 
     mean: float | None
+    median: float | None
     sd: float | None
-    noise_sd: float | None = Field(description="The scatter that more rows would not remove.")
-    weight_sd: float | None = Field(description="The doubt about the model itself.")
+    noise_sd: float | None = Field(description="The scatter of the measurements.")
+    weight_sd: float | None = Field(description="The model's uncertainty, which shrinks as rows are added.")
     lower: float | None
     upper: float | None
     quantiles: list[float | None]
+    probability_above: list[float | None] = Field(description="P(target > each threshold).")
 
 
 class ClassPrediction(Answer):
@@ -62,6 +67,7 @@ class ClassPrediction(Answer):
 
 
 class Predictions(BaseModel):
+    model_id: str
     predictions: list[NumberPrediction | ClassPrediction]
     warnings: list[Notice]
 

@@ -82,40 +82,70 @@ class FlatPrior(Strict):
     kind: Literal["flat"] = "flat"
 
 
-class AutoNoise(Strict):
+class NoiseKind(Strict):
+    @property
+    def fixed(self) -> bool:
+        """Whether nothing is left to learn of the noise."""
+        return False
+
+
+class AutoNoise(NoiseKind):
     """Choose or blend among the kinds of noise."""
 
     kind: Literal["auto"] = "auto"
 
 
-class GaussianNoise(Strict):
-    """Gaussian noise of one size."""
+class GaussianNoise(NoiseKind):
+    """Gaussian noise of one size. It is learned, unless `sd` or `precision` gives it."""
 
     kind: Literal["gaussian"] = "gaussian"
-    precision: Precision | None = Field(
-        None, description="β, one over the variance in the target's units; null learns it."
+    precision: Precision | None = Field(None, description="β: 1/sd² of the noise.")
+    sd: Annotated[float, Field(ge=1e-50, le=1e50)] | None = Field(
+        None, description="The noise's standard deviation, in the target's units."
     )
 
+    @property
+    def fixed(self) -> bool:
+        return self.precision is not None or self.sd is not None
 
-class StudentNoise(Strict):
+
+class StudentNoise(NoiseKind):
     """Noise with heavy tails, for targets with outliers."""
 
     kind: Literal["student_t"] = "student_t"
 
 
-class HeteroscedasticNoise(Strict):
+class HeteroscedasticNoise(NoiseKind):
     """Gaussian noise whose size depends on the features."""
 
     kind: Literal["heteroscedastic"] = "heteroscedastic"
+
+
+class HeteroscedasticStudentNoise(NoiseKind):
+    """Noise with heavy tails, whose size depends on the features."""
+
+    kind: Literal["heteroscedastic_student_t"] = "heteroscedastic_student_t"
+
+
+class KnownNoise(NoiseKind):
+    """Each row comes with its own error."""
+
+    kind: Literal["known"] = "known"
+    column: Name = Field(description="Each row's standard deviation. It is no feature.")
+    extra: bool = Field(True, description="Whether more scatter is learned on top.")
+
+    @property
+    def fixed(self) -> bool:
+        return not self.extra
 
 
 def _settle_noise(value: Any) -> Any:
     """A given β makes the noise Gaussian."""
     if not isinstance(value, dict) or value.get("kind", "auto") != "auto":
         return value
-    if value.get("precision") is not None:
+    if value.get("precision") is not None or value.get("sd") is not None:
         return {**value, "kind": "gaussian"}
-    return {key: item for key, item in value.items() if key != "precision"} | {"kind": "auto"}
+    return {key: item for key, item in value.items() if key not in ("precision", "sd")} | {"kind": "auto"}
 
 
 Family = Annotated[
@@ -127,7 +157,7 @@ Prior = Annotated[
     GaussianPrior | FlatPrior, Field(discriminator="kind"), tagged("kind", "gaussian")
 ]
 Noise = Annotated[
-    AutoNoise | GaussianNoise | StudentNoise | HeteroscedasticNoise,
+    AutoNoise | GaussianNoise | StudentNoise | HeteroscedasticNoise | HeteroscedasticStudentNoise | KnownNoise,
     Field(discriminator="kind"),
     BeforeValidator(_settle_noise),
 ]

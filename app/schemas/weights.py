@@ -9,6 +9,7 @@ class Posterior(BaseModel):
     """Finite hypotheses have `likelihood` and `probability`; all other models, the rest."""
 
     names: list[str]
+    transform: str | None = Field(None, description="The scale of the target that weights are on.")
     mode: list[float | None] | None = None
     mean: list[float | None] | None = None
     sd: list[float | None] | None = None

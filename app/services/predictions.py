@@ -24,14 +24,15 @@ async def predict(
     source: tables.Upload | PredictionRequest,
     options: PredictionOptions,
 ) -> tuple[Table, answers.Answers]:
-    level, quantiles = (_either(name, source, options) for name in ("level", "quantiles"))
+    names = "level", "quantiles", "thresholds"
+    level, quantiles, thresholds = (_either(name, source, options) for name in names)
 
-    one_row = _is_one_small_row(source) and len(quantiles) <= _QUICK_QUANTILES
+    one_row = _is_one_small_row(source) and len(quantiles) + len(thresholds) <= _QUICK_QUANTILES
 
     def work(asked: tuple[Table, Query] | None = None) -> tuple[Table, answers.Answers]:
         table, query = asked or ask(context, model_id, source, options)
         started = time.thread_time()
-        found = answers.answer(query, level, quantiles)
+        found = answers.answer(query, level, quantiles, thresholds)
         if one_row and not query.incomplete[0] and time.thread_time() - started < _QUICK_SECONDS:
             context.quick_models.add(query.model)
         return table, found

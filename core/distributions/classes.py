@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import entr
 
+from core.data import Observations
 from core.distributions.distribution import Distribution, Weights
 from core.values import Array
 
@@ -31,6 +32,9 @@ class ClassMixture(Distribution):
             np.tensordot(weights, [part.entropy for part in parts], axes=1),
         )
 
+    def take(self, rows: slice | Array) -> Self:
+        return type(self)(self.probabilities[rows], self.entropy[rows])
+
     def fold(self, count: int) -> Self:
         classes = self.probabilities.shape[1]
         return type(self)(
@@ -48,17 +52,20 @@ class ClassMixture(Distribution):
         """The mutual information between label and hypothesis, in nats."""
         return np.asarray(np.maximum(entr(self.probabilities).sum(axis=1) - self.entropy, 0))
 
-    def log_density(self, y: Array) -> Array:
+    def log_likelihood(self, target: Observations) -> Array:
         """A negative class is missing, and one that is ruled out has −inf."""
+        y = target.y
         with np.errstate(divide="ignore"):
             found = np.log(self.probabilities[np.arange(len(y)), y])
         return np.where(y >= 0, found, np.nan)
 
-    def figures(self, levels: Sequence[float]) -> dict[str, Array]:
+    def figures(
+        self, levels: Sequence[float], thresholds: Sequence[float] = ()
+    ) -> dict[str, Array]:
         return {"probabilities": self.probabilities, "disagreement": self.disagreement()}
 
-    def row_scores(self, y: Array) -> dict[str, Array]:
-        p = self.probabilities
+    def row_scores(self, target: Observations) -> dict[str, Array]:
+        p, y = self.probabilities, target.y
         return {
             "log_likelihood": self.log_density(y),
             "right": p.argmax(axis=1) == y,

@@ -2,29 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from core.blocks import row_blocks
-from core.distributions.distribution import Distribution, Weights
-from core.distributions.student import student_cdf, student_log_density
+from core.data import Observations
+from core.distributions.distribution import Weights
+from core.distributions.numbers import Moments, Numbers
+from core.distributions.student import student_cdf, student_log_density, student_log_mass
 from core.values import Array
 
 # From this many components on, distribution functions come from the compiled tables.
 MANY_COMPONENTS = 100
 
 
-class Moments(NamedTuple):
-    mean: Array
-    sd: Array
-    noise_sd: Array
-    weight_sd: Array
-
-
 @dataclass(frozen=True)
-class Mixture(Distribution):
+class Mixture(Numbers):
     """For each row, Σ_k weights_k · StudentT(dof_k; location_k, scale_k).
 
     `weights` and `dof` are (components,), and infinite `dof` is Gaussian. The rest are
@@ -71,38 +66,58 @@ class Mixture(Distribution):
         scale, spread = np.sqrt(self.scale**2 + extra), self.weight_variance + extra
         return replace(self, scale=scale, weight_variance=spread)
 
+    def with_noise(self, sd: Array) -> Self:
+        known = np.square(sd)[:, None]
+        return replace(
+            self, scale=np.sqrt(self.scale**2 + known), noise_variance=self.noise_variance + known
+        )
+
+    def spread(self) -> tuple[Array, Array]:
+        """Each row's centre, and the distance from it of a typical component's values."""
+        centre = self.location @ self.weights
+        return centre, np.exp(
+            np.log(np.hypot(self.scale, self.location - centre[:, None])) @ self.weights
+        )
+
     def finite(self) -> Array:
         return np.asarray(np.isfinite(self.scale).all(axis=1))
 
     def moments(self) -> Moments:
-        mean = self.location @ self.weights
-        noise = self.noise_variance @ self.weights
-        weight = (self.weight_variance + (self.location - mean[:, None]) ** 2) @ self.weights
-        return Moments(mean, np.sqrt(noise + weight), np.sqrt(noise), np.sqrt(weight))
+        return Moments.of(self.location, self.noise_variance, self.weight_variance, self.weights)
 
-    def component_log_densities(self, y: Array) -> Array:
-        squared = ((y[:, None] - self.location) / self.scale) ** 2
-        return np.asarray(student_log_density(squared, self.dof) - np.log(self.scale))
+    def component_log_likelihoods(self, target: Observations) -> Array:
+        """(rows, components)."""
+        squared = ((target.y[:, None] - self.location) / self.scale) ** 2
+        result = student_log_density(squared, self.dof) - np.log(self.scale)
+        if target.lower is not None:
+            rows = ~target.exact
+            lower, upper = (
+                (end[rows, None] - self.location[rows]) / self.scale[rows] for end in target.range
+            )
+            result[rows] = student_log_mass(lower, upper, self.dof)
+        return np.asarray(result)
 
-    def log_density(self, y: Array) -> Array:
-        terms = self.component_log_densities(y)
+    def log_likelihood(self, target: Observations) -> Array:
+        terms = self.component_log_likelihoods(target)
         top = terms.max(axis=1)
         return np.asarray(top + np.log(np.exp(terms - top[:, None]) @ self.weights))
 
     def cdf(self, points: Array) -> Array:
-        """P(y ≤ point), for (rows, n) points."""
         if len(self.weights) >= MANY_COMPONENTS:
             from core.distributions import compiled
 
-            return compiled.cdf(self.weights, self.dof, self.location, self.scale, points)
+            return compiled.cdf(
+                self.weights, self.dof, self.location, self.scale, points.clip(-1e300, 1e300)
+            )
         z = (points[:, :, None] - self.location[:, None]) / self.scale[:, None]
         return np.asarray(student_cdf(z, self.dof) @ self.weights)
 
-    def ranks(self, y: Array) -> Array:
-        return self.cdf(y[:, None])[:, 0]
+    def ranks(self, target: Observations) -> Array:
+        if target.lower is None:
+            return np.tile(self.cdf(target.y[:, None]).T, (2, 1))
+        return self.cdf(np.column_stack(target.range)).T
 
     def quantiles(self, levels: Sequence[float]) -> Array:
-        """(rows, levels), for levels strictly between 0 and 1."""
         wanted = np.asarray(levels, dtype=float)
         if len(self.weights) >= MANY_COMPONENTS:
             from core.distributions import compiled
@@ -155,20 +170,3 @@ class Mixture(Distribution):
             cdf = self.take(rows).cdf(points)
             spread[rows] = 0.5 * width[rows] * step * ((cdf * (1 - cdf)) @ np.cosh(nodes))
         return np.asarray(distance - spread)
-
-    def figures(self, levels: Sequence[float]) -> dict[str, Array]:
-        points = self.quantiles(levels)
-        interval = {"lower": points[:, 0], "upper": points[:, 1], "quantiles": points[:, 2:]}
-        return self.moments()._asdict() | interval
-
-    def row_scores(self, y: Array) -> dict[str, Array]:
-        return {
-            "log_likelihood": self.log_density(y),
-            "error": y - self.moments().mean,
-            "crps": self.crps(y),
-            "rank": self.ranks(y),
-        }
-
-    def acquisition(self, sign: int, label: int) -> Array:
-        mean, _, noise_sd, weight_sd = self.moments()
-        return np.asarray(sign * mean + 2 * weight_sd if sign else weight_sd / noise_sd)

@@ -54,7 +54,10 @@ class Selection(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitted:
-    """`prior_precision` is by group name and `relevance` by feature name. None is undefined."""
+    """`prior_precision` is by group name and `relevance` by feature name. None is undefined.
+
+    `scale` indexes the problem's `scales`.
+    """
 
     posterior: Posterior
     weight_count: int
@@ -67,6 +70,7 @@ class Fitted:
     chosen: Chosen | None = None
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     notes: tuple[Note, ...] = ()
+    scale: int = 0
 
 
 def assemble(

@@ -7,12 +7,13 @@ import numpy as np
 
 from core.kernels.network import Workspace, evaluate
 from core.kernels.state import DIAGONAL, KRONECKER, Chain, Kept, Rules
-from core.likelihoods import numbers
-from core.likelihoods.likelihood import NUMBERS
+from core.likelihoods import numbers, ordinal
+from core.likelihoods.likelihood import INTERVALS, ORDINAL
 from core.simd.compiler import inlined, inner, subroutine
 from core.values import Array
 
 _log_normaliser, _draw_noise = numbers.compiled_draw(evaluate)
+_draw_cuts = ordinal.compiled_draw(evaluate)
 
 
 @inner
@@ -64,7 +65,7 @@ def keep(space: Workspace, rules: Rules, chain: Chain, cost: float, kept: Kept, 
         kept.precisions[count, g] = chain.precision[g]
     for p in range(len(chain.parameters)):
         kept.parameters[count, p] = chain.parameters[p]
-    normaliser = _log_normaliser(space, chain.parameters) if space.likelihood == NUMBERS else 0.0
+    normaliser = _log_normaliser(space, chain.parameters) if space.likelihood <= INTERVALS else 0.0
     kept.log_likelihoods[count] = normaliser - cost
     return count + 1
 
@@ -85,6 +86,8 @@ def draw_hyperparameters(
     for g in range(groups):
         if rules.rate[g]:
             chain.precision[g] = rng.standard_gamma(shapes[g]) / rates[g]
+    if rules.learned and space.likelihood == ORDINAL:
+        return float(_draw_cuts(space, chain.position, chain.parameters, rest, rng))
     if rules.learned:
         return float(_draw_noise(space, chain.position, chain.parameters, squares, rest, rng))
     return rest

@@ -11,8 +11,8 @@ import numpy as np
 
 from core.functions.layered import Layered
 from core.kernels import layers
-from core.likelihoods import classes, numbers
-from core.likelihoods.likelihood import LOGISTIC, NUMBERS
+from core.likelihoods import classes, intervals, numbers, ordinal
+from core.likelihoods.likelihood import INTERVALS, LOGISTIC, NUMBERS, ORDINAL
 from core.model import Model
 from core.problem import Problem
 from core.simd.compiler import inlined, inner, kernel
@@ -26,12 +26,15 @@ INPUT_LIMIT = 1e15
 
 _regression = numbers.compiled_cost()
 _logistic, _softmax = classes.compiled_costs()
+_interval = intervals.compiled_interval()
+_intervals = intervals.compiled_cost(_regression, _interval)
+_ordinal = ordinal.compiled_cost(_interval, len(numbers.DOF_GRID))
 
 
 class Workspace(NamedTuple):
     """A table packed for the kernels, with their scratch space.
 
-    `table` is (blocks, fan-in + 2, stride): the design, the target, and 1 for each real row.
+    `table` is (blocks, lines, stride): the design, then the likelihood's `kernel_rows`.
     `plan` is (layers, 4): fan-in, units, where its weights start and where its outputs start.
     In `scratch`, a line of ones precedes each layer's outputs. `likelihood` is its `kernel` code.
     """
@@ -58,27 +61,31 @@ def _aligned(count: int, dtype: Any) -> Array:
 
 def pack(problem: Problem, model: Model, dtype: Any) -> Workspace:
     """For a model that is `compiled`."""
-    space = _pack(cast(Layered, model.function), problem.x, problem.observed.y, dtype)
     likelihood = model.likelihood
+    space = _pack(
+        cast(Layered, model.function), problem.x, likelihood.kernel_rows(problem.observed), dtype
+    )
     assert likelihood.kernel is not None
     return space._replace(
         likelihood=likelihood.kernel, constants=likelihood.kernel_constants(problem)
     )
 
 
-def _pack(network: Layered, x: Array, y: Array, dtype: Any) -> Workspace:
+def _pack(network: Layered, x: Array, target: Array, dtype: Any) -> Workspace:
     size = np.dtype(dtype).itemsize
     pair, fan_in = 2 * REGISTER_BYTES // size, network.shapes[0][0]
     lines = sum(units + 1 for _, units in network.shapes)
     pairs = min(max(BLOCK_BYTES // (2 * REGISTER_BYTES * lines), 4), 8, -(-max(len(x), 1) // pair))
     stride = pairs * pair
     blocks = -(-len(x) // stride)
-    table = _aligned(blocks * (fan_in + 2) * stride, dtype).reshape(blocks, fan_in + 2, stride)
+    table = _aligned(blocks * (height := fan_in + len(target)) * stride, dtype).reshape(
+        blocks, height, stride
+    )
     for block, start in zip(table, range(0, len(x), stride), strict=True):
         design = network.design(x[start : start + stride])
         used = design.shape[1]
         block[:fan_in, :used] = design.clip(-INPUT_LIMIT, INPUT_LIMIT) if size == 4 else design
-        block[fan_in, :used], block[fan_in + 1, :used] = y[start : start + stride], 1
+        block[fan_in:, :used] = target[:, start : start + stride]
     scratch = _aligned(lines * stride, dtype)
     scratch[:] = 1
     starts = np.cumsum([1, *(units + 1 for units in network.hidden)]) * stride
@@ -133,15 +140,20 @@ def evaluate(
     for i in range(len(position)):
         space.weights[i] = position[i]
         space.gradient[i] = 0
-    blocks, lines, stride = space.table.shape
+    blocks, _, stride = space.table.shape
     squares = rest = 0.0
     for block in range(blocks):
         design, out, rows = _forward(space, pointer(space.weights), block)
-        y, counted = at(design, (lines - 2) * stride), at(design, (lines - 1) * stride)
+        y = at(design, space.plan[0, 0] * stride)
+        counted, real = at(y, stride), min(stride, space.rows - block * stride)
         if space.likelihood == NUMBERS:
             part = _regression(out, y, counted, space, parameters, rows, stride)
             squares += part[0]
             rest += part[1]
+        elif space.likelihood == INTERVALS:
+            rest += _intervals(out, y, counted, space, parameters, rows, stride, real)
+        elif space.likelihood == ORDINAL:
+            rest += _ordinal(out, y, parameters, rows, real)
         elif space.likelihood == LOGISTIC:
             rest += _logistic(out, y, counted, rows)
         else:
@@ -173,6 +185,6 @@ def _outputs(space: Workspace, positions: Array, result: Array) -> None:
 def outputs(network: Layered, positions: Array, x: Array) -> Array:
     """The (points, outputs, rows) outputs for float32 (points, weights) positions."""
     result = np.empty((len(positions), network.outputs, len(x)))
-    space = _pack(network, x, np.zeros(len(x)), np.float32)
+    space = _pack(network, x, np.zeros((0, len(x))), np.float32)
     _outputs(space, np.require(positions, np.float32, ["C", "W"]), result)
     return result

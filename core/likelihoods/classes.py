@@ -81,7 +81,7 @@ class Classification(Likelihood):
             return np.asarray(np.sqrt(p * expit(-outputs))[None])
         return np.asarray(np.sqrt(p)[:, None] * (np.eye(self.outputs)[:, :, None] - p))
 
-    def expected(self, outputs: Array) -> Array:
+    def expected(self, outputs: Array, parameters: Array | None = None) -> Array:
         return np.asarray(np.exp(self.log_probabilities(outputs)))
 
     def mixture(self, outputs: Array, parameters: Array, weights: Array) -> ClassMixture:
@@ -89,7 +89,7 @@ class Classification(Likelihood):
 
     def predictive(self, mean: Array, covariance: Array, residual_dof: float) -> ClassMixture:
         outputs, rows = mean.shape
-        nodes, weights = _nodes(outputs)
+        nodes, weights = normal_nodes(outputs)
         if self.shift_invariant:  # so no node is spent on a shift
             centring = np.eye(outputs) - 1 / outputs
             covariance = centring @ covariance @ centring
@@ -113,7 +113,7 @@ class Classification(Likelihood):
 
 
 @cache
-def _nodes(dimensions: int) -> tuple[Array, Array]:
+def normal_nodes(dimensions: int) -> tuple[Array, Array]:
     """Fixed (nodes, dimensions) points and weights that integrate over a standard normal."""
     if dimensions == 1:
         nodes = np.linspace(-6, 6, 97)

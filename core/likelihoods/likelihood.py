@@ -1,5 +1,6 @@
 """What inference asks of a likelihood. Outputs are (..., outputs, rows), on the latent scale."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Self
@@ -13,7 +14,7 @@ from core.problem import Problem
 from core.values import Array
 
 # The compiled twins, as `core.kernels.network.evaluate` tells them apart.
-NUMBERS, LOGISTIC, SOFTMAX = range(3)
+NUMBERS, INTERVALS, LOGISTIC, SOFTMAX, ORDINAL = range(5)
 
 
 class Likelihood(Part):
@@ -54,13 +55,14 @@ class Likelihood(Part):
         """For (points, outputs, rows) outputs. Each point has its `parameters` and a weight."""
 
     @abstractmethod
-    def expected(self, outputs: Array) -> Array:
+    def expected(self, outputs: Array, parameters: Array | None = None) -> Array:
         """The target's mean as (..., 1, rows), or the (..., classes, rows) probabilities."""
 
     def pointwise(
         self, outputs: Array, parameters: Array, observed: Observations
     ) -> tuple[Array, Array | None]:
-        """ln p(y) and, if it has one, P(Y ≤ y), as (rows, points), for the points of `mixture`."""
+        """For the points of `mixture`: (rows, points) log-likelihoods and any (2, rows, points)
+        ranks."""
         return -self.cost(outputs, observed).T, None
 
     def stacked(
@@ -114,6 +116,16 @@ class Likelihood(Part):
     def learned(self) -> bool:
         """Whether `update` and `draw` change it."""
         return False
+
+    @property
+    def coupled(self) -> list[int]:
+        """The learned `parameters` whose uncertainty adds to that of the weights."""
+        return []
+
+    def informative_rows(self, observed: Observations) -> float:
+        """How many measured rows these are worth for learning the noise level; ∞ if there is
+        none."""
+        return math.inf
 
     @property
     def parameters(self) -> Array:
@@ -179,5 +191,23 @@ class Likelihood(Part):
         """None leaves it to the NumPy sampler."""
         return None
 
+    def kernel_rows(self, observed: Observations) -> Array:
+        """The (lines, rows) that it reads: the target, 1 for each row that is `counted`, and
+        more."""
+        return np.array([observed.y, np.ones(len(observed))])
+
     def kernel_constants(self, problem: Problem) -> Array:
         return np.zeros(0)
+
+
+def left_out(
+    likelihood: Likelihood, problem: Problem, outputs: Array, variance: Array
+) -> tuple[Array, Array]:
+    """The mean and variance of output 0 in each row, were that row left out of the fit.
+
+    Maximum likelihood, which is `map` under a flat prior, takes the fit as it is.
+    """
+    variance = variance * (not (problem.prior.flat and problem.method.name == "map"))
+    information = likelihood.fisher_root(outputs, problem.observed)[0, 0] ** 2
+    variance = variance / np.maximum(1 - information * variance, 1e-3)
+    return outputs[0] + variance * likelihood.gradient(outputs, problem.observed)[0], variance

@@ -45,8 +45,8 @@ LEAST_NOISE_SHARE = 1e-3
 class Regression(Likelihood):
     """Noise about output 0, with the precision β and ν = `dof` degrees of freedom.
 
-    If `varying`, output 1 is s(x) and a row's variance is exp(s)/β + `floor`. `ceiling` bounds the
-    variance that a draw predicts. A `fixed` β is not learned.
+    If `varying`, output 1 is s(x) and a row's variance is exp(s)/β + `floor`. `ceiling` bounds
+    the variance that it predicts. A `fixed` β is not learned.
     """
 
     kind = "numbers"
@@ -62,7 +62,12 @@ class Regression(Likelihood):
     def build(cls, problem: Problem) -> Self:
         given, kind = problem.noise.precision, problem.noise.kind
         precision = given * problem.warp.scale**2 if given else 1 / problem.target_variance
-        return cls(precision, fixed=bool(given)).with_noise("" if kind == "auto" else kind)
+        y = problem.observed.y
+        # Beyond the rows a log variance grows without bound, and a few draws' would set the mean.
+        ceiling = max(float(np.ptp(y)) ** 2, 1 / precision) if len(y) else math.inf
+        return cls(precision, ceiling=ceiling, fixed=bool(given)).with_noise(
+            "" if kind == "auto" else kind
+        )
 
     @property
     def outputs(self) -> int:
@@ -93,7 +98,7 @@ class Regression(Likelihood):
 
     def noises(self, problem: Problem) -> tuple[str, ...]:
         free = problem.noise.kind == "auto" and not self.fixed and not problem.prior.flat
-        if free and problem.rows >= NOISE_ROWS:
+        if free and not problem.warp.needs_light_tails and problem.rows >= NOISE_ROWS:
             return "gaussian", "student_t", "heteroscedastic_student_t"
         return ("gaussian" if self.fixed else self.noise,)
 
@@ -108,15 +113,19 @@ class Regression(Likelihood):
         """The Fisher information on the mean, as a share of that under Gaussian noise."""
         return 1 - 2 / (self.dof + 3)
 
-    def row_precision(self, outputs: Array) -> Array:
+    def _added(self, observed: Observations | None) -> Array | float:
+        """The part of each row's variance that β and s(x) do not set."""
+        return self.floor
+
+    def row_precision(self, outputs: Array, observed: Observations | None = None) -> Array:
         if not self.varying:
             return np.full_like(outputs[..., 0, :], self.precision)
         limited = np.clip(outputs[..., 1, :], -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
-        return np.asarray(1 / (np.exp(limited) / self.precision + self.floor))
+        return np.asarray(1 / (np.exp(limited) / self.precision + self._added(observed)))
 
     def _terms(self, outputs: Array, observed: Observations) -> tuple[Array, ...]:
         """Each row's residual, precision, scaled squared residual, and weight as an inlier."""
-        residual, precision = observed.y - outputs[..., 0, :], self.row_precision(outputs)
+        residual, precision = observed.y - outputs[..., 0, :], self.row_precision(outputs, observed)
         extra = 0.0 if observed.fit_variance is None else observed.fit_variance
         squared = precision * (residual * residual + extra)
         if math.isinf(self.dof):
@@ -132,7 +141,9 @@ class Regression(Likelihood):
         mean = -weight * precision * residual
         if not self.varying:
             return np.asarray(mean[None])
-        return np.stack([mean, 0.5 * (1 - weight * squared) * (1 - self.floor * precision)])
+        return np.stack(
+            [mean, 0.5 * (1 - weight * squared) * (1 - self._added(observed) * precision)]
+        )
 
     def hessian(self, outputs: Array, observed: Observations) -> Array:
         residual, precision, squared, weight = self._terms(outputs, observed)
@@ -140,7 +151,7 @@ class Regression(Likelihood):
         mean = precision * (weight - 2 * fall * precision * residual**2)
         if not self.varying:
             return np.asarray(mean[None, None])
-        rest, free = weight - fall * squared, 1 - self.floor * precision
+        rest, free = weight - fall * squared, 1 - self._added(observed) * precision
         cross = precision * residual * rest * free
         noise = 0.5 * free * (squared * rest * free + (1 - weight * squared) * (1 - free))
         return np.array([[mean, cross], [cross, noise]])
@@ -151,26 +162,36 @@ class Regression(Likelihood):
         root = np.zeros((self.outputs, self.outputs, len(observed)))
         root[0, 0] = np.sqrt(precision * weight * self.efficiency)
         if self.varying:
-            root[1, 1] = math.sqrt(0.5 * (1 - 3 / (self.dof + 3))) * (1 - self.floor * precision)
+            root[1, 1] = math.sqrt(0.5 * (1 - 3 / (self.dof + 3))) * (
+                1 - self._added(observed) * precision
+            )
         return root
 
     # Predictions
 
-    def expected(self, outputs: Array) -> Array:
+    def expected(self, outputs: Array, parameters: Array | None = None) -> Array:
         return outputs[..., :1, :]
 
     def predictive(self, mean: Array, covariance: Array, residual_dof: float) -> Mixture:
-        precision, dof = self.parameters[:, None]
+        noise = self._noise()[:, None]
         return _about_gaussians(
-            mean[..., None], covariance[:, None], precision, dof, residual_dof, np.ones(1)
+            mean[..., None], covariance[:, None], noise, residual_dof, np.ones(1)
         )
+
+    def _noise(self) -> Array:
+        """β, ν, the floor and the ceiling that it predicts with."""
+        ceiling = self.ceiling if self.varying else math.inf
+        return np.array([*self._predicting(self.parameters), self.floor, ceiling])
+
+    def _predicting(self, parameters: Array) -> Array:
+        return parameters
 
     def stacked(
         self, each: Sequence[Self], residual_dofs: Array, weights: Array
     ) -> Callable[[Array, Array], Distribution]:
-        precision, dof = np.transpose([own.parameters for own in each])
+        noise = np.transpose([own._noise() for own in each])
         return lambda mean, covariance: _about_gaussians(
-            mean[:, None], covariance[None], precision, dof, residual_dofs, weights
+            mean[:, None], covariance[None], noise, residual_dofs, weights
         )
 
     def mixture(self, outputs: Array, parameters: Array, weights: Array) -> Mixture:
@@ -178,23 +199,28 @@ class Regression(Likelihood):
         variance = np.broadcast_to(1 / precision, location.shape)
         if self.varying:
             limited = np.clip(outputs[:, 1].T, -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
-            variance = np.exp(limited, order="C") * variance + self.floor
-            variance = np.minimum(variance, self.ceiling, out=variance)
+            variance = np.exp(limited, order="C") * variance
+        variance = np.minimum(variance + self.floor, self.ceiling if self.varying else math.inf)
         noise_variance = variance / (1 - 2 / dof)
         return Mixture(weights, dof, location, np.sqrt(variance), noise_variance, 0 * location)
 
     def pointwise(
         self, outputs: Array, parameters: Array, observed: Observations
     ) -> tuple[Array, Array]:
-        each, y = self.mixture(outputs, parameters, np.ones(len(outputs))), observed.y
-        ranks = student_cdf((y[:, None] - each.location) / each.scale, each.dof)
-        return each.component_log_densities(y), ranks
+        each = self.mixture(outputs, parameters, np.ones(len(outputs)))
+        each = each if observed.known_sd is None else each.with_noise(observed.known_sd)
+        ends = np.array([observed.y] if observed.lower is None else observed.range)
+        ranks = student_cdf((ends[..., None] - each.location) / each.scale, each.dof)
+        return each.component_log_likelihoods(observed), ranks[[0, -1]]
 
     # Learning β and ν
 
     @property
     def learned(self) -> bool:
         return not self.fixed
+
+    def informative_rows(self, observed: Observations) -> float:
+        return len(observed)
 
     @property
     def parameters(self) -> Array:
@@ -230,22 +256,18 @@ class Regression(Likelihood):
         return noise, variance
 
     def for_sampling(self, problem: Problem, flexible: bool) -> Self:
-        """Put a floor and a ceiling on a flexible function's input-dependent noise.
+        """Put a floor on a flexible function's input-dependent noise, or it collapses on ties.
 
-        Without the floor it collapses on tied targets. A target that comes in steps finer than its
-        noise was rounded, and has the rounding's variance at least. Between and beyond the rows, a
-        few draws' log variance strays so high that they alone would set the mean variance.
+        A target that comes in steps finer than its noise has the rounding's variance at least.
         """
         noise, y = self, problem.observed.y
         if self.varying and flexible:
-            gaps = np.diff(np.unique(y))
+            gaps = np.diff(np.unique(y[problem.observed.exact]))
             rounding = float(np.median(gaps)) ** 2 / 12 if len(gaps) else 0.0
             floor = max(
                 LEAST_NOISE_SHARE / self.precision, rounding * (rounding * self.precision < 1)
             )
-            noise = replace(
-                self, floor=floor, ceiling=max(float(np.ptp(y)) ** 2, 1 / self.precision)
-            )
+            noise = replace(self, floor=floor)
         # An exact fit's β is past what the chain's prior allows.
         most = (
             math.inf if self.fixed else min(1e-2 / _least_variance(problem, self.quadratic), 1e12)
@@ -254,10 +276,14 @@ class Regression(Likelihood):
 
     def draw(self, problem: Problem, outputs: Array, rng: np.random.Generator) -> Self:
         """Gibbs for a Gaussian's β; else Metropolis on ln β, then on ν and ln β together."""
-        observed, rate = problem.observed, PRIOR_RATE * problem.target_variance
-        if math.isinf(self.dof) and not self.floor:
+        observed, rate, shape = (
+            problem.observed,
+            PRIOR_RATE * problem.target_variance,
+            self._prior_shape(problem),
+        )
+        if self._conjugate:
             rate += 0.5 * self._terms(outputs, observed)[2].sum() / self.precision
-            return replace(self, precision=rng.gamma(PRIOR_SHAPE + problem.rows / 2) / rate)
+            return replace(self, precision=rng.gamma(shape + problem.rows / 2) / rate)
         noise = self
         for jumps in range(1 + math.isfinite(self.dof)):
             place = int(DOF_GRID.searchsorted(noise.dof)) + rng.choice([-1, 1])
@@ -268,34 +294,44 @@ class Regression(Likelihood):
             shift += (4 - 3 * jumps) * rng.standard_normal() / math.sqrt(problem.rows + 1)
             trial = replace(noise, precision=noise.precision * math.exp(shift), dof=dof)
             gain = (noise.cost(outputs, observed) - trial.cost(outputs, observed)).sum()
-            gain += PRIOR_SHAPE * shift - rate * (trial.precision - noise.precision)
+            gain += shape * shift - rate * (trial.precision - noise.precision)
             noise = trial if -rng.standard_exponential() < gain else noise
         return noise
+
+    def _prior_shape(self, problem: Problem) -> float:
+        return PRIOR_SHAPE
+
+    @property
+    def _conjugate(self) -> bool:
+        return math.isinf(self.dof) and not self.floor
 
     @property
     def kernel(self) -> int:
         return NUMBERS
 
     def kernel_constants(self, problem: Problem) -> Array:
-        return np.array([self.floor, PRIOR_RATE * problem.target_variance])
+        """The floor, the rate and shape of β's prior, whether it is conjugate, the rows counted."""
+        prior = PRIOR_RATE * problem.target_variance, self._prior_shape(problem)
+        counted = self.kernel_rows(problem.observed)[1].sum()
+        return np.array([self.floor, *prior, self._conjugate, counted])
 
 
 def _about_gaussians(
     mean: Array,
     covariance: Array,
-    precision: Array,
-    dof: Array,
+    noise: Array,
     residual_dof: Array | float,
     weights: Array,
 ) -> Mixture:
     """For an (outputs, rows, components) mean and a (rows, components, outputs, outputs)
     covariance."""
-    weight_variance = covariance[..., 0, 0]
+    (precision, dof, floor, ceiling), weight_variance = noise, covariance[..., 0, 0]
     variance = np.broadcast_to(1 / precision, weight_variance.shape)
     if len(mean) > 1:
         spread = np.minimum(covariance[..., 1, 1], LOG_VARIANCE_SPREAD)
         level = mean[1].clip(-LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
         variance = variance * np.exp(level + spread / 2)
+    variance = np.minimum(variance + floor, ceiling)
     with np.errstate(divide="ignore"):
         joint_dof = 1 / (1 / dof + 1 / residual_dof)
     # A Gaussian is as wide, at 90%, as a Student-t with this share of its variance as scale².
@@ -385,16 +421,16 @@ def compiled_draw(evaluate: Any) -> tuple[Any, Any]:
             constant = (
                 math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2) - 0.5 * math.log(dof * math.pi)
             )
-        return float(space.rows * (constant + 0.5 * math.log(precision)))
+        return float(space.constants[4] * (constant + 0.5 * math.log(precision)))
 
     @subroutine
     def draw(
         space: Any, position: Array, parameters: Array, squares: float, rest: float, rng: Any
     ) -> float:
         """Change the parameters in place, and return the cost's new `rest`."""
-        floor, rate = space.constants[0], space.constants[1]
-        if parameters[1] == math.inf and not floor:
-            parameters[0] = rng.standard_gamma(PRIOR_SHAPE + 0.5 * space.rows) / (rate + squares)
+        rate, shape, conjugate = space.constants[1], space.constants[2], space.constants[3]
+        if conjugate:
+            parameters[0] = rng.standard_gamma(shape + 0.5 * space.rows) / (rate + squares)
             return rest
         trial = parameters.copy()
         for jumps in (0, 1):
@@ -408,7 +444,7 @@ def compiled_draw(evaluate: Any) -> tuple[Any, Any]:
             trial[0] = old * math.exp(shift)
             _, new_rest = evaluate(space, position, trial, jumps < 0)
             gain = log_normaliser(space, trial) - log_normaliser(space, parameters)
-            gain += rest - new_rest + PRIOR_SHAPE * shift - rate * (trial[0] - old)
+            gain += rest - new_rest + shape * shift - rate * (trial[0] - old)
             if -rng.standard_exponential() < gain:
                 parameters[0], parameters[1], rest = trial[0], trial[1], new_rest
         return rest

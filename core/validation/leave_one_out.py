@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from core.blocks import row_blocks
+from core.distributions.distribution import randomised
 from core.posterior import Points
 from core.problem import Problem
 from core.values import Array, Note
@@ -17,7 +18,8 @@ MOST_EXACT = 20_000_000
 
 
 class LeaveOneOut(NamedTuple):
-    """For each training row, predicted from the others: ln p(y), and for numbers P(Y ≤ y)."""
+    """For each training row, predicted from the others: ln p(y), and for numbers its randomised
+    rank."""
 
     log_density: Array
     rank: Array | None = None
@@ -46,7 +48,7 @@ def of_points(problem: Problem, points: Points) -> LeaveOneOut:
     """Weigh each point by its share over its likelihood of the row left out."""
     exact = points.exact and len(points.flat) * problem.rows <= MOST_EXACT
     points = points if exact else points.thinned(MOST_DRAWS)
-    log_density, rank = np.full((2, problem.rows), np.nan)
+    log_density, rank = np.empty(problem.rows), np.full((2, problem.rows), np.nan)
     log_shares = np.log(np.maximum(points.shares, 1e-300))
     for rows in row_blocks(problem.rows, points.row_values, 1 << 17):
         each, ranks = points.model.likelihood.pointwise(
@@ -57,8 +59,10 @@ def of_points(problem: Problem, points: Points) -> LeaveOneOut:
         )
         log_density[rows] = logsumexp(weights + each, axis=1)
         if ranks is not None:
-            rank[rows] = (np.exp(weights) * ranks).sum(axis=1)
-    return LeaveOneOut(log_density + problem.log_jacobian, None if np.isnan(rank).all() else rank)
+            rank[:, rows] = (np.exp(weights) * ranks).sum(axis=-1)
+    return LeaveOneOut(
+        log_density + problem.log_jacobian, None if np.isnan(rank).all() else randomised(rank)
+    )
 
 
 def duplicate_notes(problem: Problem) -> tuple[Note, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from core.data import Observations
 from core.distributions import Distribution
 from core.values import Array, Arrays
 
@@ -18,10 +19,23 @@ def coverage(ranks: Array, level: float) -> float:
 
 
 def _of_numbers(rows: Arrays) -> dict[str, Any]:
+    """A row with a range of ranks, such as a count, is covered by the share of it that is
+    inside."""
+    below, above, measured = rows["below"], rows["above"], ~np.isnan(rows["crps"])
+
+    def covered(level: float) -> float:
+        inside = np.minimum(above, (1 + level) / 2) - np.maximum(below, (1 - level) / 2)
+        width = above - below
+        return float(
+            np.where(
+                width > 1e-12, (inside / np.maximum(width, 1e-12)).clip(0, 1), inside >= 0
+            ).mean()
+        )
+
     return {
-        "rmse": float(np.sqrt(np.mean(rows["error"] ** 2))),
-        "crps": float(rows["crps"].mean()),
-        "coverage": {str(level): coverage(rows["rank"], level) for level in COVERAGE_LEVELS},
+        "rmse": float(np.sqrt(np.mean(rows["error"][measured] ** 2))) if measured.any() else None,
+        "crps": float(rows["crps"][measured].mean()) if measured.any() else None,
+        "coverage": {str(level): covered(level) for level in COVERAGE_LEVELS},
     }
 
 
@@ -43,7 +57,7 @@ _BY_TASK: dict[str, Callable[[Arrays], dict[str, Any]]] = {
 }
 
 
-def score(task: str, blocks: Iterable[tuple[Distribution, Array]]) -> dict[str, Any]:
+def score(task: str, blocks: Iterable[tuple[Distribution, Observations]]) -> dict[str, Any]:
     """Means over at least one block of predictions and targets."""
     each = [predicted.row_scores(y) for predicted, y in blocks]
     rows = {name: np.concatenate([block[name] for block in each]) for name in each[0]}

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from core.blocks import row_blocks
+from core.distributions.distribution import randomised
 from core.inference.energy import Energy
 from core.inference.laplace.curvature import covariance_at
 from core.inference.laplace.search import Search
-from core.linalg.covariance import finite
+from core.linalg.covariance import Covariance, Dense, finite, invert_lower
 from core.posterior import Gaussian
 from core.problem import Problem
 from core.values import Array, Arrays, InputsError, Note
@@ -36,8 +37,8 @@ class Mode:
 
     def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
         gaussian, notes = approximate(problem, self.search)
-        assert gaussian.covariance
-        return replace(gaussian, covariance=gaussian.covariance.scaled(self.narrowing)), notes
+        covariance = _with_parameters_unknown(problem, self.search, gaussian)
+        return replace(gaussian, covariance=covariance.scaled(self.narrowing)), notes
 
     def to_arrays(self) -> Arrays:
         figures = np.array([self.log_evidence, self.determined, self.narrowing])
@@ -56,7 +57,11 @@ def approximate(problem: Problem, search: Search) -> tuple[Gaussian, tuple[Note,
     covariance, notes = covariance_at(problem, search.energy(problem, prior), search.weights)
     determined = prior.determined(search.precision, covariance.diagonal())
     spent = float(determined[prior.roles != "noise"].sum())
-    dof = max(problem.rows - spent, 1.0) if model.likelihood.learned else math.inf
+    dof = (
+        max(model.likelihood.informative_rows(problem.observed) - spent, 1.0)
+        if model.likelihood.learned
+        else math.inf
+    )
     linearised = bool(problem.rows) or model.function.linear
     return Gaussian(model, search.weights, covariance, search.precision, dof, linearised), notes
 
@@ -86,6 +91,38 @@ def assess(problem: Problem, search: Search) -> Mode:
     return Mode(search, log_evidence, determined, factors[best], loo[best])
 
 
+def _with_parameters_unknown(problem: Problem, search: Search, gaussian: Gaussian) -> Covariance:
+    """The weights' covariance with the likelihood's `coupled` parameters integrated out.
+
+    With censored rows, a larger noise goes with other weights, and so do other cut points. The
+    curvature A loses B·K⁻¹·Bᵀ, where B and K are those in the parameters' logs.
+    """
+    model, covariance = search.model, gaussian.covariance
+    assert covariance
+    coupled, step = model.likelihood.coupled, 1e-3
+    if not (coupled and model.function.identified and covariance.kind == Dense.kind):
+        return covariance
+    energy, moves = search.energy(problem, model.prior(problem)), step * np.eye(len(coupled))
+
+    def at(logs: Array) -> tuple[float, Array]:
+        parameters = model.likelihood.parameters
+        parameters[coupled] *= np.exp(logs)
+        return replace(energy, model=model.with_parameters(parameters)).gradient(search.weights)
+
+    cross = np.array([at(move)[1] - at(-move)[1] for move in moves]).T / (2 * step)
+    own = np.array(
+        [[at(a + b)[0] - at(a - b)[0] - at(b - a)[0] + at(-a - b)[0] for a in moves] for b in moves]
+    )
+    white = np.column_stack([covariance.whiten(column) for column in cross.T])
+    # The share of the curvature that is lost is held below three quarters, where the mode is no
+    # joint one.
+    lost, axes = np.linalg.eigh(np.linalg.pinv(own / (2 * step) ** 2, hermitian=True))
+    directions, shares, _ = np.linalg.svd(white @ axes * np.sqrt(lost.clip(0)), full_matrices=False)
+    factor = invert_lower(cast(Dense, covariance).root)
+    removed = factor @ directions * np.sqrt(np.minimum(shares**2, 0.75))
+    return Dense.inverting(factor @ factor.T - removed @ removed.T, np.zeros(len(factor)))[0]
+
+
 def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
     function = gaussian.model.function
     assert gaussian.covariance
@@ -101,25 +138,37 @@ def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
         )
 
 
-def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:
-    """Take each row's quadratic share out of the Gaussian: exact for least squares.
+def _left_out(energy: Energy, gaussian: Gaussian, rows: slice) -> tuple[Array, Array]:
+    """The outputs' mean and covariance with each row's quadratic share taken out of the Gaussian.
 
     With outputs N(f, V), the row's gradient g and curvature C, the other rows give
-    V′ = (I − VC)⁻¹V and f′ = f + V′g. Vehtari et al. 2016. The result is (factors on V′, 2, rows).
+    V′ = (I − VC)⁻¹V and f′ = f + V′g (Vehtari et al. 2016). That is exact for least squares.
     """
+    likelihood, observed = energy.model.likelihood, energy.observed.take(rows)
+    mean, spread = gaussian.outputs(energy.x[rows])
+    root = likelihood.fisher_root(mean, observed).transpose(2, 0, 1)
+    # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
+    half = root @ spread
+    leverage, axes = np.linalg.eigh(finite(half @ root.mT))
+    half = (axes.mT @ half) / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
+    spread = spread + half.mT @ half
+    return mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed)), spread
+
+
+def left_out_outputs(problem: Problem, search: Search) -> tuple[Gaussian, Array, Array]:
+    gaussian, _ = approximate(problem, search)
+    return gaussian, *_left_out(search.energy(problem, search.model.prior(problem)), gaussian, slice(None))
+
+
+def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:
+    """(factors on the covariance, 2, rows): each row's log-likelihood and rank."""
     likelihood = energy.model.likelihood
-    result = np.full((len(factors), 2, len(energy.x)), np.nan)
+    result = np.full((len(factors), 3, len(energy.x)), np.nan)
     for rows in row_blocks(len(energy.x), 8 * likelihood.outputs**2):
-        observed, (mean, spread) = energy.observed.take(rows), gaussian.outputs(energy.x[rows])
-        root = likelihood.fisher_root(mean, observed).transpose(2, 0, 1)
-        # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
-        half = root @ spread
-        leverage, axes = np.linalg.eigh(finite(half @ root.mT))
-        half = (axes.mT @ half) / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
-        spread = spread + half.mT @ half
-        mean = mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed))
-        for factor, (log_density, rank) in zip(factors, result, strict=True):
+        observed, (mean, spread) = energy.observed.take(rows), _left_out(energy, gaussian, rows)
+        for factor, figures in zip(factors, result, strict=True):
             left = likelihood.predictive(mean, factor * spread, gaussian.residual_dof)
-            log_density[rows] = np.maximum(left.log_density(observed.y), -1e6)
-            rank[rows] = left.ranks(observed.y)
-    return result
+            left = left if observed.known_sd is None else left.with_noise(observed.known_sd)
+            figures[0, rows] = np.maximum(left.log_likelihood(observed), -1e6)
+            figures[1:, rows] = left.ranks(observed)
+    return np.array([[figures[0], randomised(figures[1:])] for figures in result])

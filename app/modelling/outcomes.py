@@ -1,0 +1,99 @@
+"""A request's `outcome`: what the target is taken to be, and what the user is told of that."""
+
+from typing import Any
+
+import numpy as np
+
+from app.encoding.observations import first_of
+from app.encoding.training import Training
+from app.modelling.rules import refuse
+from app.schemas.models import ModelSpec
+from app.tables.text import label, place, quote
+from core.auto.scales import candidate_warps
+from core.distributions.outcomes import Outcome
+from core.distributions.warps import Warp
+from core.posterior import Posterior
+from core.preprocessing.scaling import is_constant
+from core.problem import Problem
+from core.values import Note
+
+WORDS = {"positive": "a positive number", "nonnegative": "0 or more", "count": "a whole number from 0"}
+MOST_CODES = 10
+CHECKED_ROWS = 200
+
+
+def in_words(outcome: Outcome) -> str:
+    return WORDS.get(outcome.kind) or f"between {label(outcome.lower)} and {label(outcome.upper)}"
+
+
+def warps_of(spec: ModelSpec, training: Training) -> list[Warp]:
+    """The transforms to choose among, the plainest first. Refuses a row that is ruled out."""
+    asked, target = spec.outcome.model_dump(), training.target
+    kind, transform = asked["kind"], asked["transform"]
+    # A given β, a known error, or an α that speaks of raw numbers, is in the target's own units.
+    raw = spec.noise.fixed or spec.noise.kind == "known" or not spec.standardize
+    flexible = spec.family.kind == "auto" and not raw
+    if kind == "bounded":
+        outcome = Outcome(kind, float(asked["lower"]), float(asked["upper"]))
+    elif kind == "auto" and flexible and (transform != "log" or (target.y >= 0).all()):
+        outcome = Outcome.infer(target)
+    else:
+        outcome = Outcome.of("real" if kind == "auto" else kind, target.y)
+    if outcome.kind == "real" and transform == "log":
+        outcome = Outcome.of("positive", target.y)
+    if not outcome.inferred and (outside := outcome.outside(target)).any():
+        refuse(
+            "/outcome",
+            f"The target {quote(spec.target)} is to be {in_words(outcome)}, but it has "
+            f"{first_of(outside, target.y, lambda row: place(training.rows[row]))}. Correct the "
+            "rows, or change `outcome`.",
+        )
+    # An exponential gives Student-t noise no mean.
+    plain = raw or (not flexible and "student_t" in spec.noise.kind)
+    outcome = outcome.with_rounding(target) if flexible and kind != "real" else outcome
+    return candidate_warps(outcome, target, "none" if plain and transform == "auto" else transform, flexible)
+
+
+def described(problem: Problem) -> dict[str, Any] | None:
+    if problem.data.classes:
+        return {"kind": "ordinal", "transform": "none"} if problem.likelihood == "ordinal" else None
+    outcome = problem.warp.outcome
+    ends = {"lower": outcome.lower, "upper": outcome.upper} if outcome.kind == "bounded" else {}
+    return {"kind": outcome.kind, "transform": problem.warp.kind, "step": outcome.step or None, **ends}
+
+
+def notes(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]:
+    if problem.data.classes or spec.outcome.kind != "auto" or not problem.rows:
+        return []
+    found = [] if problem.warp.outcome.inferred else _impossible_values(spec, problem, posterior)
+    return found + _possible_classes(spec, problem) * (spec.task is None)
+
+
+def _possible_classes(spec: ModelSpec, problem: Problem) -> list[Note]:
+    y = problem.data.target.y
+    codes = np.unique(y)
+    # More than a handful of whole numbers from 0 are likelier to be counts.
+    most = MOST_CODES // 2 if codes[0] == 0 else MOST_CODES
+    if (y % 1).any() or not 2 <= len(codes) <= min(most, len(y) / 3):
+        return []
+    message = (
+        f"The target {quote(spec.target)} has only {len(codes)} whole values, and was fitted as a "
+        'number. If they are codes for classes, set "task": "classification"; if they are grades, '
+        'set "outcome": {"kind": "ordinal"}.'
+    )
+    return [Note("possible_classes", message)]
+
+
+def _impossible_values(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]:
+    apparent = Outcome.infer(problem.data.target)
+    if apparent.kind == "real" or problem.warp.outcome.kind != "real" or is_constant(problem.data.target.y):
+        return []
+    x = problem.x[:: 1 + problem.rows // CHECKED_ROWS]
+    with np.errstate(all="ignore"):
+        figures = posterior.thinned(CHECKED_ROWS).predict(x).figures([0.05, 0.95])
+    share = np.mean((figures["lower"] < apparent.lower) | (figures["upper"] > apparent.upper))
+    message = (
+        f"In every row {quote(spec.target)} is {in_words(apparent)}, but {share:.0%} of the rows' "
+        f"90% intervals leave that range. If it cannot, set `outcome` to `{apparent.kind}`."
+    )
+    return [Note("impossible_values", message)] * bool(share >= 0.01)
