@@ -39,7 +39,8 @@ class PredictionOptions(FileOptions):
 class Column(BaseModel):
     name: str
     kind: Literal["number", "category", "date", "text"]
-    missing: int = Field(description="The number of cells without a value.")
+    missing: int = Field(description="The number of cells without a value or a bound.")
+    censored: int = Field(0, description="The number of cells that are bounds, such as `<5`.")
 
 
 class Dataset(BaseModel):

@@ -26,7 +26,10 @@ async def create(
 def keep(context: Context, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
     description = {
         "row_count": table.row_count,
-        "columns": [{"name": c.name, "kind": c.kind, "missing": c.missing} for c in table.columns],
+        "columns": [
+            {"name": c.name, "kind": c.kind, "missing": c.missing, "censored": c.censored}
+            for c in table.columns
+        ],
         "preview": table.preview(_PREVIEW_ROWS),
         "warnings": warnings(table.warnings),
     }

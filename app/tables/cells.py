@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.errors import Fault
+from app.tables.columns.bounds import is_bound
 from app.tables.columns.dates import is_date, parse_hours
 from app.tables.columns.numbers import is_number
 from app.tables.options import ReadOptions
@@ -57,8 +58,8 @@ def is_missing(text: str) -> bool:
 
 
 def is_value(cell: Cell) -> bool:
-    """Whether a cell is a number, a date or a time, as a column's name seldom is."""
+    """Whether a cell is a number, a bound, a date or a time, as a column's name seldom is."""
     if not isinstance(cell, str):
         return cell is not None and not isinstance(cell, bool)
     text = label(cell)
-    return is_number(text) or is_date(text) or parse_hours(text) is not None
+    return is_number(text) or is_bound(text) or is_date(text) or parse_hours(text) is not None

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
+from app.tables.columns.bounds import bound_notes
 from app.tables.columns.data_warnings import ends_in_totals, lone_column_notes, sentinel_notes
 from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
 from app.tables.formats.delimited import delimited_rows
@@ -106,7 +107,7 @@ def _typed_table(
     names = _unique_names([column.name for column in raw], reading)
     if expected is None:
         columns = [read_column(n, c.load(), reading) for n, c in zip(names, raw, strict=True)]
-        reading.notes += sentinel_notes(columns)
+        reading.notes += bound_notes(columns) + sentinel_notes(columns)
     else:
         found = match_names([column.name for column in expected], names)
         wanted = dict(zip(found, expected, strict=True))

@@ -52,6 +52,10 @@ class Column:
     """`values` is float64 with NaN where a cell is missing.
 
     Dates are seconds since 1970 in UTC. Categories and text are indices into `levels`.
+
+    A cell such as `<20` is NaN in `values` too. `bounds` (2, rows) holds what each such cell is
+    known to be above, then what it is known to be below, and NaN elsewhere. `strict` (rows,) is
+    true for < and >, and false for ≤, ≥ and every other cell. Both are None without such cells.
     """
 
     name: str
@@ -59,16 +63,35 @@ class Column:
     values: Array
     levels: tuple[str, ...] = ()
     style: Style = Style()  # noqa: RUF009 (a named tuple is immutable)
+    bounds: Array | None = None
+    strict: Array | None = None
+
+    @property
+    def is_censored(self) -> Array:
+        """(rows,): whether each cell is a bound."""
+        if self.bounds is None:
+            return np.zeros(len(self.values), dtype=bool)
+        return np.asarray(~np.isnan(self.bounds).all(axis=0))
+
+    @property
+    def censored(self) -> int:
+        return int(self.is_censored.sum())
 
     @property
     def missing(self) -> int:
-        return int(np.isnan(self.values).sum())
+        return int(np.isnan(self.values).sum()) - self.censored
 
     def cells(self, start: int = 0, stop: int | None = None) -> list[Cell]:
-        """Values as JSON has them: numbers, strings, ISO dates and None."""
+        """Values as JSON has them: numbers, strings, ISO dates, bounds as "<5", and None."""
         values: list[float] = self.values[start:stop].tolist()
         if self.kind == "number":
-            return [plain(value) if value == value else None for value in values]
+            cells: list[Cell] = [plain(value) if value == value else None for value in values]
+            if self.bounds is not None and self.strict is not None:
+                bounds, strict = self.bounds[:, start:stop], self.strict[start:stop]
+                for side, row in np.argwhere(~np.isnan(bounds)).tolist():
+                    sign = "><"[side] + ("" if strict[row] else "=")
+                    cells[row] = f"{sign}{plain(float(bounds[side, row]))}"
+            return cells
         if self.kind == "date":
             return [iso_date(value) if value == value else None for value in values]
         return [self.levels[int(value)] if value == value else None for value in values]
@@ -76,8 +99,11 @@ class Column:
     def take(self, rows: Array | slice) -> "Column":
         """These rows, with only the levels that they use."""
         values = self.values[rows]
+        if self.bounds is not None and self.strict is not None and self.is_censored[rows].any():
+            bounds, strict = self.bounds[:, rows], self.strict[rows]
+            return replace(self, values=values, bounds=bounds, strict=strict)
         if not self.levels:
-            return replace(self, values=values)
+            return replace(self, values=values, bounds=None, strict=None)
         known = ~np.isnan(values)
         used, codes = np.unique(values[known], return_inverse=True)
         values = values.copy()
@@ -116,7 +142,8 @@ class Table:
         return Table(columns, len(np.arange(self.row_count)[rows]), self.warnings)
 
     def preview(self, count: int = 5) -> list[dict[str, Cell]]:
-        cells = [column.cells(0, count) for column in self.columns]
+        """The first rows. A number column holds only numbers here, so a bound is None."""
+        cells = [replace(column, bounds=None).cells(0, count) for column in self.columns]
         return [dict(zip(self.names, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def content_id(self) -> str:
@@ -125,6 +152,8 @@ class Table:
         for column in self.columns:
             digest.update(json.dumps([column.name, column.kind == "date", column.levels]).encode())
             digest.update(canonical_bytes(column.values))
+            if column.bounds is not None and column.strict is not None:
+                digest.update(b"bounds" + canonical_bytes(column.bounds) + column.strict.tobytes())
         return digest.hexdigest()
 
     def to_arrays(self) -> Arrays:
@@ -138,6 +167,9 @@ class Table:
         }
         encoded = json.dumps(description, ensure_ascii=False).encode()
         arrays: Arrays = {f"column_{i}": column.values for i, column in enumerate(self.columns)}
+        for index, column in enumerate(self.columns):
+            if column.bounds is not None and column.strict is not None:
+                arrays |= {f"bounds_{index}": column.bounds, f"strict_{index}": column.strict}
         return {"description": np.frombuffer(encoded, dtype=np.uint8), **arrays}
 
     @classmethod
@@ -150,6 +182,8 @@ class Table:
                 arrays[f"column_{index}"],
                 tuple(fields["levels"]),
                 Style.from_json(fields["style"]),
+                arrays.get(f"bounds_{index}"),
+                arrays.get(f"strict_{index}"),
             )
             for index, fields in enumerate(description["columns"])
         )

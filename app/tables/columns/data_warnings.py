@@ -146,7 +146,7 @@ def lone_column_notes(columns: Sequence[Column]) -> list[Note]:
 
 def ends_in_totals(table: Table) -> bool:
     """Whether the last row, though not labelled so, is the sum of those above it."""
-    if table.row_count < 6:
+    if table.row_count < 6 or any(column.is_censored[-1] for column in table.columns):
         return False
     sums = others = 0
     for column in table.columns:

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.errors import Fault
 from app.tables.cells import Reading, is_missing
+from app.tables.columns.bounds import with_bounds, without_listed_bounds
 from app.tables.columns.data_warnings import code_notes, label_notes
 from app.tables.columns.dates import is_date, parse_date, parse_hours, strptime_format
 from app.tables.columns.labels import as_labels, verbatim
@@ -32,11 +34,11 @@ def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> C
     pulse()
     style = _with_options(Style(), reading)
     if (typed := _typed_numbers(cells)) is not None:
-        return _numbers_or_dates(name, without_listed(typed, style), reading)
+        return _numbers_or_dates(name, cells, without_listed(typed, style), reading)
     assert not isinstance(cells, np.ndarray)
     attempt = as_numbers(name, cells, reading, style, trained=False)
     if _convincing(attempt):
-        column = _numbers_or_dates(name, attempt, reading)
+        column = _numbers_or_dates(name, cells, attempt, reading)
         reading.notes += code_notes(column, cells)
         return column
     # Each parser sees a sample first, which spares it the whole of a column of names.
@@ -98,6 +100,14 @@ def read_expected(
     return _accept(name, kind, attempt, reading)
 
 
+def with_style(column: Column, style: Style) -> Column:
+    """A column read without a model in mind, less what the model's `style` calls missing."""
+    if column.kind != "number":
+        return replace(column, style=style)
+    values = without_listed(column.values.copy(), style).values
+    return without_listed_bounds(replace(column, values=values, style=style), style.missing)
+
+
 def _starts_with_times(cells: Sequence[Cell]) -> bool:
     """The training rows may have given as hours what these give as times."""
     texts = [text for text in map(label, cells[:5]) if not is_missing(text)]
@@ -136,7 +146,8 @@ def _convincing(attempt: Attempt) -> bool:
     """Whether the cells that did not fit are accidents, rather than the column's other labels."""
     if not attempt.odd:
         return True
-    read = attempt.values[~np.isnan(attempt.values)]
+    limits = [bound.value for bound in attempt.bounds.values()]
+    read = np.append(attempt.values[~np.isnan(attempt.values)], limits)
     odd, spellings = len(attempt.odd), Counter(attempt.odd.values())
     if odd == 1:
         return len(read) >= 2
@@ -144,12 +155,14 @@ def _convincing(attempt: Attempt) -> bool:
         # 0, 1, 2 and 3+ are the levels of a category.
         label_like = max(spellings.values()) > max(2, 0.02 * len(read))
         return not label_like and odd <= max(RARE * (odd + len(read)), min(2, len(read) / 3))
-    # A measurement stays one however often it says "<0.01" or "not tested".
+    # A measurement stays one however often it says "<LOD" or "not tested".
     remarks = {text[0] if text[0] in "<>≤≥~" else text for text in spellings}
     return odd <= max(RARE * (odd + len(read)), min(3, len(read) / 3)) or len(remarks) <= 3
 
 
-def _numbers_or_dates(name: str, attempt: Attempt, reading: Reading) -> Column:
+def _numbers_or_dates(
+    name: str, cells: Sequence[Cell] | Array, attempt: Attempt, reading: Reading
+) -> Column:
     """Under a name that says date, 20240131 is one; 45322 may be."""
     read = attempt.values[~np.isnan(attempt.values)]
     low, high = (float(read.min()), float(read.max())) if len(read) else (0.0, 0.0)
@@ -157,7 +170,8 @@ def _numbers_or_dates(name: str, attempt: Attempt, reading: Reading) -> Column:
     compact = low > 1e7 and (dated or attempt.style.date_format == "%Y%m%d")
     if compact and all(is_date(label(value)) for value in np.unique(read).tolist()):
         dates = as_dates(name, attempt.values.tolist(), reading, attempt.style)
-        return _accept(name, "date", dates._replace(odd=attempt.odd), reading)
+        odd = attempt.odd | {row: label(cells[row]) for row in attempt.bounds}
+        return _accept(name, "date", dates._replace(odd=odd), reading)
     # Days since 1900: 1954 to 2064 under such a name, and under any other only 2009 to 2036.
     recent = 40_000 < low < high < 50_000 and len(read) >= 10 and not (read % 1).any()
     if recent or (dated and 20_000 < low <= high < 60_000):
@@ -188,4 +202,4 @@ def _accept(name: str, kind: Kind, attempt: Attempt, reading: Reading) -> Column
         # What was passed over in training must not stop a prediction.
         spellings = [text for text, _ in Counter(attempt.odd.values()).most_common(20)]
         style = style._replace(missing=(*style.missing, *filter(_is_remark, spellings)))
-    return Column(name, kind, attempt.values, (), style)
+    return with_bounds(Column(name, kind, attempt.values, (), style), attempt.bounds)

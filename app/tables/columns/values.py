@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from app.tables.cells import Reading, is_missing
 from app.tables.columns import numbers
+from app.tables.columns.bounds import MOST_LABELS, Bound, listed_bounds, on_scale, parse_bound
 from app.tables.columns.dates import has_either_order, parse_date, parse_hours
 from app.tables.columns.numbers import OTHER_MARK, Number, parse_number
 from app.tables.table import Style, iso_date
@@ -19,12 +21,16 @@ HOURS = "h:mm"
 
 
 class Attempt(NamedTuple):
-    """One reading of a column: `odd` maps the row of each cell that did not fit to its text."""
+    """One reading of a column: `odd` maps the row of each cell that did not fit to its text.
+
+    `bounds` holds the cells such as <5, by row. They are NaN in `values`, and are not odd.
+    """
 
     values: Array
     odd: dict[int, str]
     style: Style
     notes: list[Note]
+    bounds: Mapping[int, Bound] = MappingProxyType({})
 
 
 def as_numbers(
@@ -65,6 +71,26 @@ def as_numbers(
         message = f"In column {quote(name)}, {_read_as(marked[0], parsed[marked[0]])}."
         notes.append(Note("percentages" if unit == "%" else "unit_removed", message))
     odd = _fill(values, rest, {text: number.value for text, number in parsed.items()})
+
+    def parse(text: str) -> Number | None:
+        either = reading.options.decimal is None
+        return parse_number(text, decimal) or (_by_other_mark(text, decimal) if either else None)
+
+    spelled_bounds = {text: b for text in counts if (b := parse_bound(text, parse))}
+    bounds: dict[int, Bound] = {}
+    if spelled_bounds and (trained or len(bare) or parsed or len(spelled_bounds) > MOST_LABELS):
+        # A bound is a fraction or a percentage as the exact cells beside it are.
+        percent_of = {"%", ""} if marked and not len(bare) else {"%"}
+        among_figures = not unit and 2 * (np.abs(bare) > 1).sum() > len(bare)
+        if as_written or (among_figures and style.unit != "%") or unit not in ("", "%"):
+            percent_of = set()
+        usable = on_scale(spelled_bounds, unit, percent_of)
+        listed = listed_bounds(style.missing)
+        kept = {text: b for text, b in usable.items() if spelled_bounds[text][:3] not in listed}
+        bounds = {row: kept[text] for row, text in odd.items() if text in kept}
+        odd = {row: text for row, text in odd.items() if text not in usable}
+        if not marked:
+            notes += _bound_unit_notes(name, kept, style.unit)
     if not trained and not numbers.is_symbol(unit):
         # Beside 1.2k, a bare 900 is in another unit.
         for row in np.flatnonzero(np.abs(values) > 0).tolist():
@@ -73,7 +99,16 @@ def as_numbers(
     _blank_listed_numbers(values, style.missing)
     spelled = decimal if "," in joined or "." in joined else None
     style = style._replace(decimal=spelled, unit="" if as_written else unit)
-    return Attempt(values, odd, style, notes)
+    return Attempt(values, odd, style, notes, bounds)
+
+
+def _bound_unit_notes(name: str, bounds: dict[str, Bound], known_unit: str) -> list[Note]:
+    """A warning if the bounds carry a unit that the column's exact cells do not."""
+    for text, bound in bounds.items():
+        if bound.unit not in ("", known_unit):
+            message = f"In column {quote(name)}, {quote(text)} is a bound of {label(bound.value)}."
+            return [Note("percentages" if bound.unit == "%" else "unit_removed", message)]
+    return []
 
 
 def _split(cells: Sequence[Cell]) -> tuple[list[str], Array | None]:

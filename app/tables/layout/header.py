@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from app.tables.cells import Reading, is_missing, is_value
+from app.tables.columns.bounds import is_bound
 from app.tables.table import Expected
 from app.tables.text import Cell, fold, label, quote, quoted
 
@@ -50,6 +51,8 @@ def find_header(rows: list[Row], reading: Reading, expected: Sequence[Expected] 
         return Header(None, index)
     named = _row_with_names(rows, expected) if expected else None
     profiles = [_profile(row) for row in (rows if named is None else rows[: named + 12])]
+    top = _first_wide(profiles) if reading.options.skip is None else 0
+    profiles[top] = _bounds_as_names(profiles[top])
     numeric = _numeric_columns(profiles[(named or 0) + 1 :])
     if reading.options.skip is not None:
         index = 0
@@ -90,6 +93,13 @@ def _profile(row: Row) -> _Profile:
     return _Profile(row.line, texts, values, set(present) - values)
 
 
+def _bounds_as_names(row: _Profile) -> _Profile:
+    """In a top row that holds no other value, <18 and >65 name columns."""
+    if not all(is_bound(row.texts[index]) for index in row.values):
+        return row
+    return row._replace(values=set(), words=row.words | row.values)
+
+
 def _row_with_names(rows: list[Row], expected: Sequence[Expected]) -> int | None:
     """The first row with the most of the names that a model expects."""
     wanted = {fold(column.name) for column in expected}
@@ -104,11 +114,11 @@ def _row_with_names(rows: list[Row], expected: Sequence[Expected]) -> int | None
 
 
 def _numeric_columns(profiles: list[_Profile]) -> set[int]:
-    """The columns that hold numbers or dates further down."""
+    """The columns that hold numbers or dates further down. Bounds alone may be labels."""
     lower = profiles[len(profiles) // 3 :]
     return {
         index
-        for index in set().union(*(row.values for row in lower))
+        for index in {i for row in lower for i in row.values if not is_bound(row.texts[i])}
         if sum((index in row.values) - (index in row.words) for row in lower) >= 0
     }
 

@@ -29,8 +29,8 @@ def test_a_table_is_stored_once_and_described(make_client):
     assert created["row_count"] == 3
     assert created["preview"] == ROWS
     assert created["columns"] == [
-        {"name": "age", "kind": "number", "missing": 1},
-        {"name": "kiln", "kind": "category", "missing": 0},
+        {"name": "age", "kind": "number", "missing": 1, "censored": 0},
+        {"name": "kiln", "kind": "category", "missing": 0, "censored": 0},
     ]
     assert ok(client.get(response.headers["location"])) == created
     assert ok(client.post("/v1/datasets?name=other", content=CSV), 200) == created

@@ -71,8 +71,9 @@ def test_one_odd_cell_leaves_a_number_column(odd):
 
 def test_a_measurement_stays_one_however_often_it_is_not_taken():
     table = one_column(MEASURED + ["not tested", "<0.1", "<0.5", "<1", ">50"] * 8)
+    column = table.column("x")
 
-    assert (table.column("x").kind, table.column("x").missing) == ("number", 40)
+    assert (column.kind, column.missing, column.censored) == ("number", 8, 32)
 
 
 def test_numbers_in_another_unit_are_not_taken_as_they_stand():
