@@ -1,7 +1,9 @@
 """`errorbar fit`: send a table, follow the job, and say what came of it."""
 
 import json
-from typing import Annotated, Any, Literal
+import math
+import re
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
@@ -9,10 +11,25 @@ from app.cli import remote
 from app.cli.remote import Json, Remote, route, stop
 from app.cli.summaries import duration, show_model
 
-Family = Literal["auto", "linear", "polynomial", "network"]
-Noise = Literal["auto", "gaussian", "student_t", "heteroscedastic"]
+Family = Literal["auto", "linear", "polynomial", "network", "gaussian_process"]
+Noise = Literal["auto", "gaussian", "student_t", "heteroscedastic", "heteroscedastic_student_t"]
+Outcome = Literal["auto", "real", "positive", "nonnegative", "count", "bounded", "ordinal"]
+Transform = Literal["auto", "none", "log"]
 Method = Literal["laplace", "hmc", "metropolis", "map", "grid", "importance", "exact"]
 ACTIVE = ("queued", "running")
+_TARGET, _ROWS = "What the target can be", "How the rows belong together"
+
+
+def _choice(names: Any, panel: str | None = None) -> Any:
+    """An option that takes one of a Literal's names, listed in its help so that they can wrap."""
+    *first, last = get_args(names)
+    return typer.Option(
+        metavar="NAME", help=f"{', '.join(first)} or {last}.", rich_help_panel=panel
+    )
+
+
+def _flag(text: str, panel: str = _TARGET, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
 
 
 def fit(
@@ -29,17 +46,30 @@ def fit(
         Literal["regression", "classification"] | None,
         typer.Option(metavar="NAME", help="regression or classification.", show_default="found"),
     ] = None,
-    family: Annotated[
-        Family | None, typer.Option(metavar="NAME", help="auto, linear, polynomial or network.")
-    ] = None,
+    family: Annotated[Family | None, _choice(Family)] = None,
     degree: Annotated[int | None, typer.Option(help="Fit a polynomial of this degree.")] = None,
     hidden: Annotated[
         list[int] | None, typer.Option(help="Fit a network with a layer of this size; repeat.")
     ] = None,
-    noise: Annotated[
-        Noise | None,
-        typer.Option(metavar="NAME", help="auto, gaussian, student_t or heteroscedastic."),
+    noise: Annotated[Noise | None, _choice(Noise)] = None,
+    noise_sd: Annotated[float | None, typer.Option(help="Of Gaussian noise, if known.")] = None,
+    outcome: Annotated[Outcome | None, _choice(Outcome, _TARGET)] = None,
+    lower: Annotated[float | None, _flag("The least value of a bounded target.")] = None,
+    upper: Annotated[float | None, _flag("The greatest value of a bounded target.")] = None,
+    level: Annotated[list[str] | None, _flag("Of an ordinal target, lowest first; repeat.")] = None,
+    transform: Annotated[Transform | None, _choice(Transform, _TARGET)] = None,
+    censored: Annotated[
+        str | None, _flag("Marks rows whose target is only a bound.", metavar="COLUMN=VALUE")
     ] = None,
+    side: Annotated[
+        Literal["right", "left"] | None, _flag("right: the true value is above the bound.")
+    ] = None,
+    known_error: Annotated[
+        str | None, _flag("Holds each row's standard deviation.", metavar="COLUMN")
+    ] = None,
+    extra: Annotated[bool | None, _flag("Learn more scatter beside the known errors.")] = None,
+    group: Annotated[str | None, _flag("Names a subject, batch or site.", _ROWS, "COLUMN")] = None,
+    time: Annotated[str | None, _flag("Orders the rows, to forecast.", _ROWS, "COLUMN")] = None,
     method: Annotated[
         Method | None,
         typer.Option(metavar="NAME", help="laplace; hmc is slower and more exact. Or any other."),
@@ -61,18 +91,29 @@ def fit(
     as_json: remote.AsJson = False,
 ) -> None:
     """Fit a model to a table, and summarise it."""
+    if not all(math.isfinite(number or 0) for number in (lower, upper, noise_sd)):
+        stop("--lower, --upper and --noise-sd take finite numbers.", remote.MISUSED)
     kind = family or ("polynomial" if degree is not None else "network" if hidden else None)
+    outcome = outcome or ("ordinal" if level else None if lower is upper is None else "bounded")
+    implied = "known" if known_error else None if noise_sd is None else "gaussian"
     flags = {
         "target": target,
         "features": feature,
         "categorical": categorical,
         "task": task,
         "family": {"kind": kind, "degree": degree, "hidden": hidden},
-        "noise": {"kind": noise},
+        "noise": {"kind": noise or implied, "sd": noise_sd, "column": known_error, "extra": extra},
+        "outcome": {"kind": outcome, "transform": transform, "levels": level}
+        | {"lower": lower, "upper": upper},
+        "censored": _status(censored) | {"side": side},
+        "group": group,
+        "time": time,
         "inference": {"method": method},
         "seed": seed,
     }
     request = _merged(_parsed(spec), flags)
+    if transform:
+        request["outcome"].setdefault("kind", "auto")
     name = None if str(table) == "-" else remote.plain(table.stem)[:200]
     sent, service = remote.upload(table, context, name=name), Remote(url, key, as_json)
     request["dataset_id"] = service.call("POST", "/v1/datasets", **sent)["id"]
@@ -86,6 +127,17 @@ def fit(
         stop(f"The fit failed. {model['error']}" if model["error"] else "The fit was cancelled.")
     if not as_json:
         show_model(model)
+
+
+def _status(censored: str | None) -> Json:
+    """The fields of COLUMN=VALUE. A value that is a JSON number or boolean is sent as one."""
+    if censored is None:
+        return {}
+    column, _, value = censored.partition("=")
+    if not column or not value:
+        stop("--censored takes COLUMN=VALUE, such as failed=0.", remote.MISUSED)
+    typed = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?|true|false", value)
+    return {"column": column, "value": json.loads(value) if typed else value}
 
 
 def _parsed(spec: str) -> Json:

@@ -12,6 +12,17 @@ from app.cli.remote import Json, plain, warn
 _VERDICT_COLOURS = {"ok": "green", "doubtful": "yellow", "unreliable": "red"}
 _MOST_FEATURES = 8
 _LABEL_WIDTH = 13
+_SCHEMES = {
+    "rows": "that it did not learn from",
+    "groups": "of groups that it did not learn from",
+    "time": "later than those it learned from",
+}
+_OUTCOMES = {
+    "positive": "a positive number",
+    "nonnegative": "a number, 0 or more",
+    "count": "a count",
+    "bounded": "a bounded number",
+}
 
 
 def duration(seconds: float) -> str:
@@ -25,7 +36,9 @@ def show_model(model: Json) -> None:
         _line("Status", f"{model['status']}. {model['error'] or 'Its job is ' + model['job_id']}")
         return
     warn(model["warnings"])
-    kind = f"one of {len(summary['classes'])} classes" if summary["classes"] else "a number"
+    if validation := summary.get("validation"):
+        _show_validation(validation)
+    kind = _outcome(summary)
     features, rows = _counted(len(summary["features"]), "feature"), summary["rows_used"]
     _line("Predicts", f"{summary['target']} ({kind}), from {features} and {_counted(rows, 'row')}")
     took = f", in {duration(summary['seconds'])}" if (summary["seconds"] or 0) >= 0.05 else ""
@@ -35,11 +48,15 @@ def show_model(model: Json) -> None:
     _line("Verdict", diagnostics["verdict"], _VERDICT_COLOURS[diagnostics["verdict"]])
     for reason in diagnostics["reasons"]:
         _line("", reason)
-    if diagnostics["loo_coverage"] is not None:
+    if diagnostics["loo_coverage"] is not None and (validation or {}).get("coverage") is None:
         share = diagnostics["loo_coverage"]
         _line("Error bars", f"90% intervals hold {share:.0%} of the rows, each left out in turn")
+    scale = _scale(summary)
     if beta := summary["noise_precision"]:
-        _line("Noise", f"about ±{beta**-0.5:.3g}")
+        _line("Noise", f"about ±{beta**-0.5:.3g}{scale}")
+    spreads = (summary.get("group_sd") or {}).items()
+    if parts := [f"±{sd:.3g} in {name}" for name, sd in spreads if sd is not None]:
+        _line("Groups", f"differ by about {', '.join(parts)}{scale}")
     if (loo := summary["loo"]) and None not in loo.values():
         _line("Score", f"{loo['elpd']:,.1f} ± {loo['se']:,.1f} (leave-one-out; higher is better)")
     if None not in (diagnostics["r_hat"], diagnostics["ess"]):
@@ -50,6 +67,46 @@ def show_model(model: Json) -> None:
     if shares := [f"{name} {share or 0:.0%}" for name, share in ranked[:_MOST_FEATURES]]:
         _line("Depends on", ", ".join(shares) + ", ..." * (len(ranked) > _MOST_FEATURES))
     typer.echo(f"\nNext: errorbar predict {model['id']} TABLE")
+
+
+def _show_validation(validation: Json) -> None:
+    scheme = _SCHEMES.get(validation["scheme"], f"held out by {validation['scheme']}")
+    _line("Tested on", f"{_counted(validation['rows'], 'row')} {scheme}")
+    baseline = validation.get("baseline") or {}
+    for label, name, form in (
+        ("RMSE", "rmse", _figure),
+        ("CRPS", "crps", _figure),
+        ("Accuracy", "accuracy", "{:.1%}".format),
+    ):
+        if (own := validation.get(name)) is not None:
+            other = baseline.get(name)
+            beside = "" if other is None else f", against {form(other)} without the features"
+            _line(label, form(own) + beside)
+    if (skill := validation.get("skill")) is not None:
+        change = f"{abs(skill):.0%} {'less' if skill >= 0 else 'more'}"
+        r2 = "" if validation.get("r2") is None else f"; R² {validation['r2']:.2f}"
+        _line("Skill", f"{change} loss than without the features{r2}")
+    if (share := validation.get("coverage")) is not None:
+        _line("Error bars", f"90% intervals hold {share:.0%} of those rows")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _outcome(summary: Json) -> str:
+    outcome = summary.get("outcome") or {}
+    if classes := summary["classes"]:
+        return f"one of {len(classes)} {'ordered ' * (outcome.get('kind') == 'ordinal')}classes"
+    kind = _OUTCOMES.get(outcome.get("kind", ""), "a number")
+    if None not in (outcome.get("lower"), outcome.get("upper")):
+        kind = f"a number from {outcome['lower']:g} to {outcome['upper']:g}"
+    return kind + _scale(summary)
+
+
+def _scale(summary: Json) -> str:
+    transform = (summary.get("outcome") or {}).get("transform")
+    return "" if transform in (None, "none") else f", on the {transform} scale"
 
 
 def show_scores(scores: Json) -> None:
@@ -63,7 +120,7 @@ def show_scores(scores: Json) -> None:
         ("Calibration", "calibration_error", "off by {:.1%}"),
         ("Log density", "log_likelihood", "{:.4g} a row (higher is better)"),
     ):
-        if scores[name] is not None:
+        if scores.get(name) is not None:
             _line(label, form.format(scores[name]))
     for index, (level, share) in enumerate((scores["coverage"] or {}).items()):
         _line("" if index else "Coverage", f"{float(level):.0%} intervals hold {share:.1%}")

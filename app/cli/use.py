@@ -29,6 +29,9 @@ def predict(
         float | None, typer.Option(help="The chance between lower and upper.", show_default="0.9")
     ] = None,
     quantile: Annotated[list[float] | None, typer.Option(help="One to add; repeat.")] = None,
+    threshold: Annotated[
+        list[float] | None, typer.Option(help="Add the chance of a value above this; repeat.")
+    ] = None,
     delimiter: remote.Delimiter = None,
     decimal: remote.Decimal = None,
     skip: remote.Skip = None,
@@ -41,7 +44,7 @@ def predict(
     as_json: remote.AsJson = False,
 ) -> None:
     """Write a table's rows as CSV, with predictions and error bars added."""
-    sent = remote.upload(table, context, level=level, quantiles=quantile)
+    sent = remote.upload(table, context, level=level, quantiles=quantile, thresholds=threshold)
     if output and output.exists() and table.exists() and output.samefile(table):
         stop(f"{output} is the table itself. Give another file as --output.", remote.MISUSED)
     path = route("models", model_id, "/predictions")
