@@ -38,6 +38,8 @@ BENCHMARKS = {
     "peers": Benchmark(needs=("laplace", "ngboost", "numpyro", "sklearn")),
     "checkpoints": Benchmark((), resumes=False),
     "service": Benchmark((), resumes=False),
+    "studies": Benchmark(),
+    "everyday": Benchmark(),
     "uci": Benchmark(),
 }
 

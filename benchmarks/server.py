@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,8 @@ import numpy as np
 
 Json = dict[str, Any]
 
+# As a module, so that the service is that of the checkout in which the benchmark runs.
+ERRORBAR = (sys.executable, "-m", "errorbar")
 _TROUBLE = re.compile(r'"level": "(warning|error)"')
 
 
@@ -35,6 +37,9 @@ class Service:
     pid: int
     port: int
     start_seconds: float
+
+    def get(self, path: str) -> Json:
+        return _checked(self.http.get(path))
 
     def post(self, path: str, **request: Any) -> Json:
         return _checked(self.http.post(path, **request))
@@ -68,7 +73,9 @@ class Service:
 
 
 @contextmanager
-def serving(workers: int = 2, **settings: Any) -> Iterator[Service]:
+def serving(
+    workers: int = 2, command: Sequence[str] = ERRORBAR, **settings: Any
+) -> Iterator[Service]:
     """`settings` are fields of app.settings.Settings. Only warnings and errors are shown."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -80,10 +87,10 @@ def serving(workers: int = 2, **settings: Any) -> Iterator[Service]:
         open(Path(folder, "log"), "w") as log,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False) as http,
     ):
-        command = [Path(sys.executable).with_name("errorbar"), "serve", "--port", str(port)]
-        command += ["--data-dir", folder, "--workers", str(workers)]
+        arguments = [*command, "serve", "--port", str(port)]
+        arguments += ["--data-dir", folder, "--workers", str(workers)]
         started = time.perf_counter()
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        process = subprocess.Popen(arguments, env=environment, stdout=log, stderr=log)
         try:
             _await_ready(http, process)
             yield Service(http, process.pid, port, time.perf_counter() - started)
