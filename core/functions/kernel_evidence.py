@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from core.data import Observations
 from core.functions import matern
@@ -19,9 +19,13 @@ from core.likelihoods import Likelihood
 from core.stages import pulse
 from core.values import Array
 
-# The search for the mode ends when a step promises fewer nats than this.
-MODE_TOLERANCE = 1e-5
+# The search for the mode ends when a step gains fewer nats than this.
+MODE_TOLERANCE = 1e-3
 MOST_STEPS = 30
+# Conjugate gradients end at this share of the first squared residual. Newton's steps mend the rest.
+SOLVE_TOLERANCE = 1e-4
+# Newton's steps between factorisations, each of which costs about ten conjugate gradients.
+STEPS_A_FACTOR = 4
 _LEAST_INFORMATION = 1e-12
 _STEP = 1e-5
 
@@ -57,21 +61,29 @@ class _Curvature:
             self.factors.append(factor)
 
     def _solve_each(self, right: Array) -> Array:
-        each = zip(self.factors, right / self.scales, strict=True)
-        return np.asarray(self.scales * [lapack.dpotrs(f, v, lower=True)[0] for f, v in each])
+        """(I + WK)⁻¹·right, less any shift of all outputs, on which F has no information."""
+        result = right / self.scales
+        for factor, row in zip(self.factors, result, strict=True):
+            row[:] = blas.dtrsv(factor, blas.dtrsv(factor, row, lower=1), lower=1, trans=1)
+        result *= self.scales
+        return np.asarray(result - result.mean(axis=0) * (self.share < 1))
 
-    def solve(self, right: Array) -> Array:
-        """(I + FK)⁻¹·right. Conjugate gradients, preconditioned by W, couple several outputs."""
+    def solve(self, right: Array, root: Array | None = None) -> Array:
+        """(I + FK)⁻¹·right, with F from another Fisher `root` if one is given.
+
+        Where F is not W, by conjugate gradients that W preconditions.
+        """
         direction = self._solve_each(right)
-        if len(right) == 1:
+        if root is None and len(right) == 1:
             return direction
+        root = self.root if root is None else root
         result, moved = np.zeros_like(right), direction @ self.matrix
         first = size = float(np.vdot(right, moved))
         for _ in range(MOST_STEPS):
-            if size <= 1e-8 * abs(first):
+            if size <= SOLVE_TOLERANCE * abs(first):
                 break
-            whitened = np.einsum("skr,kr->sr", self.root, moved)
-            product = direction + np.einsum("skr,sr->kr", self.root, whitened)
+            whitened = np.einsum("skr,kr->sr", root, moved)
+            product = direction + np.einsum("skr,sr->kr", root, whitened)
             length = size / float(np.vdot(moved, product))
             result, right = result + length * direction, right - length * product
             fresh = self._solve_each(right)
@@ -126,21 +138,23 @@ class Evidence:
             return _Curvature(matrix, likelihood, likelihood.fisher_root(f, observed))
 
         energy, a, f = at(np.zeros((likelihood.outputs, len(x))))
-        if near and not likelihood.quadratic:
-            curvature = curvature_at(near.outputs)
-            pull = np.einsum("skr,slr,lr->kr", *[curvature.root] * 2, near.outputs - offset)
-            warm = at(curvature.solve(pull - likelihood.gradient(near.outputs, observed)))
-            energy, a, f = warm if warm[0] < energy else (energy, a, f)
-        for _ in range(MOST_STEPS):
-            curvature, downhill = curvature_at(f), -a - likelihood.gradient(f, observed)
-            step = curvature.solve(downhill)
-            if likelihood.quadratic or np.vdot(downhill, step @ matrix) < 2 * MODE_TOLERANCE:
-                energy, a, f = at(a + step)
-                break
-            trials = (at(a + step / 2**halvings) for halvings in range(10))
-            if not (better := next((each for each in trials if each[0] < energy), None)):
-                break
-            energy, a, f = better
+        guess = near.outputs if near and not likelihood.quadratic else f
+        curvature = curvature_at(guess)
+        pull = np.einsum("skr,slr,lr->kr", curvature.root, curvature.root, guess - offset)
+        first = at(curvature.solve(pull - likelihood.gradient(guess, observed)))
+        if likelihood.quadratic or first[0] < energy:
+            energy, a, f = first
+        if not likelihood.quadratic:
+            for count in range(1, MOST_STEPS):
+                curvature = curvature if count % STEPS_A_FACTOR else curvature_at(f)
+                downhill = -a - likelihood.gradient(f, observed)
+                step = curvature.solve(downhill, likelihood.fisher_root(f, observed))
+                trials = (at(a + step / 2**halvings) for halvings in range(10))
+                before = energy
+                energy, a, f = next((each for each in trials if each[0] < before), (energy, a, f))
+                if before - energy < MODE_TOLERANCE:
+                    break
+            curvature = curvature_at(f)
         occam = curvature.share * sum(np.log(each.diagonal()).sum() for each in curvature.factors)
         rest = x, observed, kernel, likelihood, curvature, correlation, by_distance
         return cls(energy + float(occam), a, f, *rest)

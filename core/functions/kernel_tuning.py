@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,9 @@ MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
 TOLERANCE = 0.05
 MOST_STEPS, LONGEST_STEP = 25, 2.0
-TYPICAL_STEPS = 10
+TYPICAL_STEPS = 8
+# The points whose gradients correct the Hessian. Older ones speak of a curvature that is past.
+REMEMBERED = 4
 
 
 def output_variance(problem: Problem) -> float:
@@ -182,11 +185,13 @@ def tune(
         return float(sum(each.cost for each in found) + z @ z / 2)
 
     found = evidence(prior.centre + prior.root @ z, found)
+    visited: list[tuple[Array, Array]] = []
     for _ in range(MOST_STEPS):
         gradients, hessians = zip(*(each.derivatives() for each in found), strict=True)
         gradient = prior.root.T @ sum(gradients) + z
         hessian = prior.root.T @ sum(hessians) @ prior.root + np.eye(len(z))
-        step = _bounded_step(prior, z, gradient, hessian)
+        visited.append((z, gradient))
+        step = _bounded_step(prior, z, gradient, _corrected(hessian, visited[-REMEMBERED:]))
         if -gradient @ step < 2 * TOLERANCE:
             break
         for trial in (z + step / 3**k for k in range(3)):
@@ -201,6 +206,22 @@ def tune(
             break
     information = np.mean([np.square(each.curvature.scales).mean() for each in found])
     return Tuned(found[0].kernel, float(found[0].likelihood.parameters[0]), float(information))
+
+
+def _corrected(hessian: Array, visited: list[tuple[Array, Array]]) -> Array:
+    """BFGS updates from (point, gradient) pairs, with Powell's damping to keep it positive.
+
+    The average information is too small for classes, and too large where the model fits badly.
+    """
+    for (start, before), (end, after) in pairwise(visited):
+        step, change = end - start, after - before
+        expected = hessian @ step
+        assumed, measured = step @ expected, step @ change
+        if measured < 0.2 * assumed:
+            change = expected + 0.8 * assumed / (assumed - measured) * (change - expected)
+        hessian = hessian + np.outer(change, change) / (step @ change)
+        hessian -= np.outer(expected, expected) / assumed
+    return hessian
 
 
 def _bounded_step(prior: _Prior, z: Array, gradient: Array, hessian: Array) -> Array:
