@@ -230,7 +230,11 @@ class GaussianProcess(Function):
         if problem.rows:
             offset = likelihood.offset(problem.observed) or 0.0
         constant = kernel_tuning.CONSTANT * (kernel_tuning.output_variance(problem) + offset**2)
-        variances = {"process": self.variance, "linear": self.linear_variance, "intercept": constant}
+        variances = {
+            "process": self.variance,
+            "linear": self.linear_variance,
+            "intercept": constant,
+        }
         groups = [Group(name, 1.0, fixed=given or 1 / each) for name, each in variances.items()]
         index = np.repeat([2, 1, 0], [1, len(self.inputs), self.rank])[:, None]
         if self.outputs > likelihood.mean_outputs:

@@ -41,7 +41,7 @@ LOG_RANGE = 13.0
 
 # Time grows as the cube of a block's rows, so a larger table is tuned on a few random blocks, taken
 # as independent. Larger blocks would see finer detail, and more of them weaker effects.
-BLOCK_ROWS, MOST_BLOCKS = 500, 4
+BLOCK_ROWS, LEAST_BLOCKS, MOST_BLOCKS, ROWS_A_BLOCK = 500, 2, 8, 5000
 # Each output costs a factorisation. Of more classes than this, the commonest speak for all.
 MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
@@ -57,7 +57,8 @@ def output_variance(problem: Problem) -> float:
 
 
 def _block_count(rows: int, outputs: int) -> int:
-    return min(-(-rows // BLOCK_ROWS), max(1, MOST_BLOCKS * 2 // (outputs + 1)))
+    afforded = min(max(rows // ROWS_A_BLOCK, LEAST_BLOCKS), MOST_BLOCKS) * 2 // (outputs + 1)
+    return min(-(-rows // BLOCK_ROWS), max(1, afforded))
 
 
 def seconds(rows: int, inputs: int, outputs: int) -> float:
