@@ -162,7 +162,7 @@ class Evidence:
     def leverages(self) -> Array:
         """(outputs, rows) W times the outputs' posterior variance."""
         inverses = (lapack.dtrtri(each, lower=True)[0] for each in self.curvature.factors)
-        return 1 - np.array([np.square(each).sum(axis=0) for each in inverses])
+        return np.array([1 - np.square(each).sum(axis=0) for each in inverses])
 
     def derivatives(self) -> tuple[Array, Array]:
         """The cost's gradient, and an estimate of its Hessian that is never indefinite.
