@@ -47,7 +47,7 @@ MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
 TOLERANCE = 0.05
 MOST_STEPS, LONGEST_STEP = 25, 2.0
-TYPICAL_STEPS = 8
+TYPICAL_STEPS = 10
 # The points whose gradients correct the Hessian. Older ones speak of a curvature that is past.
 REMEMBERED = 4
 
@@ -210,18 +210,18 @@ def tune(
 
 
 def _corrected(hessian: Array, visited: list[tuple[Array, Array]]) -> Array:
-    """BFGS updates from (point, gradient) pairs, with Powell's damping to keep it positive.
+    """BFGS updates from (point, gradient) pairs, where they show more curvature than it has.
 
-    The average information is too small for classes, and too large where the model fits badly.
+    The average information is often too small, and steps then zigzag. Making it smaller where the
+    cost is flat would save steps, but long early steps fall into the optimum with no curved part.
     """
     for (start, before), (end, after) in pairwise(visited):
         step, change = end - start, after - before
         expected = hessian @ step
         assumed, measured = step @ expected, step @ change
-        if measured < 0.2 * assumed:
-            change = expected + 0.8 * assumed / (assumed - measured) * (change - expected)
-        hessian = hessian + np.outer(change, change) / (step @ change)
-        hessian -= np.outer(expected, expected) / assumed
+        if measured > assumed:
+            hessian = hessian + np.outer(change, change) / measured
+            hessian -= np.outer(expected, expected) / assumed
     return hessian
 
 

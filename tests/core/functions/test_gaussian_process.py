@@ -118,6 +118,13 @@ def test_irrelevant_inputs_get_long_length_scales(rng):
     assert min(rates[:2]) > 10 * max(rates[2:])
 
 
+def test_a_curve_is_found_among_fifty_inputs(rng):
+    x = rng.normal(size=(300, 50))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + 0.3 * rng.normal(size=300)
+
+    assert tuned(problem(x, y)).precision ** -0.5 < 0.4
+
+
 def test_tuning_is_repeatable_and_goes_on_from_where_it_ended(rng, monkeypatch):
     asked, calls, derivatives = problem(*surface(rng, 100)), [], Evidence.derivatives
     first = tuned(asked)
