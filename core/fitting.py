@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from core.auto.pilot import Pilot, best_scale
 from core.auto import budget, candidates
 from core.auto.blending import select
+from core.auto.pilot import Pilot, best_scale
 from core.inference.laplace import least_squares, restarts, search
 from core.inference.laplace import method as laplace
 from core.inference.laplace.approximation import Mode
@@ -61,7 +61,11 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     `map` and `laplace` end with the search. The other `METHODS` have a stage of their own.
     """
     if carried is None and len(problem.scales) > 1:
-        units = [unit | {"scale": np.array(k)} for k, each in enumerate(problem.scales) for unit in Pilot().units(each)]
+        units = [
+            unit | {"scale": np.array(k)}
+            for k, each in enumerate(problem.scales)
+            for unit in Pilot().units(each)
+        ]
         return _stage(SCALING, 0.0, 0.0, [], units)
     scale = 0 if carried is None else int(carried.get("scale", 0))
     if carried is not None and carried["phase"] == SCALING:
@@ -69,7 +73,9 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     planned, tag = _plan(problem.scales[scale], carried, results), {"scale": np.array(scale)}
     if isinstance(planned, Fitted):
         return replace(planned, scale=scale)
-    return planned._replace(carried=planned.carried | tag, units=[unit | tag for unit in planned.units])
+    return planned._replace(
+        carried=planned.carried | tag, units=[unit | tag for unit in planned.units]
+    )
 
 
 def _plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:

@@ -120,7 +120,10 @@ class Problem:
     @cached_property
     def scales(self) -> "list[Problem]":
         """This problem on its own scale, and on each of the others."""
-        return [self, *(replace(self, data=d, warp=w, other_scales=()) for d, w in self.other_scales)]
+        return [
+            self,
+            *(replace(self, data=d, warp=w, other_scales=()) for d, w in self.other_scales),
+        ]
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

@@ -51,7 +51,9 @@ async def predict(
         return _csv_response(table, answers)
     blocks = _blocks(answers)
     records = map(answers.records, blocks) if len(blocks) > 1 else answers.records(blocks[0])
-    return json_response({"model_id": model_id, "predictions": records, "warnings": warnings(answers.notes)})
+    return json_response(
+        {"model_id": model_id, "predictions": records, "warnings": warnings(answers.notes)}
+    )
 
 
 @router.post("/models/{model_id}/evaluations", openapi_extra=FILE_BODY)
@@ -66,7 +68,12 @@ async def evaluate(
 
 
 def _blocks(answers: Answers) -> list[slice]:
-    width = len(answers.fields) + len(answers.classes) + len(answers.quantiles) + len(answers.thresholds)
+    width = (
+        len(answers.fields)
+        + len(answers.classes)
+        + len(answers.quantiles)
+        + len(answers.thresholds)
+    )
     return list(row_blocks(answers.row_count, width, CHUNK_VALUES)) or [slice(0, 0)]
 
 

@@ -7,27 +7,26 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from app.encoding.observations import first_of, observations, recorded
-from core.data import Observations
 from app.encoding.features import UNSEEN, Feature, Input, as_category
 from app.encoding.inputs import Inputs, Values
+from app.encoding.observations import first_of, observations, recorded
 from app.encoding.target import Target, Task
 from app.errors import Fault, InvalidError
 from app.tables.cells import Reading
-from app.tables.columns.kinds import MOST_FAULTS, read_expected
-from app.tables.columns.values import without_listed
+from app.tables.columns.kinds import MOST_FAULTS, read_expected, with_style
 from app.tables.options import ReadOptions
 from app.tables.table import Column, Expected, Kind, Style, Table
 from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
+from core.data import Observations
 from core.values import Array, Note
 
 
 class Encoded(NamedTuple):
     """Rows as a model takes them.
 
-    `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `target` is in the
-    user's units, or a class index; NaN or -1 where absent. `values` holds the features before
-    encoding.
+    `x` has likely values in place of unknown ones, in the rows that are `incomplete`. `target` is
+    in the user's units, or a class index; NaN or -1 where absent. `values` holds the features
+    before encoding.
     """
 
     x: Array
@@ -76,7 +75,11 @@ class Encoder:
         kind: Kind = "category" if self.classes else "number"
         target, censoring = self.outcome, self.outcome.censoring
         others = [Expected(censoring.column, "category", Style(), False)] if censoring else []
-        others += [Expected(target.known_error, "number", Style(decimal=target.style.decimal), False)] if target.known_error else []
+        others += (
+            [Expected(target.known_error, "number", Style(decimal=target.style.decimal), False)]
+            if target.known_error
+            else []
+        )
         return (*features, Expected(self.target, kind, target.style, False), *others)
 
     def encode(self, table: Table) -> Encoded:
@@ -93,7 +96,9 @@ class Encoder:
             self._warn_of_percentages(values, reading)
         observed = Observations(self._targets(target, table.row_count, reading))
         if others or (target and target.censored and not self.classes):
-            observed = self._observed(target or Column("", "number", observed.y), observed.y, others, reading)
+            observed = self._observed(
+                target or Column("", "number", observed.y), observed.y, others, reading
+            )
         return Encoded(x, observed, extrapolating, incomplete, tuple(reading.notes), values)
 
     def completions(self, encoded: Encoded, rows: Array) -> Array:
@@ -153,15 +158,22 @@ class Encoder:
                     "rows are far above them. Write 12 percent as '12%' or as 0.12.",
                 )
 
-    def _observed(self, column: Column, y: Array, others: list[Column | None], reading: Reading) -> Observations:
+    def _observed(
+        self, column: Column, y: Array, others: list[Column | None], reading: Reading
+    ) -> Observations:
         censoring, known_error = self.outcome.censoring, self.outcome.known_error
         status, errors = others[0] if censoring else None, others[-1] if known_error else None
         if censoring and status is None and not np.isnan(y).all():
-            message = f"The rows lack {quote(censoring.column)}, so every target was taken as measured."
+            message = (
+                f"The rows lack {quote(censoring.column)}, so every target was taken as measured."
+            )
             reading.warn("censoring_unknown", message)
         if errors and (negative := errors.values < 0).any():
-            detail = f"Column {quote(errors.name)} has {first_of(negative, errors.values)}, but a known error is not negative."
-            raise InvalidError(detail, [Fault(detail, pointer(int(negative.argmax()), errors.name))])
+            found = first_of(negative, errors.values)
+            detail = f"Column {quote(errors.name)} has {found}, but an error is not negative."
+            raise InvalidError(
+                detail, [Fault(detail, pointer(int(negative.argmax()), errors.name))]
+            )
         if known_error and (errors is None or errors.missing):
             message = (
                 f"Where a row lacks {quote(known_error)}, its error bar leaves out the error of "
@@ -199,8 +211,5 @@ def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column
     if column.kind == expected.kind or expected.kind == "category":
         if not style.missing or column.style.missing == style.missing:
             return column
-        values = column.values
-        if column.kind == "number":
-            values = without_listed(values.copy(), style).values
-        return Column(column.name, column.kind, values, column.levels, style)
+        return with_style(column, style)
     return read_expected(column.name, column.cells(), reading, expected)

@@ -76,6 +76,10 @@ def as_category(column: Column) -> Column:
     values = column.values.copy()
     values[known] = codes
     levels = tuple(map(label, Column(column.name, column.kind, distinct).cells()))
+    if column.censored:
+        bounds = [label(cell) for cell in column.take(column.is_censored).cells()]
+        spellings, codes = np.unique(bounds, return_inverse=True)
+        values[column.is_censored], levels = len(levels) + codes, (*levels, *spellings.tolist())
     return Column(column.name, "category", values, levels, column.style)
 
 

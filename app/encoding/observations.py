@@ -31,7 +31,11 @@ def recorded(column: Column) -> Array:
 
 
 def observations(
-    column: Column, y: Array, censoring: Censoring | None, status: Column | None, errors: Column | None
+    column: Column,
+    y: Array,
+    censoring: Censoring | None,
+    status: Column | None,
+    errors: Column | None,
 ) -> Observations:
     """`y` is the column's `recorded` numbers. A row that lacks its known error has none."""
     lower, upper = y.copy(), y.copy()
@@ -40,24 +44,39 @@ def observations(
         # `>5` leaves out 5, which matters for a count.
         inward = np.nextafter(y, np.where(above, np.inf, -np.inf))
         end = np.where(column.strict, inward, y)  # type: ignore[arg-type]
-        lower[above], upper[above], lower[below], upper[below] = end[above], np.inf, -np.inf, end[below]
+        lower[above], upper[above], lower[below], upper[below] = (
+            end[above],
+            np.inf,
+            -np.inf,
+            end[below],
+        )
     if censoring and status:
         rows = censoring.rows(status) & (lower == upper)
-        lower[rows], upper[rows] = (y[rows], np.inf) if censoring.side == "right" else (-np.inf, y[rows])
-    ends = (lower, upper) if (lower < upper).any() else (None, None)
-    return Observations(y, *ends, None if errors is None else np.nan_to_num(errors.values))
+        lower[rows], upper[rows] = (
+            (y[rows], np.inf) if censoring.side == "right" else (-np.inf, y[rows])
+        )
+    known = None if errors is None else np.nan_to_num(errors.values)
+    return (
+        Observations(y, lower, upper, known)
+        if (lower < upper).any()
+        else Observations(y, known_sd=known)
+    )
 
 
 def first_of(faulty: Array, values: Array, place_of: Callable[[int], str] = place) -> str:
     """Such as `-3 in row 7 (index 6), and 2 more`."""
     first, more = int(faulty.argmax()), int(faulty.sum()) - 1
-    return f"{label(float(values[first])) or 'nothing'} in {place_of(first)}" + f", and {more:,} more" * bool(more)
+    return (
+        f"{label(float(values[first])) or 'nothing'} in {place_of(first)}"
+        + f", and {more:,} more" * bool(more)
+    )
 
 
 def censoring_notes(name: str, target: Observations, censoring: Censoring | None) -> list[Note]:
     if bounds := int((~target.exact).sum()):
         message = (
-            f"In {counted(bounds, 'row')} of {len(target):,}, {quote(name)} is only a bound, and was "
+            f"In {counted(bounds, 'row')} of {len(target):,}, {quote(name)} is only a bound, and "
+            f"was "
             "used as one. Beyond those bounds, predictions rest on the model's form."
         )
         return [Note("censored_rows", message)]

@@ -34,5 +34,8 @@ class EncodingRequest:
     @property
     def roles(self) -> dict[str, str]:
         """The columns that have another part to play than that of a feature, by their fields."""
-        named = {"censored/column": self.censoring and self.censoring.column, "noise/column": self.known_error}
+        named = {
+            "censored/column": self.censoring and self.censoring.column,
+            "noise/column": self.known_error,
+        }
         return {field: name for field, name in named.items() if name}

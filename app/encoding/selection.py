@@ -31,7 +31,9 @@ def choose_features(
     """`table` holds the rows used in training."""
     roles = {table.column(name, f"/{field}").name: field for field, name in request.roles.items()}
     if target.name in roles:
-        raise bad_option(roles[target.name], f"{quote(target.name)} is the target. Name another column.")
+        raise bad_option(
+            roles[target.name], f"{quote(target.name)} is the target. Name another column."
+        )
     if request.features is not None:
         return _named(table, target, request, roles)
     others = [c for c in table.columns if c.name != target.name and c.name not in roles]
@@ -51,7 +53,9 @@ def choose_features(
     return chosen
 
 
-def _named(table: Table, target: Column, request: EncodingRequest, roles: dict[str, str]) -> list[Column]:
+def _named(
+    table: Table, target: Column, request: EncodingRequest, roles: dict[str, str]
+) -> list[Column]:
     chosen: dict[str, Column] = {}
     for index, name in enumerate(request.features or ()):
         field = f"features/{index}"
@@ -60,7 +64,9 @@ def _named(table: Table, target: Column, request: EncodingRequest, roles: dict[s
             raise bad_option(field, f"{quote(name)} is the target. Take it out of `features`.")
         if column.name in roles:
             role = roles[column.name].replace("/", ".")
-            raise bad_option(field, f"{quote(name)} is `{role}`, and no feature. Take it out of `features`.")
+            raise bad_option(
+                field, f"{quote(name)} is `{role}`, and no feature. Take it out of `features`."
+            )
         if column.name in chosen:
             raise bad_option(field, f"`features` lists {quote(column.name)} twice. List it once.")
         if np.isnan(column.values).all() and (table.row_count or column.kind != "number"):

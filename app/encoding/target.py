@@ -8,15 +8,15 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from app.encoding.features import UNSEEN, Levels, as_category
 from app.encoding.observations import Censoring, recorded
-from core.distributions.outcomes import Outcome
-from app.encoding.features import UNSEEN, Levels, as_category, scaling
 from app.encoding.request import EncodingRequest
 from app.errors import InvalidError
 from app.tables.columns.numbers import is_number
 from app.tables.options import bad_option
 from app.tables.table import Column, Style, canonical_bytes
 from app.tables.text import counted, fold, label, place, quote, quoted
+from core.distributions.outcomes import Outcome
 from core.preprocessing.scaling import is_constant
 from core.values import Array, Note
 
@@ -82,7 +82,13 @@ def fit_target(
             "model predicts that everywhere and its error bars say little."
         )
         notes.append(Note("constant_target", message))
-    target = Target(column.name, "regression", column.style, censoring=request.censoring, known_error=request.known_error)
+    target = Target(
+        column.name,
+        "regression",
+        column.style,
+        censoring=request.censoring,
+        known_error=request.known_error,
+    )
     return target, values
 
 
@@ -119,12 +125,18 @@ def _numbers(column: Column) -> Array:
     )
 
 
-def _classes(column: Column, request: EncodingRequest, rows: Array, notes: list[Note]) -> tuple[Target, Array]:
+def _classes(
+    column: Column, request: EncodingRequest, rows: Array, notes: list[Note]
+) -> tuple[Target, Array]:
     name, observed = quote(column.name), as_category(column)
     if column.censored:
-        raise bad_option("target", f"Column {name} holds bounds, which are no classes. Fit it as a number.")
+        raise bad_option(
+            "target", f"Column {name} holds bounds, which are no classes. Fit it as a number."
+        )
     if request.ordinal and request.classes is None and column.kind != "number":
-        raise bad_option("outcome/levels", f"Give the `levels` of {name} in order: {quoted(observed.levels)}.")
+        raise bad_option(
+            "outcome/levels", f"Give the `levels` of {name} in order: {quoted(observed.levels)}."
+        )
     classes = observed.levels if request.classes is None else tuple(map(label, request.classes))
     if len(classes) > request.max_classes:
         raise bad_option(

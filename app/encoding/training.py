@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.encoding.observations import censoring_notes, first_of, observations
-from core.data import Observations
-from core.preprocessing.scaling import log_knee
 from app.encoding.encoder import Encoder
 from app.encoding.features import Feature, category_feature, number_feature
 from app.encoding.inputs import Inputs, Values, sample_rows
 from app.encoding.leaks import leak_notes
+from app.encoding.observations import censoring_notes, first_of, observations
 from app.encoding.request import EncodingRequest
 from app.encoding.selection import choose_features
 from app.encoding.target import fit_target, rows_id, rows_with_target
@@ -20,6 +18,8 @@ from app.tables.columns.data_warnings import far_notes, sentinel_notes
 from app.tables.options import bad_option
 from app.tables.table import Column, Table
 from app.tables.text import counted, listing, place, quote
+from core.data import Observations
+from core.preprocessing.scaling import log_knee
 from core.values import Array, Note
 
 MOST_LEVELS = 64
@@ -81,7 +81,11 @@ def _observed(
     status = table.column(request.censoring.column) if request.censoring else None
     errors = table.column(request.known_error) if request.known_error else None
     if errors and (faulty := ~(errors.values > 0) | (errors.kind != "number")).any():
-        found = first_of(faulty, errors.values, lambda row: place(rows[row])) if errors.kind == "number" else "no numbers"
+        found = (
+            first_of(faulty, errors.values, lambda row: place(rows[row]))
+            if errors.kind == "number"
+            else "no numbers"
+        )
         raise bad_option(
             "noise/column",
             f"Column {quote(errors.name)} has {found}, but a known error is a standard deviation "
@@ -93,10 +97,13 @@ def _observed(
         raise bad_option(
             "censored" if status else "target",
             f"Every row of {quote(column.name)} is a bound on the same side, so nothing says where "
-            "it lies. Add measured rows" + ", or check `censored.value`." * bool(status) + "." * (not status),
+            "it lies. Add measured rows"
+            + ", or check `censored.value`." * bool(status)
+            + "." * (not status),
         )
     if status and (unknown := np.isnan(status.values) & target.exact).any():
-        message = f"Column {quote(status.name)} is empty in {counted(int(unknown.sum()), 'row')}, which were taken as measured."
+        count = counted(int(unknown.sum()), "row")
+        message = f"Column {quote(status.name)} is empty in {count}, which were taken as measured."
         notes.append(Note("censoring_unknown", message))
     notes += censoring_notes(column.name, target, request.censoring)
     return target
@@ -155,7 +162,9 @@ def _features(
     ]
     if request.log_features:
         pairs = zip(features, columns, strict=True)
-        features = [replace(f, knee=log_knee(c.values)) if f.kind == "number" else f for f, c in pairs]
+        features = [
+            replace(f, knee=log_knee(c.values)) if f.kind == "number" else f for f, c in pairs
+        ]
     pooled = [
         f"{counted(len(feature.pooled), 'level')} of {quote(feature.name)}"
         for feature in features
@@ -176,6 +185,10 @@ def _missing_notes(columns: list[Column]) -> list[Note]:
         f"Missing cells were filled with their likeliest values given the other features: "
         f"{listing(counts, 15)}."
     )
-    bounded = [f"{quote(column.name)} ({column.censored:,})" for column in columns if column.censored]
+    bounded = [
+        f"{quote(column.name)} ({column.censored:,})" for column in columns if column.censored
+    ]
     bounds = f"A bound in a feature counts as missing, and was filled in: {listing(bounded, 15)}."
-    return [Note("missing_features", message)] * bool(counts) + [Note("bounds_in_features", bounds)] * bool(bounded)
+    return [Note("missing_features", message)] * bool(counts) + [
+        Note("bounds_in_features", bounds)
+    ] * bool(bounded)

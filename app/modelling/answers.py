@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from core.distributions.outcomes import Outcome
 from app.encoding.observations import first_of
+from app.errors import Fault, InvalidError
 from app.modelling.outcomes import in_words
+from app.modelling.predict import Query
+from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.tables.text import label, pointer, quote
 from core.data import Observations
-from app.errors import Fault, InvalidError
-from app.modelling.predict import Query
-from app.modelling.report import warnings
 from core.distributions import Distribution
+from core.distributions.outcomes import Outcome
 from core.validation.scores import score
 from core.values import Array, Note
 
@@ -66,14 +66,20 @@ class Answers:
         return [self.classes[index] if first == first else None for index, first in best]
 
 
-def answer(query: Query, level: float = 0.9, quantiles: Sequence[float] = (), thresholds: Sequence[float] = ()) -> Answers:
+def answer(
+    query: Query,
+    level: float = 0.9,
+    quantiles: Sequence[float] = (),
+    thresholds: Sequence[float] = (),
+) -> Answers:
     rows, classes = len(query.targets), query.model.classes
     if classes and thresholds:
         refuse("/thresholds", "`thresholds` are for a number. For classes, add up `probabilities`.")
     widths = (
         {"probabilities": (len(classes),), "disagreement": ()}
         if classes
-        else dict.fromkeys((*_FIGURES, "lower", "upper"), ()) | {"quantiles": (len(quantiles),), "probability_above": (len(thresholds),)}
+        else dict.fromkeys((*_FIGURES, "lower", "upper"), ())
+        | {"quantiles": (len(quantiles),), "probability_above": (len(thresholds),)}
     )
     fields: dict[str, Array] = {name: np.empty((rows, *width)) for name, width in widths.items()}
     fields |= {"extrapolating": query.extrapolating, "log_density": np.full(rows, np.nan)}
@@ -129,7 +135,8 @@ def evaluate(query: Query) -> dict[str, Any]:
         raise InvalidError(detail, [Fault(detail, pointer(int(outside.argmax()), target))])
     if bounds := int((~query.observed.exact).sum()):
         message = (
-            f"{bounds:,} of the rows are only bounds. They count in `log_likelihood` and `coverage`. "
+            f"{bounds:,} of the rows are only bounds. They count in `log_likelihood` and "
+            f"`coverage`. "
             "`rmse` and `crps` are of the other rows, which are not a fair sample."
         )
         notes.append(Note("censored_rows", message))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from core.analysis.common_rows import widest
 from app.modelling.comparisons import Entrant, leave_one_outs, on_same_observations
 from app.modelling.fit import Outcome
 from app.modelling.report import report
@@ -15,6 +14,7 @@ from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import quoted
 from core.analysis import comparison
+from core.analysis.common_rows import widest
 from core.validation import verdict
 from core.validation.leave_one_out import LeaveOneOut
 from core.validation.verdict import Diagnostics, Finding

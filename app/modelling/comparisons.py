@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from core.analysis.common_rows import on_common_rows
+import numpy as np
+
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import fold, listing, quote
 from core.analysis import comparison
+from core.analysis.common_rows import on_common_rows
 from core.validation.leave_one_out import LeaveOneOut
 from core.values import Array, Note
 
@@ -70,11 +72,16 @@ def _difference(first: Entrant, second: Entrant) -> str:
 def on_same_observations(entrants: Sequence[Entrant]) -> list[Entrant]:
     """The entrants, with a row that any of them takes as an interval scored as one by all."""
     check_same_rows(entrants)
-    each = on_common_rows(leave_one_outs(entrants), [entrant.intervals for entrant in entrants if entrant.loo])
+    each = on_common_rows(
+        leave_one_outs(entrants), [entrant.intervals for entrant in entrants if entrant.loo]
+    )
     rescored = []
     for entrant, loo in zip(entrants, each, strict=False):
         assert entrant.loo
-        gain, evidence = float((loo.log_density - entrant.loo.log_density).sum()), entrant.log_evidence
+        gain, evidence = (
+            float((loo.log_density - entrant.loo.log_density).sum()),
+            entrant.log_evidence,
+        )
         summary = entrant.summary | {"log_evidence": None if evidence is None else evidence + gain}
         rescored.append(entrant._replace(loo=loo, report=entrant.report | {"summary": summary}))
     return rescored or list(entrants)

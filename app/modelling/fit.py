@@ -6,13 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from app.encoding.encoder import Encoder
-from app.encoding.training import Training
-from app.modelling import outcomes
-from core.analysis.common_rows import intervals_of
-from core.preprocessing.scaling import log_knee
 from app.encoding.training import fit_encoder
-from app.modelling import rules
+from app.modelling import outcomes, rules
 from app.modelling.hypotheses import Enumeration
 from app.modelling.problems import build_problem, encoding_request, explained
 from app.modelling.report import fitted_figures, report
@@ -20,7 +15,9 @@ from app.modelling.stored import Part, StoredModel
 from app.schemas.models import ModelSpec
 from app.tables.table import Table
 from core import fitting
+from core.analysis.common_rows import intervals_of
 from core.inference.results import Estimate, Fitted
+from core.preprocessing.scaling import log_knee
 from core.problem import Problem
 from core.stages import Stage, Step
 from core.values import Arrays
@@ -49,8 +46,15 @@ class Fit:
             request = encoding_request(self.spec, max_classes)
             self.encoder, self.training = fit_encoder(table, request)
             self._encodings = [(self.encoder, self.training)]
-            numbers = (table.column(f.name).values for f in self.encoder.features if f.kind == "number")
-            if request.robust_scaling and request.standardize and self.spec.family.kind == "auto" and any(map(log_knee, numbers)):
+            numbers = (
+                table.column(f.name).values for f in self.encoder.features if f.kind == "number"
+            )
+            if (
+                request.robust_scaling
+                and request.standardize
+                and self.spec.family.kind == "auto"
+                and any(map(log_knee, numbers))
+            ):
                 self._encodings.append(fit_encoder(table, replace(request, log_features=True)))
         rules.check_against_rows(self.spec, self.encoder.task, *self.training.x.shape)
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
@@ -85,9 +89,16 @@ class Fit:
         notes = [*self._reading_notes, *self.training.warnings, *fitted.notes]
         if not self._finite:
             problem = self.problem.scales[fitted.scale]
-            encoder, _ = self._encodings[fitted.scale * len(self._encodings) // len(self.problem.scales)]
-            target = replace(encoder.outcome, outcome=problem.warp.outcome, transform=problem.warp.kind)
-            encoder, intervals = replace(encoder, outcome=target), intervals_of(target.outcome, problem.data.target)
+            encoder, _ = self._encodings[
+                fitted.scale * len(self._encodings) // len(self.problem.scales)
+            ]
+            target = replace(
+                encoder.outcome, outcome=problem.warp.outcome, transform=problem.warp.kind
+            )
+            encoder, intervals = (
+                replace(encoder, outcome=target),
+                intervals_of(target.outcome, problem.data.target),
+            )
             figures["outcome"] = outcomes.described(problem)
             figures["log_features"] = [feature.name for feature in encoder.features if feature.knee]
             notes += outcomes.notes(self.spec, problem, fitted.posterior)

@@ -17,7 +17,11 @@ from core.preprocessing.scaling import is_constant
 from core.problem import Problem
 from core.values import Note
 
-WORDS = {"positive": "a positive number", "nonnegative": "0 or more", "count": "a whole number from 0"}
+WORDS = {
+    "positive": "a positive number",
+    "nonnegative": "0 or more",
+    "count": "a whole number from 0",
+}
 MOST_CODES = 10
 CHECKED_ROWS = 200
 
@@ -51,7 +55,9 @@ def warps_of(spec: ModelSpec, training: Training) -> list[Warp]:
     # An exponential gives Student-t noise no mean.
     plain = raw or (not flexible and "student_t" in spec.noise.kind)
     outcome = outcome.with_rounding(target) if flexible and kind != "real" else outcome
-    return candidate_warps(outcome, target, "none" if plain and transform == "auto" else transform, flexible)
+    return candidate_warps(
+        outcome, target, "none" if plain and transform == "auto" else transform, flexible
+    )
 
 
 def described(problem: Problem) -> dict[str, Any] | None:
@@ -59,7 +65,12 @@ def described(problem: Problem) -> dict[str, Any] | None:
         return {"kind": "ordinal", "transform": "none"} if problem.likelihood == "ordinal" else None
     outcome = problem.warp.outcome
     ends = {"lower": outcome.lower, "upper": outcome.upper} if outcome.kind == "bounded" else {}
-    return {"kind": outcome.kind, "transform": problem.warp.kind, "step": outcome.step or None, **ends}
+    return {
+        "kind": outcome.kind,
+        "transform": problem.warp.kind,
+        "step": outcome.step or None,
+        **ends,
+    }
 
 
 def notes(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]:
@@ -86,7 +97,11 @@ def _possible_classes(spec: ModelSpec, problem: Problem) -> list[Note]:
 
 def _impossible_values(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]:
     apparent = Outcome.infer(problem.data.target)
-    if apparent.kind == "real" or problem.warp.outcome.kind != "real" or is_constant(problem.data.target.y):
+    if (
+        apparent.kind == "real"
+        or problem.warp.outcome.kind != "real"
+        or is_constant(problem.data.target.y)
+    ):
         return []
     x = problem.x[:: 1 + problem.rows // CHECKED_ROWS]
     with np.errstate(all="ignore"):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from core.distributions.outcomes import Outcome
 from app.errors import InvalidError
 from app.modelling.stored import StoredModel
 from app.tables.table import Table
 from core.blocks import row_blocks
 from core.distributions import Distribution, union
+from core.distributions.outcomes import Outcome
 from core.preprocessing.imputation import COMPLETIONS
 from core.values import Array, ModelError
 
@@ -26,7 +26,11 @@ class Query:
         self.encoded = [part.encoder.encode(table) for part in model.parts]
         first, *others = self.encoded
         # Of an average's parts, one that reads a column of censoring knows the most.
-        self.observed = min((e.target for e in self.encoded), key=lambda t: t.exact.sum()) if others else first.target
+        self.observed = (
+            min((e.target for e in self.encoded), key=lambda t: t.exact.sum())
+            if others
+            else first.target
+        )
         self.targets = self.observed.y
         self.extrapolating, self.incomplete = first.extrapolating, first.incomplete
         for encoded in others:

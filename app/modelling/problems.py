@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from app.schemas.outcomes import NumberOutcome
-from app.encoding.observations import Censoring
-from app.modelling.outcomes import warps_of
 from app.encoding.encoder import Encoder
+from app.encoding.observations import Censoring
 from app.encoding.request import EncodingRequest
 from app.encoding.training import Training
 from app.errors import Fault, InvalidError
+from app.modelling.outcomes import warps_of
 from app.schemas.models import ModelSpec
+from app.schemas.outcomes import NumberOutcome
 from app.tables.text import label
-from core.data import Data, Observations
+from core.data import Data
 from core.distributions.warps import Warp
 from core.problem import Family, Method, Noise, Prior, Problem
 from core.values import InputsError, ModelError
@@ -31,7 +31,9 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     numeric = spec.outcome != NumberOutcome() or censored or spec.noise.kind == "known"
     return EncodingRequest(
         ordinal=ordinal,
-        censoring=censored and Censoring(censored.column, label(censored.value), censored.side),
+        censoring=Censoring(censored.column, label(censored.value), censored.side)
+        if censored
+        else None,
         known_error=getattr(spec.noise, "column", None),
         target=spec.target,
         features=None if spec.features is None else tuple(spec.features),
@@ -40,7 +42,7 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
         classes=None if classes is None else tuple(map(label, classes)),
         standardize=spec.standardize or free_to_scale,
         centre=getattr(spec.family, "intercept", True),
-        robust_scaling=learned and spec.family.kind in ("auto", "network"),
+        robust_scaling=learned and spec.family.kind in ("auto", "network", "gaussian_process"),
         drop_first_level=flat,
         max_classes=max_classes,
     )
@@ -49,7 +51,11 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
 def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]) -> Problem:
     """Its scales are each transform of the target under the first encoding, then under the next."""
     (encoder, training), request = encodings[0], encoding_request(spec, 0)
-    prior, options, noise = spec.prior.model_dump(), spec.inference.model_dump(), spec.noise.model_dump()
+    prior, options, noise = (
+        spec.prior.model_dump(),
+        spec.inference.model_dump(),
+        spec.noise.model_dump(),
+    )
     warps = [Warp()] if encoder.classes else warps_of(spec, training)
     if request.standardize and not encoder.classes:
         warps = [warp.standardised(training.target, request.centre) for warp in warps]
@@ -57,7 +63,9 @@ def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]
     known = noise["kind"] == "known"
     likelihood = "ordinal" if request.ordinal else "classes"
     if not encoder.classes:
-        likelihood = "intervals" if known or warp.observe(data.target).lower is not None else "numbers"
+        likelihood = (
+            "intervals" if known or warp.observe(data.target).lower is not None else "numbers"
+        )
     return Problem(
         data,
         likelihood,

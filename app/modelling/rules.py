@@ -4,10 +4,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from app.schemas.outcomes import BoundedOutcome, NumberOutcome
 from app.errors import Fault, InvalidError
 from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
+from app.schemas.outcomes import BoundedOutcome, NumberOutcome
 from app.schemas.specs import GaussianNoise, GaussianPrior
 from app.settings import Settings, variable
 from core.inference.results import Estimate
@@ -88,19 +88,38 @@ def _check_outcome(spec: ModelSpec) -> None:
     if outcome.kind == "ordinal":
         if spec.task == "regression" or spec.classes is not None or numeric:
             field = numeric or ("/classes" if spec.classes else "/task")
-            refuse(field, f"An `ordinal` outcome has ordered classes as its `levels`. Leave out `{field[1:]}`.")
+            refuse(
+                field,
+                f"An `ordinal` outcome has ordered classes as its `levels`. Leave out "
+                f"`{field[1:]}`.",
+            )
         if not getattr(spec.family, "intercept", True):
-            refuse("/family/intercept", "An `ordinal` outcome needs an intercept. Leave out `intercept`.")
+            refuse(
+                "/family/intercept",
+                "An `ordinal` outcome needs an intercept. Leave out `intercept`.",
+            )
         if spec.inference.method in ("grid", "importance"):
-            refuse("/inference/method", "An `ordinal` outcome learns its cut points. Use `laplace` or `hmc`.")
+            refuse(
+                "/inference/method",
+                "An `ordinal` outcome learns its cut points. Use `laplace` or `hmc`.",
+            )
     labels = spec.task == "classification" or spec.classes is not None
     asked = numeric or ("/outcome" if outcome != NumberOutcome() else None)
     if asked and (spec.family.kind == "hypotheses" or (labels and outcome.kind != "ordinal")):
-        refuse(asked, f"`{asked[1:]}` is for a number, and this model predicts classes. Leave it out.")
+        refuse(
+            asked, f"`{asked[1:]}` is for a number, and this model predicts classes. Leave it out."
+        )
     if noise.kind == "known" and outcome.kind == "count":
-        refuse("/noise", "A count has no known error. Use the outcome `nonnegative`, or the noise `auto`.")
+        refuse(
+            "/noise",
+            "A count has no known error. Use the outcome `nonnegative`, or the noise `auto`.",
+        )
     if outcome.transform == "log" and spec.family.kind != "auto" and "student_t" in noise.kind:
-        refuse("/noise", "On the scale of a log, Student-t noise has no mean. Use `gaussian` or `heteroscedastic`.")
+        refuse(
+            "/noise",
+            "On the scale of a log, Student-t noise has no mean. Use `gaussian` or "
+            "`heteroscedastic`.",
+        )
 
 
 def _check_hypotheses(spec: ModelSpec) -> None:
@@ -123,6 +142,8 @@ def _check_weighted_points(spec: ModelSpec, method: GridInference | ImportanceIn
     name = f"`{method.method}`"
     if spec.family.kind == "auto":
         refuse("/family", f"{name} needs a named family. {_NAME_A_FAMILY}, or use `laplace`.")
+    if spec.family.kind == "gaussian_process":
+        refuse("/family", f"A Gaussian process has too many weights for {name}. Use `laplace`.")
     if spec.prior.kind != "flat" and not _fixes_alpha(spec):
         refuse("/prior", f"{name} needs a fixed α. {_FIX_ALPHA}, or a flat one.")
     bounds = [bound for bound in (method.lower, method.upper) if bound is not None]

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from app.modelling.report import warnings
-from app.tables.text import quote
 from app.errors import ConflictError
+from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
+from app.tables.text import quote
 from core.analysis.draws import Draws
 from core.analysis.draws import draws as draw_weights
 from core.values import Array, ModelError, Note
 
 NO_COMMON_WEIGHTS = (
-    "This model averages models of different shapes or scales, so it has no one set of weights. Ask each of "
+    "This model averages models of different shapes or scales, so it has no one set of weights. "
+    "Ask each of "
     "them instead."
 )
 
@@ -41,7 +42,8 @@ def scale_notes(parts: Sequence[Part]) -> list[Note]:
     return [
         Note(
             "transformed_scale",
-            f"The weights and the noise are on the `{target.transform}` scale of {quote(target.name)}, "
+            f"The weights and the noise are on the `{target.transform}` scale of "
+            f"{quote(target.name)}, "
             'and not in its own units. For those, set "transform": "none" in `outcome`.',
         )
         for target in targets

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binom
 
-from core.distributions.distribution import randomised
 from app.modelling.answers import answer
 from app.plots import style
 from app.plots.style import short
 from app.plots.subject import Subject
+from core.distributions.distribution import randomised
 from core.validation.scores import CALIBRATION_BINS, coverage
 from core.values import Array
 

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from core.data import Observations
 from app.encoding.training import Training
 from app.modelling.problems import build_problem
 from app.modelling.stored import Part
@@ -15,6 +14,7 @@ from app.plots import hypotheses, style, weights
 from app.plots.style import short
 from app.plots.subject import Subject
 from app.schemas.models import ModelSpec
+from core.data import Observations
 from core.distributions.distribution import resample
 from core.posterior.member import Marginal
 from core.posterior.parametric import Parametric
@@ -73,7 +73,9 @@ def _prior(
     if spec.prior.kind == "flat":
         return None, "The prior is flat."
     nothing = np.empty(0, int)
-    untrained = Training(np.empty((0, len(part.encoder.inputs))), Observations(nothing), (), "", nothing)
+    untrained = Training(
+        np.empty((0, len(part.encoder.inputs))), Observations(nothing), (), "", nothing
+    )
     groups = member.model.prior(build_problem(spec, [(part.encoder, untrained)])).index
     precision = member.hyperparameters()[0]
     note = "Each panel has its own scale."

@@ -1,7 +1,7 @@
 """Stored tables, and the options for reading a file."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -32,6 +32,9 @@ class UploadOptions(FileOptions):
 class PredictionOptions(FileOptions):
     level: Probability | None = Field(None, description="As in the body, for a file.")
     quantiles: list[Probability] = Field(
+        [], max_length=MOST_QUANTILES, description="As in the body, for a file."
+    )
+    thresholds: list[Annotated[float, Field(allow_inf_nan=False)]] = Field(
         [], max_length=MOST_QUANTILES, description="As in the body, for a file."
     )
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.schemas.outcomes import Censoring, FittedOutcome, NumberOutcome, Outcome
 from app.schemas.base import WHOLE, Name, Names, Notice, Page, Status, Strict, Task
 from app.schemas.inference import ExactInference, Inference, LaplaceInference
+from app.schemas.outcomes import Censoring, FittedOutcome, NumberOutcome, Outcome
 from app.schemas.predictions import RowSource
 from app.schemas.specs import AutoFamily, AutoNoise, Family, GaussianPrior, Label, Noise, Prior
 
@@ -118,7 +118,9 @@ class Summary(BaseModel):
     log_evidence: float | None = Field(None, description="ln p(y | X), given the fitted α and β.")
     effective_parameters: float | None = None
     prior_precision: dict[str, float | None] = Field({}, description="α, by group.")
-    noise_precision: float | None = Field(None, description="β: 1/sd² of the noise, on the scale of `outcome.transform`.")
+    noise_precision: float | None = Field(
+        None, description="β: 1/sd² of the noise, on the scale of `outcome.transform`."
+    )
     cut_points: list[float] | None = Field(None, description="Between ordered classes.")
     noise_dof: float | None = Field(None, description="The degrees of freedom of Student-t noise.")
     relevance: dict[str, float | None] = Field(

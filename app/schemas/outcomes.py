@@ -15,7 +15,8 @@ End = Annotated[float, Field(ge=-1e100, le=1e100)]
 
 
 class NumberOutcome(Strict):
-    """`nonnegative` may be exactly 0. `auto` is inferred under the family `auto`, and else `real`."""
+    """`nonnegative` may be exactly 0. `auto` is inferred under the family `auto`, and else
+    `real`."""
 
     kind: Literal["auto", "real", "positive", "nonnegative", "count"] = "auto"
     transform: Transform = "auto"
@@ -41,7 +42,9 @@ class OrdinalOutcome(Strict):
 
 
 Outcome = Annotated[
-    NumberOutcome | BoundedOutcome | OrdinalOutcome, Field(discriminator="kind"), tagged("kind", "auto")
+    NumberOutcome | BoundedOutcome | OrdinalOutcome,
+    Field(discriminator="kind"),
+    tagged("kind", "auto"),
 ]
 
 

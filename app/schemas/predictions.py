@@ -41,7 +41,10 @@ class PredictionRequest(RowSource):
 
 class Answer(BaseModel):
     extrapolating: bool = Field(description="Whether the row lies outside the training data.")
-    log_density: float | None = Field(description="ln p(target | x), if the row has the target: a probability for a count, a bound or the end of a range, and else a density.")
+    log_density: float | None = Field(
+        description="ln p(target | x), if the row has the target: "
+        "a probability for a count, a bound or the end of a range, and else a density."
+    )
 
 
 class NumberPrediction(Answer):
@@ -51,7 +54,9 @@ class NumberPrediction(Answer):
     median: float | None
     sd: float | None
     noise_sd: float | None = Field(description="The scatter of the measurements.")
-    weight_sd: float | None = Field(description="The model's uncertainty, which shrinks as rows are added.")
+    weight_sd: float | None = Field(
+        description="The model's uncertainty, which shrinks as rows are added."
+    )
     lower: float | None
     upper: float | None
     quantiles: list[float | None]

@@ -18,7 +18,7 @@ def tagged(key: str, default: str) -> BeforeValidator:
 
 
 class AutoFamily(Strict):
-    """Choose or blend among a linear model and networks of several sizes."""
+    """Choose or blend among a linear model, a Gaussian process and networks of several sizes."""
 
     kind: Literal["auto"] = "auto"
 
@@ -46,6 +46,12 @@ class NetworkFamily(Strict):
         [16], min_length=1, max_length=16, description="The number of units in each hidden layer."
     )
     activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
+
+
+class ProcessFamily(Strict):
+    """A Gaussian process: a smooth function, with a length scale for each feature."""
+
+    kind: Literal["gaussian_process"] = "gaussian_process"
 
 
 class Hypothesis(Strict):
@@ -145,11 +151,13 @@ def _settle_noise(value: Any) -> Any:
         return value
     if value.get("precision") is not None or value.get("sd") is not None:
         return {**value, "kind": "gaussian"}
-    return {key: item for key, item in value.items() if key not in ("precision", "sd")} | {"kind": "auto"}
+    return {key: item for key, item in value.items() if key not in ("precision", "sd")} | {
+        "kind": "auto"
+    }
 
 
 Family = Annotated[
-    AutoFamily | LinearFamily | PolynomialFamily | NetworkFamily | HypothesesFamily,
+    AutoFamily | LinearFamily | PolynomialFamily | NetworkFamily | ProcessFamily | HypothesesFamily,
     Field(discriminator="kind"),
     tagged("kind", "auto"),
 ]
@@ -157,7 +165,12 @@ Prior = Annotated[
     GaussianPrior | FlatPrior, Field(discriminator="kind"), tagged("kind", "gaussian")
 ]
 Noise = Annotated[
-    AutoNoise | GaussianNoise | StudentNoise | HeteroscedasticNoise | HeteroscedasticStudentNoise | KnownNoise,
+    AutoNoise
+    | GaussianNoise
+    | StudentNoise
+    | HeteroscedasticNoise
+    | HeteroscedasticStudentNoise
+    | KnownNoise,
     Field(discriminator="kind"),
     BeforeValidator(_settle_noise),
 ]

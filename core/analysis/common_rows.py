@@ -19,27 +19,39 @@ from core.values import Array
 
 
 def intervals_of(outcome: Outcome, target: Observations) -> Array | None:
-    """(4, rows): the target, its interval's ends, and 1 where it is scored by a density all the same."""
+    """(4, rows): the target, its interval's ends, and 1 where it is scored by a density all the
+    same."""
     below, above = outcome.intervals(target)
-    return np.array([target.y, below, above, outcome.rounded(target)]) if (below < above).any() else None
+    return (
+        np.array([target.y, below, above, outcome.rounded(target)])
+        if (below < above).any()
+        else None
+    )
 
 
 def widest(intervals: Sequence[Array | None]) -> Array | None:
     """The intervals that all the models are scored on."""
     known = [own for own in intervals if own is not None]
-    if not known or (len(known) == len(intervals) and all(np.array_equal(own, known[0]) for own in known)):
+    if not known or (
+        len(known) == len(intervals) and all(np.array_equal(own, known[0]) for own in known)
+    ):
         return known[0] if known else None
     y = known[0][0]
     return np.array([y, np.min(known, axis=0)[1], np.max(known, axis=0)[2], 0 * y])
 
 
-def on_common_rows(each: Sequence[LeaveOneOut], intervals: Sequence[Array | None]) -> list[LeaveOneOut]:
+def on_common_rows(
+    each: Sequence[LeaveOneOut], intervals: Sequence[Array | None]
+) -> list[LeaveOneOut]:
     common = widest(intervals)
     if common is None or all(own is not None and np.array_equal(own, common) for own in intervals):
         return list(each)
     y, lower, upper, _ = common
     points = np.array([y, y, y, 0 * y])
-    return [_widened(loo, points if own is None else own, lower, upper) for loo, own in zip(each, intervals, strict=True)]
+    return [
+        _widened(loo, points if own is None else own, lower, upper)
+        for loo, own in zip(each, intervals, strict=True)
+    ]
 
 
 def _widened(loo: LeaveOneOut, own: Array, lower: Array, upper: Array) -> LeaveOneOut:
@@ -47,15 +59,23 @@ def _widened(loo: LeaveOneOut, own: Array, lower: Array, upper: Array) -> LeaveO
     _, start, end, rounded = own
     point = start == end
     with np.errstate(all="ignore"):
-        log_mass = np.where(point, -np.inf, loo.log_density + np.where(rounded, np.log(end - start), 0))
+        log_mass = np.where(
+            point, -np.inf, loo.log_density + np.where(rounded, np.log(end - start), 0)
+        )
         below = loo.rank - rank_shares(len(start)) * np.exp(log_mass)
         low, high = ndtri(np.clip([below, below + np.exp(log_mass)], 1e-15, 1 - 1e-15))
         at_point = np.exp(student_log_density(low**2, np.inf) - loo.log_density)
         scale = np.where(point, at_point, (end - start) / (high - low))
         usable = np.isfinite(scale) & (scale > 0)
         scale = np.where(usable, scale, np.median(scale[usable]) if usable.any() else 1.0)
-        low = np.where(lower == -np.inf, -np.inf, low - np.where(lower < start, start - lower, 0) / scale)
-        high = np.where(upper == np.inf, np.inf, high + np.where(upper > end, upper - end, 0) / scale)
+        low = np.where(
+            lower == -np.inf, -np.inf, low - np.where(lower < start, start - lower, 0) / scale
+        )
+        high = np.where(
+            upper == np.inf, np.inf, high + np.where(upper > end, upper - end, 0) / scale
+        )
         wider = np.maximum(student_log_mass(low, high, np.inf), log_mass)
     same = (start == lower) & (end == upper)
-    return loo._replace(log_density=np.where(same, np.where(point, loo.log_density, log_mass), wider))
+    return loo._replace(
+        log_density=np.where(same, np.where(point, loo.log_density, log_mass), wider)
+    )

@@ -40,7 +40,9 @@ class Pilot(Learner):
             crps = 0.0
             if not problem.data.classes:
                 g, mean, spread = left_out_outputs(sample, found)
-                left = sample.warp.apply(found.model.likelihood.predictive(mean, spread, g.residual_dof))
+                left = sample.warp.apply(
+                    found.model.likelihood.predictive(mean, spread, g.residual_dof)
+                )
                 crps = float(np.nanmean(left.row_scores(sample.data.target)["crps"]))
             scores.append([mode_score(sample, mode), mode.loo[0].sum(), crps, sample.rows])
         yield Step({"scores": np.array(scores)}, 1.0, {})
@@ -48,13 +50,15 @@ class Pilot(Learner):
 
 def _sample(problem: Problem) -> Problem:
     rows = np.sort(problem.generator().permutation(problem.rows)[:MOST_ROWS])
-    return replace(problem, data=problem.data.take(rows)) if problem.family.kind == "auto" else problem
+    return (
+        replace(problem, data=problem.data.take(rows)) if problem.family.kind == "auto" else problem
+    )
 
 
 def _families(problem: Problem) -> list[Family]:
     if problem.family.kind != "auto":
         return [problem.family]
-    return [Family("linear"), Family("network", hidden=(4,))][: 1 + bool(problem.data.numeric)]
+    return [Family("linear"), Family("gaussian_process")][: 1 + bool(problem.data.numeric)]
 
 
 def best_scale(results: Sequence[Arrays]) -> int:

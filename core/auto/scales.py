@@ -17,7 +17,9 @@ CAP = 1.5
 ZERO_QUANTILE = 0.1
 
 
-def candidate_warps(outcome: Outcome, target: Observations, transform: str, flexible: bool) -> list[Warp]:
+def candidate_warps(
+    outcome: Outcome, target: Observations, transform: str, flexible: bool
+) -> list[Warp]:
     """`transform` is auto, none or log. A `flexible` family has more to choose from."""
     plain = Warp(outcome=outcome)
     if outcome.kind == "real" or transform == "none":
@@ -47,6 +49,10 @@ def candidate_warps(outcome: Outcome, target: Observations, transform: str, flex
 def _logit(outcome: Outcome, target: Observations) -> Warp:
     """If an end occurs, it lies about as far out as the values that are nearest to it."""
     distance = np.minimum(target.y - outcome.lower, outcome.upper - target.y)
-    inside = distance[distance > 0] if (distance > 0).any() else np.array([outcome.upper - outcome.lower])
+    inside = (
+        distance[distance > 0]
+        if (distance > 0).any()
+        else np.array([outcome.upper - outcome.lower])
+    )
     size = np.quantile(inside, ZERO_QUANTILE) if (distance <= 0).any() else inside.min() / 10
     return Logit(outcome=outcome, size=float(size))

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from core.preprocessing.scaling import is_constant
 from core.data import Observations
+from core.preprocessing.scaling import is_constant
 from core.values import Array
 
 # Whole numbers whose median is larger than this, with no zero, are amounts rather than counts.

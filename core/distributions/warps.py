@@ -92,7 +92,11 @@ class Warp(Part):
             y = np.where(low == high, low, (low + high) / 2)
         known = None if target.known_sd is None else target.known_sd * self.slope(target.y)
         y = np.where(np.isinf(low), 0.0, y)
-        return Observations(y, known_sd=known) if (below == above).all() else Observations(y, lower, upper, known)
+        return (
+            Observations(y, known_sd=known)
+            if (below == above).all()
+            else Observations(y, lower, upper, known)
+        )
 
     def log_jacobian(self, target: Observations) -> Array:
         """What each row's log-likelihood gains from the latent scale to the target's."""

@@ -14,7 +14,7 @@ import psutil
 from sqlalchemy import func, select
 
 from app.storage.schema import PLAN, claims, jobs, units
-from core.fitting import SAMPLING
+from core.inference.mcmc.method import PHASE as SAMPLING
 from tests.app.storage.databases import until
 from tests.client import ok, rows_of
 

@@ -157,7 +157,9 @@ def _left_out(energy: Energy, gaussian: Gaussian, rows: slice) -> tuple[Array, A
 
 def left_out_outputs(problem: Problem, search: Search) -> tuple[Gaussian, Array, Array]:
     gaussian, _ = approximate(problem, search)
-    return gaussian, *_left_out(search.energy(problem, search.model.prior(problem)), gaussian, slice(None))
+    return gaussian, *_left_out(
+        search.energy(problem, search.model.prior(problem)), gaussian, slice(None)
+    )
 
 
 def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:

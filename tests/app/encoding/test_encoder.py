@@ -39,7 +39,7 @@ def test_a_file_is_read_as_the_training_file_was(mixed):
 
     assert table.preview()[0]["cast"] == "2024-02-03"
     assert encoded.x.tolist() == [[1234, 19756, 1, 0, 0, 0.03]]
-    assert encoded.y.tolist() == [2]
+    assert encoded.target.y.tolist() == [2]
 
 
 def test_rows_in_json_or_in_a_stored_dataset_encode_alike(mixed):

@@ -7,6 +7,7 @@ import pytest
 
 from app.encoding.training import MOST_LEVELS
 from app.errors import InvalidError
+from core.distributions.warps import Warp
 from tests.app.tables.files import encode, fitted, notes, read, table_of
 
 RNG = np.random.default_rng(0)
@@ -20,14 +21,14 @@ def names(encoder):
 def test_numbers_are_standardised_or_exactly_raw():
     table = table_of(x=3 * X + 5, y=2 * Y - 1)
 
-    encoder, scaled = fitted(table)
+    _, scaled = fitted(table)
     _, raw = fitted(table, standardize=False)
     _, uncentred = fitted(table, centre=False)
 
     assert scaled.x[:, 0] == pytest.approx((X - X.mean()) / X.std())
-    assert scaled.y * encoder.target_scale + encoder.target_centre == pytest.approx(2 * Y - 1)
+    assert np.array_equal(scaled.target.y, 2 * Y - 1)
     assert np.array_equal(raw.x[:, 0], 3 * X + 5)
-    assert np.array_equal(raw.y, 2 * Y - 1)
+    assert np.array_equal(raw.target.y, 2 * Y - 1)
     assert uncentred.x[:, 0] == pytest.approx((3 * X + 5) / (3 * X.std()))
     assert raw.rows_id == scaled.rows_id != fitted(table_of(x=X, y=Y))[1].rows_id
 
@@ -40,7 +41,8 @@ def test_units_and_offsets_do_not_reach_the_inputs(scale, offset):
     _, training = fitted(table_of(x=values, z=steps % 7, y=targets))
 
     assert training.x[:, 0] == pytest.approx((steps - 30) / steps.std(), abs=1e-7)
-    assert training.y == pytest.approx((steps - 30) / steps.std(), abs=1e-7)
+    latent = Warp().standardised(training.target, centred=True).observe(training.target)
+    assert latent.y == pytest.approx((steps - 30) / steps.std(), abs=1e-7)
 
 
 def test_categories_become_one_input_a_level():
@@ -144,7 +146,7 @@ def test_classes(y, request_, classes, indices):
     encoder, training = fitted(table_of(x=[1, 2, 3, 4], y=y), **request_)
 
     assert (encoder.task, encoder.classes) == ("classification", classes)
-    assert training.y.tolist() == indices
+    assert training.target.y.tolist() == indices
 
 
 @pytest.mark.parametrize(
