@@ -53,6 +53,7 @@ class Data:
     A feature may span several inputs: `input_features[i]` indexes `feature_names`.
     `numeric[i]` says whether a polynomial takes powers of input i.
     If there are `groups`, x has a last column more: the row's group from 0, or −1 for a new one.
+    `time` is the input that orders the rows, if any. `periods` are the calendar's, in its units.
     """
 
     x: Array
@@ -62,6 +63,8 @@ class Data:
     input_features: tuple[int, ...]
     numeric: tuple[bool, ...]
     groups: int = 0
+    time: int | None = None
+    periods: tuple[float, ...] = ()
 
     def take(self, rows: slice | Array) -> Self:
         return replace(self, x=self.x[rows], target=self.target.take(rows))

@@ -9,7 +9,7 @@ from app.encoding.encoder import Encoder
 from app.encoding.features import Feature, category_feature, number_feature
 from app.encoding.inputs import Inputs, Values, sample_rows
 from app.encoding.leaks import leak_notes
-from app.encoding.observations import censoring_notes, first_of, observations
+from app.encoding.observations import censoring_notes, first_of, observations, recorded
 from app.encoding.request import EncodingRequest
 from app.encoding.selection import choose_features
 from app.encoding.target import fit_target, rows_id, rows_with_target
@@ -133,7 +133,7 @@ def _check_magnitudes(columns: list[Column], standardize: bool) -> None:
 
 def _check_target_range(column: Column) -> None:
     least, most = _TARGET_RANGE
-    size = float(np.abs(column.values).max(initial=0))
+    size = float(np.abs(recorded(column)).max(initial=0))
     if size and not least <= size <= most:
         raise InvalidError(
             f"The target {quote(column.name)} reaches {size:.0e}, too "

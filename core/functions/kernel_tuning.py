@@ -76,6 +76,8 @@ def _without_copies(problem: Problem, rows: Array) -> Array:
     They are then copies and not new measurements, and would prove that there is no noise.
     """
     table = np.column_stack([problem.x[rows], problem.observed.y[rows]])
+    # Equal counts, or equal bounds, are no sign of copying.
+    table[:, -1] = np.where(problem.observed.exact[rows], table[:, -1], rows)
     distinct = list({row.tobytes(): k for k, row in enumerate(table)}.values())
     repeats = len(rows) - len({row.tobytes() for row in table[:, :-1]})
     return rows[distinct] if len(rows) - len(distinct) > 0.9 * repeats else rows
