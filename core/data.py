@@ -54,3 +54,5 @@ class Units:
     centres: Array
     scales: Array
     classes: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    group: str = ""

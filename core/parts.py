@@ -30,4 +30,9 @@ class Part(ABC):
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         frozen = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
-        return cls.kinds[fields["kind"]](**{k: v for k, v in frozen.items() if k != "kind"})
+        return cls.kinds[fields["kind"]].from_fields({k: frozen[k] for k in fields if k != "kind"})
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        """Where a part that holds other parts restores them."""
+        return cls(**fields)

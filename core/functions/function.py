@@ -11,6 +11,7 @@ import numpy as np
 from core.data import Data, Units
 from core.functions.priors import Group, WeightPrior
 from core.likelihoods import Likelihood
+from core.linalg.covariance import Covariance
 from core.linalg.jacobian import Jacobian
 from core.parts import Part
 from core.problem import Family, Problem
@@ -31,6 +32,8 @@ class Function(Part):
     # Whether `core.kernels.network` can evaluate it, and the precision that it is sampled in.
     compiled: ClassVar[bool] = False
     dtype: ClassVar[type] = np.float64
+    # Groups differ from it by slopes of their own, and not by a smooth deviation.
+    slopes_by_group: ClassVar[bool] = False
 
     outputs: int
 
@@ -84,6 +87,10 @@ class Function(Part):
 
     def with_outputs(self, outputs: int) -> Self:
         return replace(self, outputs=outputs)  # type: ignore[type-var]
+
+    def with_family(self, data: Data, family: Family) -> Self:
+        """A larger or smaller function of its kind."""
+        return self.build(data, family, self.outputs)
 
     def copy_weights(self, source: "Function", weights: Array, into: Array) -> None:
         """Make `into` compute what a smaller function does: it keeps only its weights of new
@@ -159,3 +166,41 @@ class Function(Part):
         steps = _STEP * np.eye(x.shape[1])
         each = [self.values(weights, x + step) - self.values(weights, x - step) for step in steps]
         return np.asarray(np.stack(each, axis=1) / (2 * _STEP))
+
+    # Effects by group: see `core.functions.grouped`
+
+    @property
+    def shared(self) -> "Function":
+        """The part that is the same for every group. Its weights come first."""
+        return self
+
+    @property
+    def effects(self) -> tuple[int, int] | None:
+        """The number of levels, and of the weights that each has to itself."""
+        return None
+
+    @property
+    def row_weights(self) -> int:
+        """How many weights one row depends on. For cost estimates."""
+        return self.shared.size + (self.effects[1] if self.effects else 0)
+
+    def for_rows(self, x: Array) -> Self:
+        """Ready to be fitted to these rows, which may have other levels than the last."""
+        return self
+
+    def learn(
+        self, problem: Problem, weights: Array, before: Array, after: Array, covariance: Covariance
+    ) -> tuple[Self, Array, Array]:
+        """Finish a step up the evidence, in which the prior took α from `before` to `after`.
+
+        The result is the function, the weights that give the same outputs under it, and α.
+        """
+        return self, weights, after
+
+    def widened(self, precision: Array) -> Array:
+        """The α for a Gaussian's error bars: lower where α itself rests on few levels."""
+        return precision
+
+    def group_sd(self, precision: Array, units: Units, scale: float) -> dict[str, Array]:
+        """The spread between groups for (..., groups) α, and a target `scale` times as large."""
+        return {}

@@ -12,6 +12,7 @@ from core.values import Array
 class Linear(Layered):
     kind = "linear"
     linear = True
+    slopes_by_group = True
 
     def involved_inputs(self, direction: Array) -> list[int]:
         sizes = np.abs(direction[int(self.intercept) :])

@@ -1,7 +1,7 @@
 """Gaussian priors over groups of weights, and how each group's precision α is learned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,6 +55,20 @@ class WeightPrior:
             variance=np.array([group.variance for group in groups]),
             roles=np.array([group.role for group in groups]),
             pooling=pooling,
+        )
+
+    def with_effects(
+        self, names: Sequence[str], index: Array, start: float, variance: Array
+    ) -> Self:
+        """With more weights, in new groups of the role `effects`, whose function learns their α."""
+        return replace(
+            self,
+            names=(*self.names, *names),
+            index=np.concatenate([self.index, len(self.names) + index]),
+            start=np.append(self.start, [start] * len(names)),
+            free=np.append(self.free, [True] * len(names)),
+            variance=np.append(self.variance, variance),
+            roles=np.append(self.roles, ["effects"] * len(names)),
         )
 
     @property

@@ -8,7 +8,9 @@ from scipy.linalg import blas
 
 from core.blocks import row_blocks
 from core.data import Observations
+from core.linalg.arrow import ArrowCurvature
 from core.linalg.covariance import ByUnit, cholesky, invert_lower
+from core.linalg.curvature import Curvature, DenseCurvature
 from core.linalg.jacobian import Jacobian
 from core.model import Model
 from core.values import Array
@@ -24,7 +26,7 @@ class Energy:
     precision: Array
 
     def _blocks(self, width: int = 0) -> Iterator[tuple[Array, Observations]]:
-        width = max(width, 4 * sum(map(sum, self.model.function.shapes)))
+        width = max(width, 4 * sum(map(sum, self.model.function.shared.shapes)))
         for rows in row_blocks(len(self.x), width):
             yield self.x[rows], self.observed.take(rows)
 
@@ -64,16 +66,29 @@ class Energy:
             total = syrk(1.0, flat, beta=1.0, c=total, trans=1, lower=1, overwrite_c=1)
         return total.astype(float, copy=False)
 
+    def curvature(self, weights: Array, dtype: type = np.float64) -> Curvature:
+        """JᵀJ, as an arrow where levels have weights of their own."""
+        if self.model.function.effects:
+            return self.arrow(weights)
+        return DenseCurvature(self.gauss_newton(weights, dtype))
+
+    def arrow(self, weights: Array) -> ArrowCurvature:
+        function = self.model.function
+        assert function.effects
+        roots = self._fisher_roots(weights, min(function.row_weights, 512) * function.outputs)
+        return ArrowCurvature.summing(roots, *function.effects, function.shared.size)
+
     def gauss_newton_diagonal(
         self, weights: Array, bases: Sequence[tuple[Array, Array]] | None = None
     ) -> Array:
         """With `bases`, along the entries of Z, where each layer's weights are left·Z·rightᵀ."""
         total = np.zeros(self.model.function.size)
-        for layers in map(Jacobian.blocks, self._fisher_roots(weights)):
+        for root in self._fisher_roots(weights):
             if bases is not None:
-                pairs = zip(layers, bases, strict=True)
-                layers = [(left.T @ a, right.T @ d) for (a, d), (left, right) in pairs]
-            total += np.concatenate([(a * a @ (d * d).sum(axis=0).T).ravel() for a, d in layers])
+                inputs = [left.T @ a for a, (left, _) in zip(root.inputs, bases, strict=True)]
+                deltas = [right.T @ d for d, (_, right) in zip(root.deltas, bases, strict=True)]
+                root = Jacobian(inputs, deltas)
+            total += root.squares()
         return total
 
     def layer_moments(self, weights: Array) -> list[tuple[Array, Array]]:

@@ -1,12 +1,16 @@
 """The covariance A⁻¹ of a Gaussian over weights, kept as the inverse of A's Cholesky factor."""
 
+from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from core.blocks import row_blocks
 from core.linalg.jacobian import Jacobian
+from core.parts import Part
 from core.values import Array, Arrays, ModelError
 
 _OVERFLOW = (
@@ -36,8 +40,54 @@ def invert_lower(factor: Array) -> Array:
     return np.asarray(lapack.dtrtri(factor, lower=True)[0])
 
 
+class Covariance(Part):
+    """Each kind keeps the correlations that it can afford."""
+
+    @abstractmethod
+    def log_determinant(self) -> float: ...
+
+    @abstractmethod
+    def diagonal(self) -> Array: ...
+
+    @abstractmethod
+    def colour(self, white: Array) -> Array:
+        """Turn (..., weights) standard normal values into values with this covariance."""
+
+    @abstractmethod
+    def whiten(self, gradient: Array) -> Array:
+        """The transpose of `colour`: a gradient, by the white coordinates."""
+
+    @abstractmethod
+    def of_outputs(self, jacobian: Jacobian) -> Array:
+        """The (rows, outputs, outputs) covariance JᵀA⁻¹J of the linearised function."""
+
+    @abstractmethod
+    def row_values(self, outputs: int) -> int:
+        """How many numbers `of_outputs` holds for each row."""
+
+    @abstractmethod
+    def to_arrays(self) -> Arrays: ...
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Arrays) -> Self: ...
+
+    @abstractmethod
+    def scaled(self, factor: float) -> "Covariance": ...
+
+    def factor(self, size: int) -> Iterator[Array]:
+        """Blocks of rows of a matrix F, for `size` weights: the covariance is FᵀF."""
+        for block in row_blocks(size, size):
+            yield self.colour(np.eye(block.stop - block.start, size, block.start))
+
+    def local_factor(self, size: int) -> Iterator[Array]:
+        """A `factor` that need only be right among weights that a change of units mixes."""
+        return self.factor(size)
+
+
+@Covariance.register
 @dataclass(frozen=True)
-class Dense:
+class Dense(Covariance):
     """A⁻¹ = rootᵀ·root, with `root` lower triangular."""
 
     kind: ClassVar[str] = "dense"
@@ -57,16 +107,16 @@ class Dense:
         return np.asarray(np.einsum("ij,ij->j", self.root, self.root))
 
     def colour(self, white: Array) -> Array:
-        """Turn (..., weights) standard normal values into values with this covariance."""
         return np.asarray(white @ self.root)
 
     def whiten(self, gradient: Array) -> Array:
-        """The transpose of `colour`: a gradient, by the white coordinates."""
         return np.asarray(self.root @ gradient)
 
     def of_outputs(self, jacobian: Jacobian) -> Array:
-        """The (rows, outputs, outputs) covariance JᵀA⁻¹J of the linearised function."""
-        dense = jacobian.dense()
+        return self.of_derivatives(jacobian.dense())
+
+    def of_derivatives(self, dense: Array) -> Array:
+        """`of_outputs` for (weights, outputs, rows) derivatives, which it overwrites."""
         flat = dense.reshape(len(dense), -1).T
         white = blas.dtrmm(1.0, self.root, flat, side=1, lower=1, trans_a=1, overwrite_b=1)
         white = white.T.reshape(dense.shape)
@@ -76,18 +126,22 @@ class Dense:
         return np.asarray(by_row @ by_row.mT)
 
     def row_values(self, outputs: int) -> int:
-        """How many numbers `of_outputs` holds for each row."""
         return len(self.root) * outputs
 
     def to_arrays(self) -> Arrays:
         return {"root0": self.root}
 
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(np.asfortranarray(arrays["root0"]))
+
     def scaled(self, factor: float) -> "Dense":
         return Dense(self.root * np.sqrt(factor))
 
 
+@Covariance.register
 @dataclass(frozen=True)
-class ByUnit:
+class ByUnit(Covariance):
     """Correlations only among the weights into one unit: (units, fan-in, fan-in) roots a layer."""
 
     kind: ClassVar[str] = "by_unit"
@@ -130,13 +184,13 @@ class ByUnit:
     def to_arrays(self) -> Arrays:
         return {f"root{layer}": root for layer, root in enumerate(self.roots)}
 
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls([arrays[f"root{layer}"] for layer in range(len(arrays))])
+
     def scaled(self, factor: float) -> "ByUnit":
         return ByUnit([root * np.sqrt(factor) for root in self.roots])
 
 
-Covariance = Dense | ByUnit
-
-
 def load_covariance(kind: str, arrays: Arrays) -> Covariance:
-    roots = [arrays[f"root{layer}"] for layer in range(len(arrays))]
-    return Dense(np.asfortranarray(roots[0])) if kind == Dense.kind else ByUnit(roots)
+    return Covariance.kinds[kind].from_arrays(arrays)

@@ -1,14 +1,15 @@
 """Derivatives by the weights, kept in the factors that backpropagation gives them in."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from core.values import Array
 
 
-class Jacobian(NamedTuple):
+@dataclass(frozen=True)
+class Jacobian:
     """For each block of weights, its (fan-in, rows) `inputs` and (..., units, rows) `deltas`.
 
     The derivative by the block's weight (i, u) is inputs[i]·deltas[..., u].
@@ -29,6 +30,14 @@ class Jacobian(NamedTuple):
     def total(self) -> Array:
         """The (size,) sum over rows, for (units, rows) deltas."""
         return np.concatenate([(inputs @ delta.T).ravel() for inputs, delta in self.blocks()])
+
+    def squares(self) -> Array:
+        """The (size,) diagonal of JᵀJ, for (seeds, units, rows) deltas."""
+        return np.concatenate([(a * a @ (d * d).sum(axis=0).T).ravel() for a, d in self.blocks()])
+
+    def along(self, steps: Array) -> Array:
+        """The (count, seeds, rows) changes that (count, size) steps of the weights make."""
+        return np.tensordot(steps, self.dense(), 1)
 
     def dense(self, dtype: type = np.float64) -> Array:
         """The (size, seeds, rows) derivatives, for (seeds, units, rows) deltas."""

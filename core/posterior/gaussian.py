@@ -45,7 +45,7 @@ class Gaussian(Parametric):
         function = self.model.function
         if not self.linearised:
             return self._prior_points.row_values
-        return 4 * function.outputs + sum(fan_in for fan_in, _ in function.shapes)
+        return 4 * function.outputs + sum(fan_in for fan_in, _ in function.shared.shapes)
 
     @property
     def certain(self) -> bool:
@@ -60,6 +60,10 @@ class Gaussian(Parametric):
         if not (self.linearised and dense and function.compiled):
             return None
         return replace(function.family, hidden=(1,) * len(function.family.hidden))
+
+    @property
+    def _widened(self) -> Array:
+        return self.model.function.widened(self.prior_precision)
 
     def _colour(self, white: Array) -> Array:
         return self.covariance.colour(white) if self.covariance else 0 * white
@@ -91,7 +95,7 @@ class Gaussian(Parametric):
         if not self.linearised:
             return self._prior_points.predict(x)
         likelihood, (mean, covariance) = self.model.likelihood, self.outputs(x)
-        if (extra := self.model.function.extra_variance(x, self.prior_precision)) is not None:
+        if (extra := self.model.function.extra_variance(x, self._widened)) is not None:
             each = np.arange(likelihood.mean_outputs)
             covariance[:, each, each] += extra[:, None]
         return self.model.warp.apply(likelihood.predictive(mean, covariance, self.residual_dof))
@@ -101,34 +105,36 @@ class Gaussian(Parametric):
             return self.points(rng, count).draw_means(x, rng, count)
         mean, moves = self._moves(x, rng.standard_normal((-(-count // 2), len(self.mode))))
         outputs = mean + np.concatenate([moves, -moves])[:count]
-        return self.model.expected(self.model.with_extra(outputs, x, self.prior_precision))
+        return self.model.expected(self.model.with_extra(outputs, x, self._widened))
 
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Exact, where the weights are few."""
         if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
         mean, moves = self._moves(x, np.eye(len(self.mode)))
+        if (extra := self.model.function.extra_variance(x, self._widened)) is not None:
+            # The rows share one deviate, as in `Model.with_extra`.
+            moves = np.concatenate([moves, np.broadcast_to(np.sqrt(extra), (1, *mean.shape))])
         return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
 
     def _moves(self, x: Array, white: Array) -> tuple[Array, Array]:
         """The (outputs, rows) outputs at the mode, and how each row of `white` moves them."""
         function, steps, means, moves = self.model.function, self._colour(white), [], []
-        for rows in row_blocks(len(x), function.size * function.outputs):
+        for rows in row_blocks(len(x), function.row_weights * function.outputs):
             mean, pullback = function.linearise(self.mode, x[rows])
             means.append(mean)
-            moves.append(
-                np.tensordot(steps, pullback(function.each_output(mean.shape[1])).dense(), 1)
-            )
+            moves.append(pullback(function.each_output(mean.shape[1])).along(steps))
         return np.concatenate(means, axis=-1), np.concatenate(moves, axis=-1)
 
     @property
     def best(self) -> Array:
         return self.mode
 
-    def moments(self) -> tuple[Array, Iterator[Array]]:
-        size = len(self.mode)
-        blocks = row_blocks(size if self.covariance else 0, size)
-        return self.mode, (self._colour(np.eye(b.stop - b.start, size, b.start)) for b in blocks)
+    def moments(self, joint: bool = True) -> tuple[Array, Iterator[Array]]:
+        if not self.covariance:
+            return self.mode, iter(())
+        factor = self.covariance.factor if joint else self.covariance.local_factor
+        return self.mode, factor(len(self.mode))
 
     def _whitened(self, matrix: Array) -> Array:
         whiten = self.covariance.whiten if self.covariance else np.zeros_like

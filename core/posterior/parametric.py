@@ -24,8 +24,11 @@ class Parametric(Member):
         """The most probable weights."""
 
     @abstractmethod
-    def moments(self) -> tuple[Array, Iterator[Array]]:
-        """The weights' mean, and blocks of rows of a matrix F: their covariance is FᵀF."""
+    def moments(self, joint: bool = True) -> tuple[Array, Iterator[Array]]:
+        """The weights' mean, and blocks of rows of a matrix F: their covariance is FᵀF.
+
+        Unless `joint`, it may be wrong between the effects of different levels.
+        """
 
     @abstractmethod
     def marginal(self, offset: Array, matrix: Array) -> Marginal:
@@ -43,7 +46,8 @@ class Parametric(Member):
         return self.model.weight_names(units)
 
     def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
-        model, size, (mean, factor) = self.model, self.model.function.size, self.moments()
+        model, size = self.model, self.model.function.size
+        mean, factor = self.moments(joint=covariance)
         variance, matrix = np.zeros(size), np.zeros((size, size)) if covariance else None
         for block in factor:
             rows = model.to_user_units(units, block, shift=False)
@@ -52,6 +56,11 @@ class Parametric(Member):
                 matrix += rows.T @ rows
         mode, mean = model.to_user_units(units, self.best), model.to_user_units(units, mean)
         return {"mode": mode, "mean": mean, "sd": np.sqrt(variance), "covariance": matrix}
+
+    def group_sd(self, units: Units) -> dict[str, float]:
+        """The spread between groups of the intercept and by each input; for draws, its median."""
+        each = self.model.function.group_sd(self.prior_precision, units, self.model.warp.scale)
+        return {name: float(np.median(values)) for name, values in each.items()}
 
     def caveats(self) -> list[Note]:
         certain = "MAP keeps one point: this is the formula's value there, with no uncertainty."

@@ -144,7 +144,7 @@ class Points(Parametric):
     def best(self) -> Array:
         return np.asarray(self.flat[self.log_posterior.argmax()], dtype=float)
 
-    def moments(self) -> tuple[Array, Iterator[Array]]:
+    def moments(self, joint: bool = True) -> tuple[Array, Iterator[Array]]:
         mean, blocks = self.shares @ self.flat, row_blocks(*self.flat.shape)
         return mean, ((self.flat[b] - mean) * np.sqrt(self.shares[b, None]) for b in blocks)
 

@@ -14,7 +14,7 @@ def covariance_at(
     problem: Problem, energy: Energy, mode: Array
 ) -> tuple[Covariance, tuple[Note, ...]]:
     function, beta = energy.model.function, energy.model.likelihood.parameters[0]
-    if energy.model.least_squares:
+    if energy.model.least_squares and not function.effects:
         triangle = least_squares.compress(function, problem.x, problem.observed.y)
         return least_squares.solve(triangle, energy.precision, beta).covariance, ()
     covariance: Covariance
@@ -27,10 +27,13 @@ def covariance_at(
             "of the error bars and the evidence are rougher for it."
         )
         notes = (Note("curvature_approximated", message),)
-    elif problem.method.curvature == "exact":
+    elif problem.method.curvature == "exact" and not function.effects:
         return _exact_covariance(energy, mode)
     else:
-        covariance, jitter = Dense.inverting(energy.gauss_newton(mode), energy.precision)
+        covariance, jitter = energy.curvature(mode).inverse(energy.precision)
+        if problem.method.curvature == "exact" and not energy.model.least_squares:
+            message = "With a group, the curvature is Gauss-Newton's and not the exact Hessian."
+            notes = (Note("curvature_approximated", message),)
     if jitter:
         message = f"The curvature was singular to rounding; {jitter:g} of its diagonal was added."
         notes += (Note("jitter_added", message),)

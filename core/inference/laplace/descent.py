@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from core.inference.energy import Energy
 from core.linalg.covariance import Covariance
+from core.linalg.curvature import Curvature
 from core.values import Array
 
 
@@ -22,7 +22,7 @@ class Descent(NamedTuple):
 def levenberg_marquardt(
     energy: Energy,
     start: Descent,
-    curvature: Array,
+    curvature: Curvature,
     *,
     steps: int,
     tolerance: float,
@@ -34,15 +34,12 @@ def levenberg_marquardt(
     """
     weights, damping, gain = start
     value, gradient = energy.gradient(weights)
-    diagonal = np.diag_indices(len(weights))
     for step in range(steps):
         if step:
-            curvature = energy.gauss_newton(weights, dtype)
+            curvature = energy.curvature(weights, dtype)
         for attempt in range(1, 13):
-            matrix = curvature.copy(order="F")
-            matrix[diagonal] += energy.precision + damping
-            _, move, failed = lapack.dposv(matrix, -gradient, lower=True, overwrite_a=True)
-            if not failed:
+            move = curvature.solve(energy.precision + damping, -gradient)
+            if move is not None:
                 promised = 0.5 * float(move @ (damping * move - gradient))
                 trial, slope = energy.gradient(weights + move)
                 gain = value - trial
@@ -51,7 +48,7 @@ def levenberg_marquardt(
                     return Descent(weights + move, damping / 10, 0.0)
                 if gain > 0:
                     break
-            damping = max(damping * 2**attempt, 1e-12 * float(curvature.trace()), 1e-12)
+            damping = max(damping * 2**attempt, 1e-12 * float(curvature.diagonal().sum()), 1e-12)
         else:
             return Descent(weights, start.damping, 0.0)
         damping *= max(1 / 5, 1 - (2 * min(gain / promised, 1) - 1) ** 3)

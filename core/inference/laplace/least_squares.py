@@ -23,7 +23,7 @@ def _triangle(matrix: Array) -> Array:
 
 def compress(function: Function, x: Array, y: Array) -> Array:
     """The square R with ‖Φw − y‖ = ‖R·(w, −1)‖ for every w, built a block of rows at a time."""
-    width = function.size // function.outputs + 1
+    width = function.shared.size // function.outputs + 1
     triangle = np.zeros((width, width))
     for rows in row_blocks(len(y), min(width, 256)):
         block = np.vstack([function.design(x[rows]), y[rows]]).T
@@ -45,7 +45,7 @@ def solve(triangle: Array, prior_precision: Array, noise_precision: float) -> So
 
 def require_full_rank(function: Function, x: Array) -> None:
     """Refuse inputs that leave a flat prior's weights undetermined."""
-    width = function.size // function.outputs
+    width = function.shared.size // function.outputs
     if len(x) < width:
         raise ModelError(
             f"A flat prior cannot determine {width} weights from {len(x)} rows. Use a Gaussian "

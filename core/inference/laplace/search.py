@@ -11,7 +11,7 @@ from core.functions.priors import WeightPrior
 from core.inference.energy import Energy
 from core.inference.laplace import descent, least_squares
 from core.likelihoods.numbers import best_precision
-from core.linalg.covariance import Covariance, Dense
+from core.linalg.covariance import Covariance
 from core.model import Model
 from core.posterior import Gaussian
 from core.problem import Problem
@@ -30,10 +30,11 @@ SINGLE_PRECISION_RANGE = 1e6
 
 
 def affords_dense(rows: int, function: Function) -> bool:
-    """Whether to keep the whole curvature. A single linear output has no smaller part to keep."""
+    """Whether to keep the whole curvature. A single linear output has no smaller part to keep,
+    and effects by group need their correlations with the shared weights."""
     operations = function.size**2 * (rows * function.outputs + function.size)
     small = function.size <= DENSE_WEIGHTS and operations <= DENSE_OPERATIONS
-    return small or (function.linear and function.outputs == 1)
+    return small or (function.linear and function.outputs == 1) or bool(function.effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ class Search:
     def energy(self, problem: Problem, prior: WeightPrior) -> Energy:
         observed = replace(problem.observed, fit_variance=self.fit_variance)
         return Energy(self.model, problem.x, observed, self.precision[prior.index])
+
+    def widened(self) -> Self:
+        """With the α that error bars are taken under: see `Function.widened`."""
+        return replace(self, precision=self.model.function.widened(self.precision))
 
     def to_arrays(self) -> Arrays:
         return ({} if self.fit_variance is None else {"fit_variance": self.fit_variance}) | {
@@ -99,7 +104,9 @@ def run(problem: Problem, search: Search) -> Iterator[Search]:
     prior = search.model.prior(problem)
     if search.round >= search.rounds:
         return
-    if search.model.least_squares:
+    function = search.model.function.for_rows(problem.x)
+    search = replace(search, model=replace(search.model, function=function))
+    if search.model.least_squares and not function.effects:
         yield _least_squares(problem, prior, search)
         return
     while search.round < search.rounds:
@@ -135,14 +142,14 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     energy, dense = search.energy(problem, prior), affords_dense(problem.rows, function)
     covariance: Covariance
     if dense:
-        curvature = energy.gauss_newton(search.weights)
+        curvature = energy.curvature(search.weights)
     else:
         covariance, _ = energy.unit_covariance(search.weights)
 
     settled = search.round >= (1 if linear else SETTLING_ROUNDS)
     if settled and learning:
         if dense:
-            covariance, _ = Dense.inverting(curvature, energy.precision)
+            covariance, _ = curvature.inverse(energy.precision)
         search = _learn(problem, prior, search, covariance)
         energy = search.energy(problem, prior)
 
@@ -150,14 +157,18 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     last = search.round + 1 == search.rounds
     tolerance = 1e-3 if learning and not linear else 1e-11
     if dense:
-        curvature *= search.model.likelihood.parameters[0] / before.model.likelihood.parameters[0]
+        if search.model.function is function:
+            beta, old = (each.model.likelihood.parameters[0] for each in (search, before))
+            curvature = curvature.scaled(beta / old)
+        else:
+            curvature = energy.curvature(search.weights)
         steps = 30 if last and linear else STEPS_A_ROUND
         single = curvature.diagonal().max() < SINGLE_PRECISION_RANGE * (
             search.damping + np.median(energy.precision)
         )
         dtype = function.dtype if single else np.float64
         if linear and not last and prior.free.any():
-            steps = 2
+            steps = 1 if search.model.least_squares else 2
         here = descent.levenberg_marquardt(
             energy, here, curvature, steps=steps, tolerance=tolerance, dtype=dtype
         )
@@ -179,12 +190,18 @@ def _hyperparameters(search: Search, prior: WeightPrior) -> Array:
 def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Covariance) -> Search:
     model, likelihood = search.model, search.model.likelihood
     determined = prior.determined(search.precision, covariance.diagonal())
-    search = replace(search, precision=prior.update(search.precision, search.weights, determined))
-    if not likelihood.learned:
-        return search
-    fit = Gaussian(
-        model, search.weights, None if likelihood.quadratic else covariance, search.precision
+    precision = prior.update(search.precision, search.weights, determined)
+    if likelihood.learned:
+        fit = Gaussian(
+            model, search.weights, None if likelihood.quadratic else covariance, precision
+        )
+        outputs, spread = fit.outputs(problem.x)
+        likelihood, variance = likelihood.update(
+            problem, outputs, spread[:, 0, 0], determined.sum()
+        )
+        search = replace(search, fit_variance=variance)
+    function, weights, precision = model.function.learn(
+        problem, search.weights, search.precision, precision, covariance
     )
-    outputs, spread = fit.outputs(problem.x)
-    likelihood, variance = likelihood.update(problem, outputs, spread[:, 0, 0], determined.sum())
-    return replace(search, model=replace(model, likelihood=likelihood), fit_variance=variance)
+    model = replace(model, function=function, likelihood=likelihood)
+    return replace(search, model=model, weights=weights, precision=precision)

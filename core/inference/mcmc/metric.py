@@ -10,6 +10,9 @@ from core.model import Model
 from core.problem import Problem
 from core.values import Array
 
+# A metric that only the NumPy sampler has, for effects by group. The chain's `curvature` is the
+# arrow over β, flattened, and is factorised anew whenever α and β move.
+ARROW = KRONECKER + 1
 DENSE_WEIGHTS = 512
 # A named network smaller than this mixes under a metric that is fixed after warm-up, as is exact.
 KRONECKER_WEIGHTS = 128
@@ -26,6 +29,8 @@ def kind(problem: Problem, model: Model) -> int:
     method, function = problem.method, model.function
     if method.proposal == "spherical":
         return SPHERICAL
+    if function.effects and (method.name == "metropolis" or function.identified or function.linear):
+        return ARROW if function.shared.size <= DENSE_WEIGHTS else DIAGONAL
     if method.name == "metropolis" or function.identified:
         return DENSE if function.size <= DENSE_WEIGHTS else DIAGONAL
     # A rotation costs as much as a gradient over about this many rows.
@@ -61,6 +66,8 @@ def refit(problem: Problem, model: Model, index: Array, chain: Chain) -> Chain:
     if metric == DENSE:
         covariance, _ = Dense.inverting(energy.gauss_newton(chain.position), energy.precision)
         return chain._replace(root=np.ascontiguousarray(covariance.root))
+    if metric == ARROW:
+        return chain._replace(curvature=energy.arrow(chain.position).flat() / chain.parameters[0])
     if metric == KRONECKER:
         return _kronecker(energy, chain)
     curvature = energy.gauss_newton_diagonal(chain.position) / chain.parameters[0]
@@ -71,7 +78,7 @@ def refit(problem: Problem, model: Model, index: Array, chain: Chain) -> Chain:
 
 
 def _pool(model: Model, curvature: Array, share: float) -> None:
-    for layer in model.function.layers(curvature)[:-1]:
+    for layer in model.function.shared.layers(curvature)[:-1]:
         layer += share * layer.mean(axis=1, keepdims=True)
 
 

@@ -25,7 +25,7 @@ CHAIN_STREAM = 1
 def _rules(problem: Problem, model: Model, prior: WeightPrior, plan: Schedule) -> Rules:
     return Rules(
         group=prior.index,
-        rate=np.where(prior.free, prior.variance / 2, 0.0),
+        rate=np.where(prior.free & (prior.roles != "effects"), prior.variance / 2, 0.0),
         learned=model.likelihood.learned,
         metric=metric.kind(problem, model),
         warmup=plan.warmup,
@@ -46,7 +46,7 @@ def _widened(problem: Problem, mode: Search, family: Family, rng: np.random.Gene
     old = mode.model.function
     if family == old.family:
         return mode
-    model = replace(mode.model, function=old.build(problem.data, family, old.outputs))
+    model = replace(mode.model, function=old.with_family(problem.data, family))
     weights = rng.standard_normal(model.function.size) / np.sqrt(
         mode.precision[model.prior(problem).index]
     )
@@ -71,7 +71,8 @@ def start(problem: Problem, mode: Search, family: Family, number: int) -> Arrays
 
     step = 2.4 / math.sqrt(size)
     if problem.method.name == "hmc":
-        step = size**-0.25 if len(chain.root) else 0.5 / math.sqrt(size)
+        whitened = len(chain.root) or metric.kind(problem, model) == metric.ARROW
+        step = size**-0.25 if whitened else 0.5 / math.sqrt(size)
     elif metric.kind(problem, model) == SPHERICAL:
         energy = mode.energy(problem, prior)
         step = 2.4 / math.sqrt(

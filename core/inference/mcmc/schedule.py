@@ -39,7 +39,7 @@ def by_rows(table: dict[int, float], rows: int) -> float:
 def gradient_seconds(rows: int, model: Model) -> float:
     """The nominal cost of one gradient. NumPy's has a large fixed part."""
     function = model.function
-    a_row = 0.05 * function.size + 0.25 * function.hidden_units + 1.0 * function.outputs
+    a_row = 0.05 * function.row_weights + 0.25 * function.hidden_units + 1.0 * function.outputs
     double = 2 if function.dtype is np.float64 else 1
     seconds = 1e-9 * ((rows + 32) * a_row * double + 3 * function.size + 200)
     return seconds if model.compiled else 5e-5 + 10 * seconds
