@@ -189,7 +189,13 @@ class Function(Part):
         return self
 
     def learn(
-        self, problem: Problem, weights: Array, before: Array, after: Array, covariance: Covariance
+        self,
+        problem: Problem,
+        prior: WeightPrior,
+        weights: Array,
+        before: Array,
+        after: Array,
+        covariance: Covariance,
     ) -> tuple[Self, Array, Array]:
         """Finish a step up the evidence, in which the prior took α from `before` to `after`.
 

@@ -72,7 +72,7 @@ def update(
     values, axes = np.linalg.eigh(held)
     half = root @ (axes * np.maximum(values, 1e-12) ** -0.5) @ axes.T
     # The triangle of a QR factorisation is a Cholesky factor, without squaring the condition.
-    factor = np.linalg.qr((half @ np.linalg.cholesky(squares)).T, mode="r").T
+    factor = np.linalg.qr((half @ np.linalg.cholesky(squares)).T).R.T
     mixing = factor / factor.diagonal()
 
     # The share of the levels that the shared weights have not used up.

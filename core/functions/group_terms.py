@@ -45,7 +45,7 @@ def choose(data: Data, left_out: Sequence[int], slopes: bool) -> tuple[Term, ...
         return ()
     rows = np.flatnonzero(level % -(-len(counts) // RANKED_LEVELS) == 0)
     rows = np.random.default_rng(0).permutation(rows)[:RANKED_ROWS]
-    ranked = _ranked(data.x[np.ix_(rows, numbers)], data.target.y[rows], level[rows])
+    ranked = _ranked(data.x[rows][:, numbers], data.target.y[rows], level[rows])
     columns = {numbers[k]: data.x[:, numbers[k]] for k in ranked[: min(room, MOST_SLOPES)]}
     if slopes:
         return tuple(Term(i, 0, (float(v.mean()), float(v.std()))) for i, v in columns.items())

@@ -69,7 +69,8 @@ class Grouped(Function):
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         terms = tuple(Term(i, waves, tuple(knots)) for i, waves, knots in fields["terms"])
-        return cls(**fields | {"inner": Function.from_json(fields["inner"]), "terms": terms})
+        parts: dict[str, Any] = {"inner": Function.from_json(fields["inner"]), "terms": terms}
+        return cls(**fields | parts)
 
     # What it takes from the function inside
 
@@ -210,7 +211,13 @@ class Grouped(Function):
         return shared.with_effects(names, index, start, np.array(self.floors))
 
     def learn(
-        self, problem: Problem, weights: Array, before: Array, after: Array, covariance: Covariance
+        self,
+        problem: Problem,
+        prior: WeightPrior,
+        weights: Array,
+        before: Array,
+        after: Array,
+        covariance: Covariance,
     ) -> tuple[Self, Array, Array]:
         count, own = len(self.floors), self.own(weights)
         arrow, variance = cast(Arrow, covariance), problem.target_variance
@@ -223,7 +230,23 @@ class Grouped(Function):
         )
         own = np.linalg.solve(new.mixing, self._mixing) @ own
         weights = np.concatenate([weights[: self.inner.size], own.ravel()])
-        return function, weights, np.concatenate([after[:-count], new.precision])
+        precision = np.concatenate([after[:-count], new.precision])
+        return function, weights, function._keeping_slopes(problem, prior, precision)
+
+    def _keeping_slopes(self, problem: Problem, prior: WeightPrior, precision: Array) -> Array:
+        """α with the prior of a shared slope at least as wide as its spread between groups.
+
+        Few levels measure it so poorly that the evidence would prune it, error bar and all.
+        """
+        variances = np.square(self._mixing) @ (1 / precision[-len(self.floors) :])
+        most = np.full(len(precision), np.inf)
+        for (i, waves, knots), variance in zip(self.terms, variances[1:], strict=True):
+            own = (
+                np.array(prior.names) == problem.data.feature_names[problem.data.input_features[i]]
+            )
+            if not waves:
+                most[np.flatnonzero(own & (prior.roles == "input"))] = knots[1] ** 2 / variance
+        return np.asarray(np.minimum(precision, most))
 
     def widened(self, precision: Array) -> Array:
         count = len(self.widening)

@@ -37,6 +37,11 @@ def every(part):
 
 
 def model_of(function="linear", likelihood="numbers"):
+    if function == "grouped":
+        asked = model_of("network", likelihood)[0]
+        x = np.column_stack([X, np.arange(len(X)) % 5])
+        asked = replace(asked, data=replace(asked.data, x=x, groups=6))
+        return asked, Model.build(asked)
     classes, family = CLASSES.get(likelihood, 0), Family(function, **OPTIONS.get(function, {}))
     asked = problem(X, LEVELS if classes else 1.0 * LEVELS, classes, likelihood, family=family)
     return asked, Model.build(asked)
@@ -46,26 +51,26 @@ def model_of(function="linear", likelihood="numbers"):
 @pytest.mark.parametrize("likelihood", ["numbers", "classes"])
 def test_a_function(kind, likelihood):
     asked, model = model_of(kind, likelihood)
-    function, size = model.function, model.function.size
+    function, size, x = model.function, model.function.size, asked.x
     weights = np.random.default_rng(1).normal(0, 0.5, size)
 
-    outputs, pullback = function.linearise(weights, X)
-    jacobian = pullback(function.each_output(len(X))).dense()
+    outputs, pullback = function.linearise(weights, x)
+    jacobian = pullback(function.each_output(len(x))).dense()
     # For the cost ¼Σ outputs⁴.
     second = np.eye(function.outputs)[:, :, None] * 3 * outputs**2
-    times = function.hessian_product(weights, X, outputs**3, second)
+    times = function.hessian_product(weights, x, outputs**3, second)
 
     def gradient(at):
-        values, pullback = function.linearise(at, X)
+        values, pullback = function.linearise(at, x)
         return pullback(values**3).total()
 
-    assert_allclose(function.values(np.array([weights, weights]), X), [outputs, outputs])
-    assert_allclose(jacobian, differences(lambda w: function.values(w, X), weights), atol=1e-7)
+    assert_allclose(function.values(np.array([weights, weights]), x), [outputs, outputs])
+    assert_allclose(jacobian, differences(lambda w: function.values(w, x), weights), atol=1e-7)
     assert_allclose(gradient(weights), np.einsum("wkr,kr->w", jacobian, outputs**3), atol=1e-9)
     assert_allclose(times(weights), differences(gradient, weights) @ weights, rtol=1e-4, atol=1e-5)
-    by_input = differences(lambda shift: function.values(weights, X + shift), np.zeros(2))
-    assert_allclose(function.sensitivity(weights, X), by_input.swapaxes(0, 1), atol=1e-6)
-    assert function.linear == np.allclose(function.values(2 * weights, X), 2 * outputs)
+    by_input = differences(lambda shift: function.values(weights, x + shift), 0 * x[0])
+    assert_allclose(function.sensitivity(weights, x), by_input.swapaxes(0, 1), atol=1e-6)
+    assert function.linear == np.allclose(function.values(2 * weights, x), 2 * outputs)
     assert len(model.prior(asked).index) == len(set(model.weight_names(UNITS))) == size
     assert Model.unpack(model.pack()) == model == Model.build(asked, function.family)
 

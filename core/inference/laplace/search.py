@@ -201,7 +201,7 @@ def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Cov
         )
         search = replace(search, fit_variance=variance)
     function, weights, precision = model.function.learn(
-        problem, search.weights, search.precision, precision, covariance
+        problem, prior, search.weights, search.precision, precision, covariance
     )
     model = replace(model, function=function, likelihood=likelihood)
     return replace(search, model=model, weights=weights, precision=precision)
