@@ -117,7 +117,8 @@ def estimate(problem: Problem) -> Estimate:
     if problem.family.kind == "auto":
         seconds += copies * first[-1].seconds(problem)
     dense = search.affords_dense(problem.rows, function)
-    held = function.size**2 if dense else sum(u * fan_in**2 for fan_in, u in function.shapes)
+    held = function.size * function.row_weights
+    held = held if dense else sum(u * fan_in**2 for fan_in, u in function.shapes)
     stored = float(function.size if problem.method.name == "map" else copies * held)
     if method := METHODS.get(problem.method.name):
         stored, own_seconds = method.size(problem, model)

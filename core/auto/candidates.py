@@ -50,7 +50,7 @@ def _affordable(
 def first_restarts(problem: Problem) -> list[Restart]:
     if problem.family.kind == "auto":
         return _affordable(
-            problem, LADDER[0] if problem.x.shape[1] else [()], budget.seconds(problem)
+            problem, LADDER[0] if problem.data.numeric else [()], budget.seconds(problem)
         )
     first = Restart(problem.family, 0, noise_kinds(problem))
     return [replace(first, number=k) for k in range(budget.wanted_restarts(problem, first))]

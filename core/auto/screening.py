@@ -37,7 +37,10 @@ def irrelevant_inputs(problem: Problem) -> tuple[int, ...]:
     rows = problem.generator().permutation(problem.rows)[:MOST_ROWS]
     x, y = (
         (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
-        for values in (winsorised_columns(problem.x[rows]), winsorised(problem.observed.y[rows]))
+        for values in (
+            winsorised_columns(problem.x[rows, :inputs]),
+            winsorised(problem.observed.y[rows]),
+        )
     )
     owners = np.array(problem.data.input_features)
     start = np.log([*np.full(inputs, 1 / inputs), 1.0, 0.1])

@@ -14,7 +14,7 @@ ROWS = 500
 
 def relevance(data: Data, members: Sequence[Parametric], shares: Array) -> dict[str, float]:
     """For the members' mean function, on standardised inputs. For classes, that of the logits."""
-    if not data.x.size:
+    if not (data.x.size and data.numeric):
         return {}
     x = data.x[np.unique(np.linspace(0, len(data.x) - 1, ROWS).astype(int))]
     likelihood = members[0].model.likelihood
@@ -27,6 +27,8 @@ def relevance(data: Data, members: Sequence[Parametric], shares: Array) -> dict[
     if likelihood.shift_invariant:
         slopes -= slopes.mean(axis=0)
     by_input = np.square(slopes).mean(axis=(0, 2)) * winsorised_columns(x).var(axis=0)
-    totals = np.bincount(data.input_features, by_input, len(data.feature_names))
+    totals = np.bincount(
+        data.input_features, by_input[: len(data.numeric)], len(data.feature_names)
+    )
     totals = totals / totals.sum() if totals.sum() > 0 else totals
     return dict(zip(data.feature_names, totals.tolist(), strict=True))

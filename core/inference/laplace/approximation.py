@@ -35,9 +35,12 @@ class Mode:
     loo: Array
 
     def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
-        gaussian, notes = approximate(problem, self.search)
+        gaussian, notes = approximate(problem, self.search.widened())
         assert gaussian.covariance
-        return replace(gaussian, covariance=gaussian.covariance.scaled(self.narrowing)), notes
+        covariance = gaussian.covariance.scaled(self.narrowing)
+        return replace(
+            gaussian, covariance=covariance, prior_precision=self.search.precision
+        ), notes
 
     def to_arrays(self) -> Arrays:
         figures = np.array([self.log_evidence, self.determined, self.narrowing])

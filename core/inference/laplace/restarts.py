@@ -39,7 +39,7 @@ class Restart(Learner):
     def seconds(self, problem: Problem) -> float:
         model = self._model(problem)
         steps = 1 + bool(problem.data.classes) if model.function.linear else search.STEPS_A_ROUND
-        rounds = 1 if model.least_squares else ROUNDS
+        rounds = 1 if model.least_squares and not model.function.effects else ROUNDS
         seconds = rounds * steps * _step_seconds(problem.rows, model.function)
         for noise in sorted(set(self.noises) - {model.likelihood.noise}):
             function = model.with_noise(noise).function
@@ -97,7 +97,7 @@ class Restart(Learner):
 
 def _step_seconds(rows: int, function: Function) -> float:
     """The nominal cost of one step of the search."""
-    size, outputs = function.size, function.outputs
+    size, outputs = function.row_weights, function.outputs
     passes = rows * (1.4e-9 * outputs * size + 2e-8 * function.hidden_units + 6e-8 * outputs)
     if search.affords_dense(rows, function):
         return 1.8e-4 + passes + size**2 * (rows * outputs / 6.5e10 + size / 3.5e10)
