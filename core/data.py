@@ -78,3 +78,5 @@ class Units:
     centres: Array
     scales: Array
     classes: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    group: str = ""

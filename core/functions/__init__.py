@@ -2,7 +2,8 @@
 
 from core.functions.function import Function
 from core.functions.gaussian_process import GaussianProcess
+from core.functions.grouped import Grouped
 from core.functions.linear import Linear, Polynomial
 from core.functions.network import Network
 
-__all__ = ["Function", "GaussianProcess", "Linear", "Network", "Polynomial"]
+__all__ = ["Function", "GaussianProcess", "Grouped", "Linear", "Network", "Polynomial"]

@@ -36,9 +36,11 @@ class Mode:
     loo: Array
 
     def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
-        gaussian, notes = approximate(problem, self.search)
-        covariance = _with_parameters_unknown(problem, self.search, gaussian)
-        return replace(gaussian, covariance=covariance.scaled(self.narrowing)), notes
+        gaussian, notes = approximate(problem, self.search.widened())
+        covariance = _with_parameters_unknown(problem, self.search, gaussian).scaled(self.narrowing)
+        return replace(
+            gaussian, covariance=covariance, prior_precision=self.search.precision
+        ), notes
 
     def to_arrays(self) -> Arrays:
         figures = np.array([self.log_evidence, self.determined, self.narrowing])
