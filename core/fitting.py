@@ -1,4 +1,5 @@
-"""A whole fit as stages: find modes, choose among them, and hand them to the method."""
+"""A whole fit as stages: choose a scale, find modes, weigh them on held-out rows, and hand them to
+the method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from core.auto import budget, candidates
+from core.auto import budget, candidates, cross_validation, scoring
 from core.auto.blending import select
+from core.auto.cross_validation import Decision
 from core.auto.pilot import Pilot, best_scale
 from core.inference.laplace import least_squares, restarts, search
 from core.inference.laplace import method as laplace
@@ -19,7 +21,7 @@ from core.inference.weighted import grid, importance
 from core.model import Model
 from core.problem import Problem
 from core.stages import Stage, Step
-from core.values import Arrays
+from core.values import Arrays, nested, under
 
 
 class Method(Protocol):
@@ -50,27 +52,26 @@ METHODS: dict[str, Method] = {
     "importance": importance,
 }
 SCALING, SIZING, REPEATING = "choosing a scale", "trying models", "restarting the best"
+VALIDATING, REFITTING = "predicting held-out rows", "fitting all rows"
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
 
 
 def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:
-    """The next stage, or the result. Call it first with (None, []).
-
-    `map` and `laplace` end with the search. The other `METHODS` have a stage of their own.
-    """
+    """The next stage, or the result. Call it first with (None, [])."""
     if carried is None and len(problem.scales) > 1:
-        units = [
-            unit | {"scale": np.array(k)}
-            for k, each in enumerate(problem.scales)
-            for unit in Pilot().units(each)
+        each = [
+            unit | {"tag.scale": np.array(k)}
+            for k, own in enumerate(problem.scales)
+            for unit in Pilot().units(own)
         ]
-        return _stage(SCALING, 0.0, 0.0, [], units)
-    scale = 0 if carried is None else int(carried.get("scale", 0))
+        return _stage(SCALING, 0.0, 0.0, [], each)
+    scale = 0 if carried is None else int(carried.get("tag.scale", 0))
     if carried is not None and carried["phase"] == SCALING:
         scale, carried = best_scale(results), None
-    planned, tag = _plan(problem.scales[scale], carried, results), {"scale": np.array(scale)}
+    own, tag = problem.scales[scale], {"tag.scale": np.array(scale)}
+    planned = _begin(own) if carried is None else _go_on(own, carried, results)
     if isinstance(planned, Fitted):
         return replace(planned, scale=scale)
     return planned._replace(
@@ -78,55 +79,101 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     )
 
 
-def _plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:
+def _begin(problem: Problem) -> Stage:
     method = METHODS.get(problem.method.name)
-    if carried is None:
-        if problem.prior.flat and (function := Model.build(problem).function).linear:
-            least_squares.require_full_rank(function, problem.x)
-        elif method and not method.needs_modes(problem):
-            return _stage(method.PHASE, 0.0, LAST, [], method.units(problem, None))
-        first = candidates.first_restarts(problem) + candidates.screened_restarts(problem)
-        return _searching(problem, SIZING, 0.0, [], first)
-    phase, reached = carried["phase"].item(), float(carried["reached"])
-    found = restarts.unpack(carried)
+    if problem.prior.flat and (function := Model.build(problem).function).linear:
+        least_squares.require_full_rank(function, problem.x)
+    elif method and not method.needs_modes(problem):
+        return _stage(method.PHASE, 0.0, LAST, [], method.units(problem, None))
+    first = candidates.first_restarts(problem) + candidates.screened_restarts(problem)
+    return _searching(
+        problem, SIZING, 0.0, [], _units(problem, candidates.smooth_restarts(problem) + first)
+    )
+
+
+def _go_on(problem: Problem, carried: Arrays, results: Sequence[Arrays]) -> Stage | Fitted:
+    """`map` and `laplace` end with the search. The other `METHODS` have a stage of their own."""
+    method, phase, reached = (
+        METHODS.get(problem.method.name),
+        carried["phase"].item(),
+        float(carried["reached"]),
+    )
+    found, kept = restarts.unpack(carried), under("decision", carried)
+    decision = Decision.from_arrays(problem, kept) if kept else None
     if method and phase == method.PHASE:
-        return method.finish(problem, select(problem, found) if found else None, results)
-    found += [mode for result in results for mode in restarts.unpack(result)]
-    if phase == SIZING and (more := candidates.larger_sizes(problem, found)):
-        return _searching(problem, SIZING, reached, found, more)
-    if phase == SIZING and (more := candidates.repeats(problem, found)):
-        return _searching(problem, REPEATING, reached, found, more)
-    selection = select(problem, found)
+        return method.finish(problem, select(problem, found, decision) if found else None, results)
+    if phase == REFITTING:
+        return laplace.finish(problem, select(problem, found, decision, results))
+    if phase == VALIDATING:
+        decision = cross_validation.decide(problem, found, results)
+        blend = not scoring.wants_one_model(problem)
+        if blend and (units := cross_validation.refits(problem, found, results, decision)):
+            return _stage(REFITTING, reached, LAST, found, units, decision)
+    else:
+        found += [mode for result in results for mode in restarts.unpack(result)]
+        if phase == SIZING and (more := candidates.larger_sizes(problem, found)):
+            return _searching(problem, SIZING, reached, found, _units(problem, more))
+        if phase == SIZING and (more := candidates.repeats(problem, found)):
+            return _searching(problem, REPEATING, reached, found, _units(problem, more))
+        if (method is None or method is mcmc) and cross_validation.needs_folds(problem, found):
+            return _searching(
+                problem, VALIDATING, reached, found, cross_validation.units(problem, found)
+            )
+    selection = select(problem, found, decision)
     if method is None:
         return laplace.finish(problem, selection)
-    return _stage(method.PHASE, reached, LAST, found, method.units(problem, selection))
+    units = method.units(problem, selection) + (
+        mcmc.validation_units(problem, selection, results) if decision else []
+    )
+    return _stage(method.PHASE, reached, LAST, found, units, decision)
 
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-    """Take one unit of a stage on from its state. Its `kind` is a learner's, or a method's name."""
-    tags = {name: state[name] for name in ("kind", "scale")}
+    """Take one unit of a stage on from its state. Its `kind` is a learner's, or a method's name.
+
+    Its tags say which scale and fold of the problem it works on, and come back with its result.
+    """
+    tags = {name: v for name, v in state.items() if name == "kind" or name.startswith("tag.")}
     owner = Learner.kinds.get(kind := tags["kind"].item()) or METHODS[kind]
-    own = {name: values for name, values in state.items() if name not in tags}
-    for step in owner.advance(problem.scales[int(tags["scale"])], own):
+    problem = problem.scales[int(tags.get("tag.scale", 0))]
+    if "tag.fold" in tags:
+        problem = problem.folds[int(tags["tag.fold"])].problem
+    if "tag.folds" in tags:
+        problem = mcmc.shortened(problem, int(tags["tag.folds"]))
+    for step in owner.advance(problem, {name: v for name, v in state.items() if name not in tags}):
         yield step._replace(state=step.state | tags)
 
 
+def _units(problem: Problem, learners: Sequence[Learner]) -> list[Arrays]:
+    return [unit for learner in learners for unit in learner.units(problem)]
+
+
 def _stage(
-    phase: str, start: float, end: float, found: Sequence[Mode], units: list[Arrays]
+    phase: str,
+    start: float,
+    end: float,
+    found: Sequence[Mode],
+    units: list[Arrays],
+    decision: Decision | None = None,
 ) -> Stage:
-    carried = restarts.pack(found) | {"phase": np.array(phase), "reached": np.array(end)}
-    return Stage(phase, start, end, carried, units)
+    carried = restarts.pack(found) | nested("decision", decision.to_arrays() if decision else {})
+    return Stage(
+        phase, start, end, carried | {"phase": np.array(phase), "reached": np.array(end)}, units
+    )
 
 
 def _searching(
-    problem: Problem, phase: str, start: float, found: Sequence[Mode], wanted: Sequence[Learner]
+    problem: Problem, phase: str, start: float, found: Sequence[Mode], units: list[Arrays]
 ) -> Stage:
+    """A stage of the search takes a share of what is left of the search's progress bar."""
     method = METHODS.get(problem.method.name)
-    whole = method.SEARCH_SHARE if method else LAST
-    last = phase == REPEATING or problem.family.kind != "auto"
-    end = whole if last else start + (whole - start) / 4
+    share = 0.85 if phase == VALIDATING else 0.2 if problem.family.kind == "auto" else 0.5
     return _stage(
-        phase, start, end, found, [unit for each in wanted for unit in each.units(problem)]
+        phase,
+        start,
+        start + share * ((method.SEARCH_SHARE if method else LAST) - start),
+        found,
+        units,
     )
 
 
@@ -136,7 +183,8 @@ def estimate(problem: Problem) -> Estimate:
     model = Model.build(problem, first[-1].family).with_noise(first[-1].noises[-1])
     function, copies = model.function, budget.wanted_restarts(problem, first[-1])
     seconds = sum(restart.seconds(problem) for restart in first)
-    if problem.family.kind == "auto":
+    # Under `auto` the restarts are fits to folds. A named network is fitted to those as well.
+    if problem.family.kind == "auto" or not function.identified:
         seconds += copies * first[-1].seconds(problem)
     dense = search.affords_dense(problem.rows, function)
     held = function.size * function.row_weights

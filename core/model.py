@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,11 +19,20 @@ from core.problem import Family, Problem
 from core.values import Array
 
 
+class Drift(NamedTuple):
+    """Past the `end` of the input `time`, the latent mean gains variance at this `rate`."""
+
+    time: int
+    end: float
+    rate: float
+
+
 @dataclass(frozen=True)
 class Model:
     function: Function
     likelihood: Likelihood
     warp: Warp = Warp()  # noqa: RUF009 (it is immutable)
+    drift: Drift | None = None
 
     @classmethod
     def build(cls, problem: Problem, family: Family | None = None) -> Self:
@@ -55,12 +64,20 @@ class Model:
     def with_parameters(self, parameters: Array) -> Self:
         return replace(self, likelihood=self.likelihood.with_parameters(parameters))
 
+    def extra_variance(self, x: Array, precision: Array) -> Array | None:
+        """The function's, and that of the drift."""
+        extra = self.function.extra_variance(x, precision)
+        if self.drift is None:
+            return extra
+        ahead = np.maximum(x[:, self.drift.time] - self.drift.end, 0)
+        return np.asarray(self.drift.rate * ahead + (0 if extra is None else extra))
+
     def with_extra(self, outputs: Array, x: Array, precision: Array) -> Array:
-        """(draws, outputs, rows) outputs, with draws of the function's `extra_variance` added.
+        """(draws, outputs, rows) outputs, with draws of the `extra_variance` added.
 
         The rows of one draw share their deviate, so a row's answer does not depend on the others.
         """
-        if (extra := self.function.extra_variance(x, precision)) is not None:
+        if (extra := self.extra_variance(x, precision)) is not None:
             count, width = len(outputs), self.likelihood.mean_outputs
             evenly = np.tile(ndtri((np.arange(count) + 0.5) / count), (width, 1))
             deviates = np.random.default_rng(0).permuted(evenly, axis=1).T
@@ -96,11 +113,16 @@ class Model:
 
     def pack(self) -> Array:
         parts = self.function, self.likelihood, self.warp
-        return np.array(json.dumps([part.to_json() for part in parts]))
+        return np.array(
+            json.dumps([*(part.to_json() for part in parts), *filter(None, [self.drift])])
+        )
 
     @classmethod
     def unpack(cls, packed: Array) -> Self:
-        function, likelihood, warp = json.loads(packed.item())
+        function, likelihood, warp, *drift = json.loads(packed.item())
         return cls(
-            Function.from_json(function), Likelihood.from_json(likelihood), Warp.from_json(warp)
+            Function.from_json(function),
+            Likelihood.from_json(likelihood),
+            Warp.from_json(warp),
+            Drift(*drift[0]) if drift else None,
         )

@@ -7,8 +7,12 @@ import numpy as np
 
 from core.data import Data, Observations
 from core.distributions.warps import Warp
+from core.folds import folds
 from core.preprocessing.outliers import far_values, winsorised
 from core.values import Array
+
+FOLD_STREAM = 13
+WIDE_PRECISION = 1e-4
 
 
 @dataclass(frozen=True, order=True)
@@ -46,7 +50,10 @@ class Noise:
 
 @dataclass(frozen=True)
 class Method:
-    """The inference method and its options. None leaves an option to the method."""
+    """The inference method and its options. None leaves an option to the method.
+
+    `effort` is the share of their usual length that chains run for.
+    """
 
     name: str = "laplace"
     restarts: int | None = None
@@ -61,6 +68,23 @@ class Method:
     lower: float | tuple[float, ...] | None = None
     upper: float | tuple[float, ...] | None = None
     points: int | None = None
+    effort: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows of a `whole` problem to learn from, and rows to predict."""
+
+    train: Array
+    test: Array
+    whole: "Problem"
+
+    @cached_property
+    def problem(self) -> "Problem":
+        """A fold may lack a level or a class, so a flat prior becomes a very wide one."""
+        whole = self.whole
+        prior = Prior(precision=WIDE_PRECISION) if whole.prior.flat else whole.prior
+        return replace(whole, data=whole.data.take(self.train), prior=prior, other_scales=())
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +148,11 @@ class Problem:
             self,
             *(replace(self, data=d, warp=w, other_scales=()) for d, w in self.other_scales),
         ]
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        each = folds(self.data, self.generator(FOLD_STREAM))
+        return [Fold(train, test, self) for train, test in each]
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

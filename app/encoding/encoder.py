@@ -43,6 +43,7 @@ class Encoder:
 
     outcome: Target
     space: Inputs
+    group: Feature | None = None
 
     @property
     def task(self) -> Task:
@@ -70,7 +71,8 @@ class Encoder:
 
     @cached_property
     def expected(self) -> tuple[Expected, ...]:
-        """How to read rows for this model: each feature, the target, its status and known error."""
+        """How to read rows for this model: each feature, the target, any status, error and
+        group."""
         features = (Expected(f.name, f.read_as or f.kind, f.style, True) for f in self.features)
         kind: Kind = "category" if self.classes else "number"
         target, censoring = self.outcome, self.outcome.censoring
@@ -80,12 +82,14 @@ class Encoder:
             if target.known_error
             else []
         )
-        return (*features, Expected(self.target, kind, target.style, False), *others)
+        group = [Expected(g.name, g.read_as or g.kind, g.style, False) for g in [self.group] if g]
+        return (*features, Expected(self.target, kind, target.style, False), *others, *group)
 
     def encode(self, table: Table) -> Encoded:
         """`table` may have been read with `expected` or on its own, as a stored dataset is."""
         reading = Reading(ReadOptions())
         found = self._columns(table, reading)
+        group = found.pop() if self.group else None
         columns, (target, *others) = found[: len(self.features)], found[len(self.features) :]
         pairs = zip(self.features, columns, strict=True)
         values = Values([f.read(c) if c else np.empty(0) for f, c in pairs], table.row_count)
@@ -99,11 +103,25 @@ class Encoder:
             observed = self._observed(
                 target or Column("", "number", observed.y), observed.y, others, reading
             )
-        return Encoded(x, observed, extrapolating, incomplete, tuple(reading.notes), values)
+        return Encoded(
+            self.with_groups(x, group),
+            observed,
+            extrapolating,
+            incomplete,
+            tuple(reading.notes),
+            values,
+        )
 
     def completions(self, encoded: Encoded, rows: Array) -> Array:
         """Equally likely versions (len(rows), COMPLETIONS, inputs) of these rows."""
         return self.space.completions(encoded.values.take(rows), encoded.x[rows])
+
+    def with_groups(self, x: Array, column: Column | None) -> Array:
+        """With each row's level of the group, if there is one. A new or empty level is −1."""
+        if self.group is None:
+            return x
+        levels = np.full(len(x), UNSEEN) if column is None else self.group.read(column)
+        return np.column_stack([x, np.nan_to_num(levels, nan=UNSEEN)])
 
     def _columns(self, table: Table, reading: Reading) -> list[Column | None]:
         found = match_names([column.name for column in self.expected], table.names)
@@ -198,11 +216,16 @@ class Encoder:
         return np.where(np.isnan(codes), -1, codes).astype(np.int64)
 
     def to_json(self) -> dict[str, Any]:
-        return {"target": self.outcome.to_json(), **self.space.to_json()}
+        return {
+            "target": self.outcome.to_json(),
+            "group": self.group and self.group.to_json(),
+            **self.space.to_json(),
+        }
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(Target.from_json(fields["target"]), Inputs.from_json(fields))
+        group = Feature.from_json(fields["group"]) if fields.get("group") else None
+        return cls(Target.from_json(fields["target"]), Inputs.from_json(fields), group)
 
 
 def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column:

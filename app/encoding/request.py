@@ -30,6 +30,8 @@ class EncodingRequest:
     censoring: "Censoring | None" = None
     known_error: str | None = None
     log_features: bool = False
+    group: str | None = None
+    time: str | None = None
 
     @property
     def roles(self) -> dict[str, str]:
@@ -37,5 +39,6 @@ class EncodingRequest:
         named = {
             "censored/column": self.censoring and self.censoring.column,
             "noise/column": self.known_error,
+            "group": self.group,
         }
         return {field: name for field, name in named.items() if name}

@@ -34,23 +34,43 @@ def choose_features(
         raise bad_option(
             roles[target.name], f"{quote(target.name)} is the target. Name another column."
         )
+    if len(roles) < len(request.roles):
+        raise bad_option(list(request.roles)[-1], "One column cannot play two parts. Name another.")
+    time = _time(table, request.time, {target.name, *roles, *categorical}) if request.time else None
     if request.features is not None:
-        return _named(table, target, request, roles)
+        chosen = _named(table, target, request, roles)
+        return chosen + [time] if time and time.name not in [c.name for c in chosen] else chosen
     others = [c for c in table.columns if c.name != target.name and c.name not in roles]
     reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
     usable = [column for column in others if reasons[column.name] is None]
     identifiers = [c.name for c in usable if c.name not in categorical and _is_identifier(c)]
     if len(identifiers) < len(usable):
         reasons |= dict.fromkeys(identifiers, "identifier_column")
+    reasons |= {time.name: None} if time else {}
     for code, reason in _REASONS.items():
         if names := [name for name, found in reasons.items() if found == code]:
             advice = "" if code == "empty_column" else " To use one, list it in `features`."
             notes.append(Note(code, f"Left out {reason}: {quoted(names, 30)}.{advice}"))
     chosen = [column for column in others if reasons[column.name] is None]
-    if not chosen:
+    if not chosen and not request.group:
         message = "No column can serve as a feature, so every row gets the same prediction."
         notes.append(Note("no_features", message))
     return chosen
+
+
+def _time(table: Table, name: str, taken: set[str]) -> Column:
+    column = table.column(name, "/time")
+    if column.name in taken or column.kind not in ("number", "date"):
+        raise bad_option(
+            "time", f"`time` takes a feature of dates or numbers, and {quote(name)} is none."
+        )
+    if np.isnan(column.values).any() or len(np.unique(column.values)) < 4:
+        raise bad_option(
+            "time",
+            f"Column {quote(name)} must have a time in every row, and at least 4 different ones. "
+            "Correct it, or leave out `time`.",
+        )
+    return column
 
 
 def _named(
@@ -62,6 +82,8 @@ def _named(
         column = table.column(name, f"/{field}")
         if column.name == target.name:
             raise bad_option(field, f"{quote(name)} is the target. Take it out of `features`.")
+        if roles.get(column.name) == "group":
+            continue
         if column.name in roles:
             role = roles[column.name].replace("/", ".")
             raise bad_option(

@@ -12,17 +12,19 @@ from app.encoding.leaks import leak_notes
 from app.encoding.observations import censoring_notes, first_of, observations, recorded
 from app.encoding.request import EncodingRequest
 from app.encoding.selection import choose_features
+from app.encoding.structure import structure_notes
 from app.encoding.target import fit_target, rows_id, rows_with_target
 from app.errors import InvalidError
 from app.tables.columns.data_warnings import far_notes, sentinel_notes
 from app.tables.options import bad_option
 from app.tables.table import Column, Table
-from app.tables.text import counted, listing, place, quote
+from app.tables.text import counted, fold, listing, place, quote
 from core.data import Observations
 from core.preprocessing.scaling import log_knee
 from core.values import Array, Note
 
 MOST_LEVELS = 64
+LEAST_GROUPS = 3
 # All categories together get no more inputs than this, nor more values than this in x.
 _CATEGORY_INPUTS = 1000
 _CATEGORY_VALUES = 20_000_000
@@ -33,13 +35,14 @@ _TARGET_RANGE = 1e-100, 1e100
 
 
 class Training(NamedTuple):
-    """`rows` are the table's rows that have a target."""
+    """`rows` are the table's rows that have a target. `doubts` are reasons for the verdict."""
 
     x: Array
     target: Observations
     warnings: tuple[Note, ...]
     rows_id: str
     rows: Array
+    doubts: tuple[str, ...] = ()
 
 
 def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Training]:
@@ -62,15 +65,25 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
     target, y = fit_target(outcome, request, outcome.name in categorical, rows, notes)
     observed = _observed(table, outcome, y, rows, request, notes)
     features = _features(columns, categorical, request, notes)
+    group = _group(table.column(request.group)) if request.group else None
     pairs = zip(features, columns, strict=True)
     values = Values([feature.read(column) for feature, column in pairs], len(rows))
     space = Inputs.fit(features, values, request)
     sample = sample_rows(len(rows), 4 * len(features))
     notes += _missing_notes(columns)
     notes += sentinel_notes(measured) + far_notes(measured, rows)
-    notes += leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
-    training = Training(space.encode(values)[0], observed, tuple(notes), rows_id(target, y), rows)
-    return Encoder(target, space), training
+    leaks = leak_notes(features, list(values.take(sample).T), y[sample], bool(target.classes))
+    notes += leaks + structure_notes(table, outcome, y, request)
+    encoder = Encoder(target, space, group)
+    training = Training(
+        encoder.with_groups(space.encode(values)[0], table.find(group.name) if group else None),
+        observed,
+        tuple(notes),
+        rows_id(target, y),
+        rows,
+    )
+    doubts = leaks + (sentinel_notes([outcome]) if not target.classes else [])
+    return encoder, training._replace(doubts=tuple(note.message for note in doubts))
 
 
 def _observed(
@@ -107,6 +120,19 @@ def _observed(
         notes.append(Note("censoring_unknown", message))
     notes += censoring_notes(column.name, target, request.censoring)
     return target
+
+
+def _group(column: Column) -> Feature:
+    levels = len(np.unique(column.values[~np.isnan(column.values)]))
+    if not LEAST_GROUPS <= levels < len(column.values) - column.missing:
+        raise bad_option(
+            "group",
+            f"Column {quote(column.name)} has {counted(levels, 'level')} in "
+            f"{len(column.values):,} rows. "
+            f"The spread between groups needs {LEAST_GROUPS} or more, and several rows in some. "
+            "Leave out `group`.",
+        )
+    return category_feature(column, levels, drop_first_level=False)
 
 
 def _without_rows(request: EncodingRequest) -> Table:
@@ -163,7 +189,10 @@ def _features(
     if request.log_features:
         pairs = zip(features, columns, strict=True)
         features = [
-            replace(f, knee=log_knee(c.values)) if f.kind == "number" else f for f, c in pairs
+            replace(f, knee=log_knee(c.values))
+            if f.kind == "number" and fold(f.name) != fold(request.time or "")
+            else f
+            for f, c in pairs
         ]
     pooled = [
         f"{counted(len(feature.pooled), 'level')} of {quote(feature.name)}"

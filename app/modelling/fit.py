@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from app.encoding.training import fit_encoder
 from app.modelling import outcomes, rules
@@ -17,9 +17,12 @@ from app.tables.table import Table
 from core import fitting
 from core.analysis.common_rows import intervals_of
 from core.inference.results import Estimate, Fitted
+from core.posterior.parametric import Parametric
 from core.preprocessing.scaling import log_knee
 from core.problem import Problem
 from core.stages import Stage, Step
+from core.validation import verdict
+from core.validation.verdict import Finding
 from core.values import Arrays
 
 
@@ -56,7 +59,9 @@ class Fit:
                 and any(map(log_knee, numbers))
             ):
                 self._encodings.append(fit_encoder(table, replace(request, log_features=True)))
-        rules.check_against_rows(self.spec, self.encoder.task, *self.training.x.shape)
+        rules.check_against_rows(
+            self.spec, self.encoder.task, len(self.training.x), len(self.encoder.inputs)
+        )
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
         repeated = {note.code for note in self.training.warnings}
         self._reading_notes = [note for note in table.warnings if note.code not in repeated]
@@ -86,7 +91,8 @@ class Fit:
     def _outcome(self, fitted: Fitted) -> Outcome:
         encoder, intervals = self.encoder, None
         figures = fitted_figures(fitted, len(self.training.target))
-        notes = [*self._reading_notes, *self.training.warnings, *fitted.notes]
+        notes = [*self._reading_notes, *self.training.warnings]
+        notes += [note for note in fitted.notes if note.code not in {known.code for known in notes}]
         if not self._finite:
             problem = self.problem.scales[fitted.scale]
             encoder, _ = self._encodings[
@@ -104,4 +110,11 @@ class Fit:
             notes += outcomes.notes(self.spec, problem, fitted.posterior)
         parts, (density, rank) = (Part(1.0, encoder, fitted.posterior),), fitted.loo or (None, None)
         model = StoredModel(parts, self.training.rows_id, density, rank, intervals)
-        return Outcome(report(model, figures, fitted.diagnostics, notes), model.to_arrays())
+        if encoder.group:
+            figures["group_sd"] = cast(Parametric, fitted.posterior.members[0]).group_sd(
+                parts[0].units
+            )
+        diagnostics = verdict.with_findings(
+            fitted.diagnostics, [Finding("doubtful", doubt) for doubt in self.training.doubts]
+        )
+        return Outcome(report(model, figures, diagnostics, notes), model.to_arrays())

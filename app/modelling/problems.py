@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from app.encoding.encoder import Encoder
+from app.encoding.features import DAY, PERIODS
 from app.encoding.observations import Censoring
 from app.encoding.request import EncodingRequest
 from app.encoding.training import Training
@@ -12,7 +13,7 @@ from app.errors import Fault, InvalidError
 from app.modelling.outcomes import warps_of
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import NumberOutcome
-from app.tables.text import label
+from app.tables.text import label, match_names
 from core.data import Data
 from core.distributions.warps import Warp
 from core.problem import Family, Method, Noise, Prior, Problem
@@ -31,6 +32,8 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     numeric = spec.outcome != NumberOutcome() or censored or spec.noise.kind == "known"
     return EncodingRequest(
         ordinal=ordinal,
+        group=spec.group,
+        time=spec.time,
         censoring=Censoring(censored.column, label(censored.value), censored.side)
         if censored
         else None,
@@ -59,7 +62,7 @@ def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]
     warps = [Warp()] if encoder.classes else warps_of(spec, training)
     if request.standardize and not encoder.classes:
         warps = [warp.standardised(training.target, request.centre) for warp in warps]
-    (data, warp), *others = [(_data(*each), warp) for each in encodings for warp in warps]
+    (data, warp), *others = [(_data(spec, *each), warp) for each in encodings for warp in warps]
     known = noise["kind"] == "known"
     likelihood = "ordinal" if request.ordinal else "classes"
     if not encoder.classes:
@@ -83,7 +86,14 @@ def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]
     )
 
 
-def _data(encoder: Encoder, training: Training) -> Data:
+def _data(spec: ModelSpec, encoder: Encoder, training: Training) -> Data:
+    time, periods = None, list[float]()
+    if spec.time and (feature := match_names([spec.time], encoder.feature_names)[0]) is not None:
+        time = [column.feature for column in encoder.inputs].index(feature)
+        periods = [
+            PERIODS[cycle] / DAY / encoder.inputs[time].scale
+            for cycle in encoder.features[feature].cycles
+        ]
     return Data(
         x=training.x,
         target=training.target,
@@ -91,6 +101,9 @@ def _data(encoder: Encoder, training: Training) -> Data:
         feature_names=tuple(encoder.feature_names),
         input_features=tuple(column.feature for column in encoder.inputs),
         numeric=tuple(column.plain for column in encoder.inputs),
+        groups=len(encoder.group.levels) if encoder.group else 0,
+        time=time,
+        periods=tuple(periods),
     )
 
 

@@ -37,7 +37,14 @@ def report(
 
 
 def fitted_figures(fitted: Fitted, rows: int) -> dict[str, Any]:
-    names = "weight_count", "log_evidence", "effective_parameters", "prior_precision", "relevance"
+    names = (
+        "weight_count",
+        "log_evidence",
+        "effective_parameters",
+        "prior_precision",
+        "relevance",
+        "validation",
+    )
     figures = {name: getattr(fitted, name) for name in names} | fitted.likelihood_figures
     if chosen := fitted.chosen:
         figures["chosen"] = chosen._asdict() | {

@@ -63,6 +63,10 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> No
     learns_beta = task == "regression" and not spec.noise.fixed
     if spec.inference.method in ("grid", "importance") and learns_beta:
         refuse("/noise", f"`{spec.inference.method}` needs a fixed β. {_FIX_BETA}.")
+    if rows == 1 and learns_beta:
+        refuse(
+            "/rows", f"One row says nothing of the noise. Send more, or give its size. {_FIX_BETA}."
+        )
     if rows:
         return
     start = "With no rows the model is its prior, which needs"
@@ -134,6 +138,9 @@ def _check_hypotheses(spec: ModelSpec) -> None:
         refuse("/prior", "Each hypothesis carries its own prior. Leave out `prior`.")
     if spec.noise.kind != "auto":
         refuse("/noise", "Hypotheses give the probabilities of classes. Leave out `noise`.")
+    for field in ("group", "time"):
+        if getattr(spec, field):
+            refuse(f"/{field}", f"Hypotheses take their rows as independent. Leave out `{field}`.")
     if spec.classes is not None:
         refuse("/classes", "Hypotheses name their classes in `family`. Leave out `classes` here.")
 
@@ -142,6 +149,9 @@ def _check_weighted_points(spec: ModelSpec, method: GridInference | ImportanceIn
     name = f"`{method.method}`"
     if spec.family.kind == "auto":
         refuse("/family", f"{name} needs a named family. {_NAME_A_FAMILY}, or use `laplace`.")
+    if spec.group or spec.time:
+        field = "group" if spec.group else "time"
+        refuse(f"/{field}", f"{name} cannot learn what `{field}` needs. Use `laplace` or `hmc`.")
     if spec.family.kind == "gaussian_process":
         refuse("/family", f"A Gaussian process has too many weights for {name}. Use `laplace`.")
     if spec.prior.kind != "flat" and not _fixes_alpha(spec):

@@ -36,6 +36,8 @@ class Part(NamedTuple):
             np.array([column.centre for column in encoder.inputs]),
             np.array([column.scale for column in encoder.inputs]),
             encoder.classes,
+            encoder.group.levels if encoder.group else (),
+            encoder.group.name if encoder.group else "",
         )
 
 
@@ -97,6 +99,12 @@ class StoredModel:
     def member(self, index: int) -> tuple[Part, Member, float]:
         if index >= len(self.members):
             refuse("/member", f"`member` must be from 0 to {len(self.members) - 1} for this model.")
+        part, member, _ = self.members[index]
+        if not member.names(part.units):
+            refuse(
+                "/member",
+                f"Member {index} is a {member.kind}, which has no weights. Ask for another.",
+            )
         return self.members[index]
 
     def thinned(self, most: int) -> Self:

@@ -35,6 +35,13 @@ class ModelSpec(Strict):
     censored: Censoring | None = Field(
         None, description="Target cells such as `<0.5` and `>8064` are bounds without it."
     )
+    group: Name | None = Field(
+        None,
+        description="A column whose rows belong together. A new or empty level is a new group.",
+    )
+    time: Name | None = Field(
+        None, description="A date or number column that orders the rows. Later rows are forecasts."
+    )
     family: Family = Field(default_factory=AutoFamily, description="By default, `auto`.")
     prior: Prior = Field(default_factory=GaussianPrior, description="By default, α is learned.")
     noise: Noise = Field(
@@ -103,6 +110,30 @@ class Member(BaseModel):
     weight: float
 
 
+class Baseline(BaseModel):
+    """Scores of predictions that ignore the features."""
+
+    rmse: float | None
+    crps: float | None
+    log_likelihood: float | None
+    accuracy: float | None
+
+
+class Validation(BaseModel):
+    """How the model does on rows that it did not learn from, in the target's units."""
+
+    scheme: Literal["rows", "groups", "time"] = Field(description="How the rows were held out.")
+    rows: int
+    skill: float | None = Field(description="1 − loss ÷ the baseline's, by CRPS or log loss.")
+    rmse: float | None
+    r2: float | None
+    crps: float | None
+    log_likelihood: float | None
+    coverage: float | None = Field(description="The share of rows inside their 90% interval.")
+    accuracy: float | None
+    baseline: Baseline
+
+
 class Summary(BaseModel):
     task: Task
     target: str
@@ -124,7 +155,11 @@ class Summary(BaseModel):
     cut_points: list[float] | None = Field(None, description="Between ordered classes.")
     noise_dof: float | None = Field(None, description="The degrees of freedom of Student-t noise.")
     relevance: dict[str, float | None] = Field(
-        {}, description="Each feature's share of the mean squared sensitivity."
+        {}, description="Each feature's share of what shuffling one does; all 0 without skill."
+    )
+    validation: Validation | None = None
+    group_sd: dict[str, float | None] | None = Field(
+        None, description="The spread between groups: of the intercept, and by each input."
     )
     loo: LeaveOneOut | None = None
     chosen: Chosen | None = None

@@ -144,6 +144,8 @@ def _canonical(request: ModelRequest, dataset_id: str, names: list[str]) -> dict
         "target": spelled([request.target])[0],
         "features": None if request.features is None else spelled(request.features),
         "categorical": spelled(request.categorical),
+        "group": request.group and spelled([request.group])[0],
+        "time": request.time and spelled([request.time])[0],
     }
 
 

@@ -1,47 +1,63 @@
-"""From the modes that were found to those that the posterior is made of."""
+"""From the modes that were found to the members that the posterior is made of."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from core.auto import report, scoring
-from core.auto.candidates import LEAST_SHARE
-from core.auto.scoring import Contender, mode_score
+from core.auto import cross_validation, report, scoring
+from core.auto.cross_validation import Decision
+from core.auto.scoring import mode_score
 from core.auto.widening import sampled_family
+from core.inference import forest
+from core.inference.laplace import restarts
 from core.inference.laplace.approximation import Mode
 from core.inference.results import Selection
+from core.posterior import Member
 from core.problem import Problem
+from core.values import Arrays
 
 
-def select(problem: Problem, modes: Sequence[Mode]) -> Selection:
-    blended = _blend(problem, modes)
-    leader = blended[0][0]
-    # The leader's restarts come first, and restarts of one model count alike.
-    weighted = sorted(
-        (
-            (each is not leader, -share / len(each.modes), -mode_score(problem, mode), mode)
-            for each, share in blended
-            for mode in each.modes
-        ),
-        key=lambda entry: entry[:3],
-    )
-    family = sampled_family(problem, leader.modes[0].search.model.function)
+def select(
+    problem: Problem,
+    modes: Sequence[Mode],
+    decision: Decision | None,
+    refits: Sequence[Arrays] = (),
+) -> Selection:
+    """Restarts of one model count alike. The leader is the weightiest model that has weights."""
+    own = {each[:2]: list(each.modes) for each in scoring.contenders_of(problem, modes)}
+    weights = {scoring.winner(problem, modes)[:2]: 1.0}
+    if decision and not scoring.wants_one_model(problem):
+        weights = cross_validation.weighted(problem, modes, decision)
+    others: list[tuple[Member, float]] = []
+    chosen = cross_validation.entries(problem, modes) if refits else []
+    for result in refits:
+        if result["kind"] == forest.Growing.kind:
+            others.append(
+                (forest.Growing.members(problem, result)[0][1], weights[forest.FAMILY, ""])
+            )
+        for mode in restarts.unpack(result):
+            own[chosen[int(result["tag.entry"])].family, mode.search.model.likelihood.noise].append(
+                mode
+            )
+    order = sorted(own.keys() & weights.keys(), key=lambda key: (-weights[key], key))
+    pairs = [
+        (mode, max(weights[key], 1e-9) / len(own[key]))
+        for key in order
+        if weights[key] or key == order[0]
+        for mode in sorted(own[key], key=lambda mode: -mode_score(problem, mode))
+    ]
+    leaders = own[order[0]]
+    family = sampled_family(problem, leaders[0].search.model.function)
+    restarted = {key: len(each) for key, each in own.items()}
     return Selection(
-        leader.modes,
-        [entry[3] for entry in weighted],
-        -np.array([entry[1] for entry in weighted]),
+        leaders,
+        [mode for mode, _ in pairs],
+        np.array([share for _, share in pairs]),
+        others,
         family,
-        report.chosen(problem, modes, blended, family),
-        report.limitations(problem, modes, leader),
+        report.chosen(problem, modes, weights, restarted, order[0], family),
+        report.limitations(problem, modes, order[0][0]),
+        decision and decision.held_out,
+        decision.stretch if decision else 1.0,
+        decision.drift if decision else 0.0,
     )
-
-
-def _blend(problem: Problem, modes: Sequence[Mode]) -> list[tuple[Contender, float]]:
-    """The models to predict with and their shares, the largest first."""
-    if scoring.wants_one_model(problem):
-        return [(scoring.winner(problem, modes), 1.0)]
-    contenders = scoring.contenders_of(problem, modes)
-    shares = scoring.shares(problem, contenders)
-    shares[shares < min(LEAST_SHARE, shares.max())] = 0
-    order = np.argsort(-shares, kind="stable")
-    return [(contenders[k], float(shares[k] / shares.sum())) for k in order if shares[k]]

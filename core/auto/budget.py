@@ -1,13 +1,10 @@
 """How much work a search may do, in nominal seconds."""
 
+from core.auto.constants import RESTARTS, SECONDS
 from core.inference.laplace.restarts import Restart
 from core.inference.mcmc.schedule import CHAINS, by_rows
 from core.model import Model
 from core.problem import Problem
-
-# For all restarts, by the number of rows.
-SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 7000: 30.0, 12_000: 30.0, 40_000: 120.0}
-RESTARTS = 4
 
 
 def seconds(problem: Problem) -> float:

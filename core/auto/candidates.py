@@ -6,32 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.auto import budget
-from core.auto.scoring import contenders_of, shares, wants_one_model, winner
+from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS
+from core.auto.scoring import Contender, contenders_of, shares, wants_one_model, winner
 from core.auto.screening import irrelevant_inputs
 from core.inference.laplace.approximation import Mode
-from core.inference.laplace.restarts import Restart
-from core.model import Model
+from core.inference.laplace.restarts import Restart, noise_kinds
 from core.problem import Family, Problem
 
 Shape = tuple[int, ...]
 
-# Hidden layers are tried a rung at a time, while the largest so far keep a share of the blend.
-LADDER: tuple[tuple[Shape, ...], ...] = (
-    ((), (2,), (4, 4), (4,), (8,)),
-    ((10, 10), (20,)),
-    ((16, 16), (36,)),
-    ((24, 24),),
-    ((34, 34),),
-)
-CLIMBING_SHARE = 0.3
-LEAST_SHARE = 0.03
-# A size is restarted while each of its restarts has this share of the blend.
-RESTART_SHARE = 0.8 / 9
 LINEAR = Family("linear")
-
-
-def noise_kinds(problem: Problem) -> tuple[str, ...]:
-    return Model.build(problem).likelihood.noises(problem)
 
 
 def _affordable(
@@ -64,14 +48,26 @@ def screened_restarts(problem: Problem) -> list[Restart]:
     )
 
 
+def smooth_restarts(problem: Problem) -> list[Restart]:
+    """A blend's candidates that have no size to choose."""
+    if wants_one_model(problem) or not problem.data.numeric:
+        return []
+    kinds = ["gaussian_process", *["time_series"] * (problem.data.time is not None)]
+    return [Restart(Family(kind), 0, noise_kinds(problem)) for kind in kinds]
+
+
+def _on_the_ladder(problem: Problem, modes: Sequence[Mode]) -> list[Contender]:
+    return [c for c in contenders_of(problem, modes) if c.family.kind in ("linear", "network")]
+
+
 def _restarts_made(problem: Problem, modes: Sequence[Mode]) -> Counter[Family]:
     made: Counter[Family] = Counter()
-    for each in contenders_of(problem, modes):
+    for each in _on_the_ladder(problem, modes):
         made[each.family] = max(made[each.family], len(each.modes))
     return made
 
 
-def _seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
+def seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
     noises, made = noise_kinds(problem), _restarts_made(problem, modes)
     return budget.seconds(problem) - sum(
         Restart(f, 0, noises).seconds(problem) * n for f, n in made.items()
@@ -80,11 +76,13 @@ def _seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
 
 def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
-    contenders = contenders_of(problem, modes)
+    if problem.family.kind != "auto":
+        return []
+    contenders = _on_the_ladder(problem, modes)
     left_out = max(contenders, key=lambda each: (not each.linear, each.score)).family.left_out
     tried = {each.family.hidden for each in contenders}
     top = max((k for k, rung in enumerate(LADDER) if tried & set(rung)), default=len(LADDER))
-    if problem.family.kind != "auto" or top + 1 >= len(LADDER):
+    if top + 1 >= len(LADDER):
         return []
     if top and problem.rows < 4 * math.prod(LADDER[top + 1][0]):
         return []
@@ -92,37 +90,18 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     pairs = zip(contenders, shares(problem, contenders), strict=True)
     if sum(share for each, share in pairs if each.family.hidden in largest) < CLIMBING_SHARE:
         return []
-    seconds = (0.45 if top else 0.7) * _seconds_left(problem, modes)
+    seconds = (0.45 if top else 0.7) * seconds_left(problem, modes)
     return _affordable(problem, LADDER[top + 1], seconds, left_out)
 
 
 def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
-    """More restarts of the sizes that did best, with what is left of the budget."""
-    if problem.family.kind != "auto":
+    """More restarts of the one model that `auto` chose, with what is left of the budget."""
+    if problem.family.kind != "auto" or not wants_one_model(problem):
         return []
-    seconds = _seconds_left(problem, modes)
-    if wants_one_model(problem):
-        best = winner(problem, modes)
-        again = Restart(best.family, 0, (best.noise,))
-        count = budget.wanted_restarts(problem, again)
-        if problem.method.restarts is None:
-            count = min(count, 1 + int((seconds + budget.SECONDS[2000]) / again.seconds(problem)))
-        return [replace(again, number=k) for k in range(1, count)]
-    contenders, made = contenders_of(problem, modes), _restarts_made(problem, modes)
-    pairs, options = list(zip(contenders, shares(problem, contenders), strict=True)), {}
-    for family in sorted(made.keys() - {LINEAR}):
-        own = [(each.noise, share) for each, share in pairs if each.family == family]
-        if noises := tuple(noise for noise, share in own if share >= LEAST_SHARE):
-            options[Restart(family, 0, noises)] = sum(share for _, share in own)
-    chosen = []
-    while options:
-        # The size whose restarts each carry the most weight gains the most from one more.
-        restart = max(options, key=lambda each: options[each] / made[each.family])
-        cost, number = restart.seconds(problem), made[restart.family]
-        if cost > seconds or options[restart] / number < RESTART_SHARE:
-            del options[restart]
-            continue
-        chosen.append(replace(restart, number=number))
-        made[restart.family] += 1
-        seconds -= cost
-    return chosen
+    best = winner(problem, modes)
+    again = Restart(best.family, 0, (best.noise,))
+    count = budget.wanted_restarts(problem, again)
+    if problem.method.restarts is None:
+        spare = seconds_left(problem, modes) + SECONDS[2000]
+        count = min(count, 1 + int(spare / again.seconds(problem)))
+    return [replace(again, number=k) for k in range(1, count)]

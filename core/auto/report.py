@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 
-from core.auto.candidates import LADDER, noise_kinds
-from core.auto.scoring import Contender, contenders_of
+from core.auto.constants import LADDER
+from core.auto.scoring import contenders_of, wants_one_model
 from core.inference.laplace.approximation import Mode
+from core.inference.laplace.restarts import noise_kinds
 from core.inference.results import Candidate, Chosen
 from core.problem import Family, Problem
 from core.values import Note
+
+Key = tuple[Family, str]
+
+_FAMILY_WORDS = {
+    "gaussian_process": "a Gaussian process",
+    "time_series": "a model of trend and season",
+    "forest": "a random forest",
+}
 
 _NOISE_WORDS = {
     "gaussian": "Gaussian",
@@ -17,71 +26,76 @@ _NOISE_WORDS = {
 }
 
 
-def _left_out(problem: Problem, each: Contender) -> tuple[str, ...]:
-    features = sorted({problem.data.input_features[i] for i in each.family.left_out})
+def _left_out(problem: Problem, family: Family) -> tuple[str, ...]:
+    features = sorted({problem.data.input_features[i] for i in family.left_out})
     return tuple(problem.data.feature_names[feature] for feature in features)
 
 
-def _in_words(problem: Problem, each: Contender) -> str:
-    words = f"a {each.family.kind} model"
-    if layers := " + ".join(map(str, each.family.hidden)):
+def _in_words(problem: Problem, family: Family, noise: str) -> str:
+    words = _FAMILY_WORDS.get(family.kind, f"a {family.kind} model")
+    if layers := " + ".join(map(str, family.hidden)):
         words = f"a network of {layers} units"
-    if left_out := len(_left_out(problem, each)):
+    if left_out := len(_left_out(problem, family)):
         count = len(problem.data.feature_names)
         words += f" on {count - left_out} of the {count} features"
-    return f"{words} with {_NOISE_WORDS[each.noise]} noise" if each.noise else words
+    return f"{words} with {_NOISE_WORDS[noise]} noise" if noise else words
 
 
 def chosen(
     problem: Problem,
     modes: Sequence[Mode],
-    blended: Sequence[tuple[Contender, float]],
+    weights: dict[Key, float],
+    restarts: dict[Key, int],
+    leader: Key,
     sampled: Family,
 ) -> Chosen | None:
     """What was chosen and why; None where the request left nothing to choose."""
     if problem.family.kind != "auto" and len(noise_kinds(problem)) == 1:
         return None
-    shares = {each[:2]: share for each, share in blended}
-    candidates = tuple(
+    ranked = sorted(contenders_of(problem, modes), key=lambda each: -each.score)
+    totals: dict[Key, float | None] = {each[:2]: float(each.pointwise.sum()) for each in ranked}
+    candidates = [
         Candidate(
-            each.family.kind,
-            each.family.hidden,
-            each.noise or None,
-            len(each.modes),
-            float(each.pointwise.sum()),
-            shares.get(each[:2], 0.0),
-            _left_out(problem, each),
+            f.kind,
+            f.hidden,
+            n or None,
+            restarts.get((f, n), 1),
+            totals.get((f, n)),
+            weights.get((f, n), 0.0),
+            _left_out(problem, f),
         )
-        for each in sorted(contenders_of(problem, modes), key=lambda each: -each.score)
-    )
-    best, share = blended[0]
+        for f, n in totals | weights
+    ]
+    best, kept = max(weights, key=weights.__getitem__), sum(map(bool, weights.values()))
+    words = _in_words(problem, *best)
     reason = (
         f"Of {len(candidates)} candidates, scored on the training rows by leave-one-out and "
-        "evidence together, "
+        f"evidence together, none did clearly better than {words}."
     )
-    leader = _in_words(problem, best)
-    if len(blended) > 1:
-        reason += f"{leader} did best. It has {share:.0%} of a blend of the {len(blended)} closest."
-    else:
-        reason += f"none did clearly better than {leader}."
-    if sampled != best.family:
-        before, after = best.family.hidden[0], sampled.hidden[0]
+    if not wants_one_model(problem):
+        reason = (
+            f"Of {len(candidates)} candidates, {len(weights)} were weighed on held-out rows. "
+            f"There {words} "
+            f"did best, and has {weights[best]:.0%} of a blend of {kept}. The evidence, the "
+            f"weights "
+            f"and the noise are those of "
+            f"{'that model' if best == leader else _in_words(problem, *leader)}."
+        )
+    if sampled.hidden != leader[0].hidden:
+        before, after = leader[0].hidden[0], sampled.hidden[0]
         reason += f" The chains widen its layers from {before} units to {after}."
-    return Chosen(sampled.kind, sampled.hidden, best.noise or None, reason, candidates)
+    candidates.sort(key=lambda each: -each.weight)
+    return Chosen(sampled.kind, sampled.hidden, leader[1] or None, reason, tuple(candidates))
 
 
-def limitations(problem: Problem, modes: Sequence[Mode], best: Contender) -> tuple[Note, ...]:
+def limitations(problem: Problem, modes: Sequence[Mode], leader: Family) -> tuple[Note, ...]:
     """Warnings of what `auto` left out."""
-    return _screening_notes(problem, best) + _size_notes(problem, modes)
-
-
-def _screening_notes(problem: Problem, best: Contender) -> tuple[Note, ...]:
-    left_out = _left_out(problem, best)
+    left_out = _left_out(problem, leader)
     message = (
         f"The leading model does without {len(left_out)} of the features, which showed no effect "
         "in these rows; `summary.chosen` lists them. Name a `family` to keep every one."
     )
-    return (Note("features_screened", message),) * bool(left_out)
+    return (Note("features_screened", message),) * bool(left_out) + _size_notes(problem, modes)
 
 
 def _size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:

@@ -7,21 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from core.auto.constants import (
+    CLASS_EVIDENCE_SHARE,
+    DEPTH_BONUS,
+    EVIDENCE_SHARES,
+    LINEAR_LEAD,
+    SCREENING_SHARE,
+)
 from core.inference.laplace.approximation import Mode
 from core.problem import Family, Problem
 from core.values import Array
-
-# The weight of the evidence in a score; leave-one-out has the rest. Leave-one-out flatters a large
-# network, whose linearisation has seen the row left out, and the evidence is too hard on one.
-EVIDENCE_SHARE, CLASS_EVIDENCE_SHARE = 0.45, 0.8
-# For numbers, by effective parameters ÷ rows: a fit that nearly interpolates is flattered most.
-EVIDENCE_SHARES = {0.5: EVIDENCE_SHARE, 0.75: 0.7}
-# Among many networks one fits a few rows well by luck, so a linear model starts so many nats ahead.
-LINEAR_LEAD = 2.5
-# Screening has seen the rows, so its networks pay this share of ln(the subsets it could have kept).
-SCREENING_SHARE = 0.5
-# Two layers gain about this much more than one, in nats a row, from being sampled.
-DEPTH_BONUS = 0.1
 
 
 class Contender(NamedTuple):
@@ -48,8 +43,9 @@ def mode_score(problem: Problem, mode: Mode) -> float:
         return loo + CLASS_EVIDENCE_SHARE * gap
     spent = mode.determined / max(problem.rows, 1) if gap < 0 else 0.0
     share = np.interp(spent, list(EVIDENCE_SHARES), list(EVIDENCE_SHARES.values()))
-    subsets = math.comb(problem.x.shape[1], len(function.family.left_out))
-    lead = LINEAR_LEAD * function.linear - SCREENING_SHARE * math.log(subsets)
+    left_out = {problem.data.input_features[i] for i in function.family.left_out}
+    subsets = math.comb(len(problem.data.feature_names), len(left_out))
+    lead = LINEAR_LEAD * (function.family.kind == "linear") - SCREENING_SHARE * math.log(subsets)
     return loo + float(share) * gap + lead
 
 
@@ -68,22 +64,16 @@ def contenders_of(
 
 
 def shares(problem: Problem, contenders: Sequence[Contender]) -> Array:
-    """Scores are noisy sums over rows, so differences count in units that grow with the rows.
-
-    Networks that score alike err in different places and gain from being blended. A network that
-    scores below the linear model only adds noise to it.
-    """
+    """Scores are noisy sums over rows, so differences count in units that grow with the rows."""
     rows, scores = max(problem.rows, 1), np.array([each.score for each in contenders])
-    temperature = 0.25 * np.sqrt(rows)
-    if not contenders[int(scores.argmax())].linear:
-        temperature = 0.4 * np.sqrt(rows) + 0.07 * rows / (1 + rows / 700)
+    temperature = 0.4 * np.sqrt(rows) + 0.07 * rows / (1 + rows / 700)
     return np.asarray(softmax(scores / temperature * (2 if problem.data.classes else 1)))
 
 
 def wants_one_model(problem: Problem) -> bool:
     """Whether the request is for a single model, and not for a blend."""
     named = problem.family.kind != "auto" or problem.method.restarts is not None
-    return named or problem.method.name != "laplace"
+    return named or problem.method.name != "laplace" or not problem.folds
 
 
 def winner(problem: Problem, modes: Sequence[Mode]) -> Contender:

@@ -111,6 +111,10 @@ class Function(Part):
         """With any settings of its own, which are not weights, fitted to the rows."""
         return self
 
+    def tuning_seconds(self, rows: int) -> float:
+        """The nominal cost of `tuned`."""
+        return 0.0
+
     def extra_variance(self, x: Array, precision: Array) -> Array | None:
         """The (..., rows) variance of each mean output that the weights do not carry, if any.
 
@@ -160,12 +164,6 @@ class Function(Part):
             return pullback(gradient + np.einsum("klr,lr->kr", hessian, outputs - centre)).total()
 
         return lambda v: (at(weights + _STEP * v) - at(weights - _STEP * v)) / (2 * _STEP)
-
-    def sensitivity(self, weights: Array, x: Array) -> Array:
-        """The (outputs, inputs, rows) derivatives by the inputs, here by central differences."""
-        steps = _STEP * np.eye(x.shape[1])
-        each = [self.values(weights, x + step) - self.values(weights, x - step) for step in steps]
-        return np.asarray(np.stack(each, axis=1) / (2 * _STEP))
 
     # Effects by group: see `core.functions.grouped`
 

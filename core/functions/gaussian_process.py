@@ -164,7 +164,6 @@ class GaussianProcess(Function):
         return replace(process._with_points(points[chosen]), absorbed=absorbed)
 
     def tuning_seconds(self, rows: int) -> float:
-        """The nominal cost of `tuned`."""
         candidates = min(rows, CANDIDATES)
         choosing = 1e-8 * candidates**2 + self.rank * (2e-5 + 1e-10 * candidates * self.rank)
         return choosing + kernel_tuning.seconds(rows, len(self.inputs), self.outputs)
@@ -209,18 +208,6 @@ class GaussianProcess(Function):
             features = self.design(x[rows])[self._basis.first :]
             left[rows] = 1 - np.einsum("fr,fr->r", features, features)
         return np.asarray(np.maximum(left - self.absorbed, 0) / precision[..., :1])
-
-    def sensitivity(self, weights: Array, x: Array) -> Array:
-        basis, matrix = self._basis, self.layers(weights)[0]
-        result = np.zeros((self.outputs, x.shape[1], len(x)))
-        result[:, basis.inputs] = (matrix[1 : basis.first].T * basis.slopes)[:, :, None]
-        if self.rank:
-            points = self._basis_points(x)
-            by_distance = matern.kernel_and_derivative(points, basis.points)[1]
-            for out, a in zip(result, matrix[basis.first :].T @ basis.whitener, strict=True):
-                pull = points * (by_distance @ a)[:, None] - (by_distance * a) @ basis.points
-                out[basis.inputs] += (2 * basis.stretch * pull).T
-        return result
 
     def prior(self, problem: Problem, likelihood: Likelihood) -> WeightPrior:
         """Tuning has set the variances, but for that of a noise output. Group 0 is that of φ."""

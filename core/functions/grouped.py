@@ -112,6 +112,9 @@ class Grouped(Function):
         inner = self.inner.tuned(_pooled(problem), likelihood)
         return replace(self, inner=inner, means=likelihood.mean_outputs)
 
+    def tuning_seconds(self, rows: int) -> float:
+        return self.inner.tuning_seconds(rows)
+
     def start(self, problem: Problem, offset: float | None, rng: np.random.Generator) -> Array:
         shared = self.inner.start(_pooled(problem), offset, rng)
         return np.concatenate([shared, np.zeros(self.size - len(shared))])

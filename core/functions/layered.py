@@ -140,14 +140,6 @@ class Layered(Function):
 
         return times
 
-    def sensitivity(self, weights: Array, x: Array) -> Array:
-        first = self.linearise(weights, x)[1](self.each_output(len(x))).deltas[0]
-        by_term = self.layers(weights)[0][int(self.intercept) :] @ first
-        result = np.zeros((self.outputs, len(self.powers), len(x)))
-        for row, (i, power) in enumerate(self.terms):
-            result[:, i] += by_term[:, row] * power * x[:, i] ** (power - 1)
-        return result
-
     def unscaled(self, weights: Array, units: Units, centre: float, scale: float) -> Array:
         # The binomial theorem rewrites powers of standardised inputs as powers of raw ones.
         matrix = np.eye(self.shapes[0][0])

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from core.parts import Part
+from core.posterior import Member
 from core.problem import Problem
 from core.stages import Step
 from core.values import Arrays
@@ -21,4 +22,9 @@ class Learner(Part):
     @staticmethod
     @abstractmethod
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-        """The last state holds what was learned: see `restarts.unpack`."""
+        """The last state holds what was learned."""
+
+    @staticmethod
+    def members(problem: Problem, result: Arrays) -> list[tuple[str, Member]]:
+        """What a finished unit learned, by the name of its noise."""
+        return []

@@ -57,7 +57,7 @@ class Gaussian(Parametric):
             self.model.function,
             self.covariance and self.covariance.kind == Dense.kind,
         )
-        if not (self.linearised and dense and function.compiled):
+        if not (self.linearised and dense and function.compiled) or self.model.drift:
             return None
         return replace(function.family, hidden=(1,) * len(function.family.hidden))
 
@@ -91,14 +91,22 @@ class Gaussian(Parametric):
                 spread[block] = self.covariance.of_outputs(pullback(seeds))
         return mean, spread
 
-    def predict(self, x: Array) -> Distribution:
+    def latent(self, x: Array) -> Distribution:
         if not self.linearised:
-            return self._prior_points.predict(x)
+            return self._prior_points.latent(x)
         likelihood, (mean, covariance) = self.model.likelihood, self.outputs(x)
-        if (extra := self.model.function.extra_variance(x, self._widened)) is not None:
+        if (extra := self.model.extra_variance(x, self._widened)) is not None:
             each = np.arange(likelihood.mean_outputs)
             covariance[:, each, each] += extra[:, None]
-        return self.model.warp.apply(likelihood.predictive(mean, covariance, self.residual_dof))
+        return likelihood.predictive(mean, covariance, self.residual_dof)
+
+    def stretched(self, factor: float) -> Self:
+        if factor == 1:
+            return self
+        parameters = self.model.likelihood.parameters
+        parameters[0] /= factor**2
+        covariance = self.covariance and self.covariance.scaled(factor**2)
+        return replace(self, model=self.model.with_parameters(parameters), covariance=covariance)
 
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         if not self.linearised:
@@ -112,7 +120,7 @@ class Gaussian(Parametric):
         if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
         mean, moves = self._moves(x, np.eye(len(self.mode)))
-        if (extra := self.model.function.extra_variance(x, self._widened)) is not None:
+        if (extra := self.model.extra_variance(x, self._widened)) is not None:
             # The rows share one deviate, as in `Model.with_extra`.
             moves = np.concatenate([moves, np.broadcast_to(np.sqrt(extra), (1, *mean.shape))])
         return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]

@@ -50,6 +50,18 @@ class Member(Part):
     @abstractmethod
     def from_arrays(cls, arrays: Arrays) -> Self: ...
 
+    def latent(self, x: Array) -> Distribution:
+        """The prediction before its warp, if it has one."""
+        return self.predict(x)
+
+    def typical(self, x: Array) -> Array:
+        """A cheap stand-in for the mean of `draw_means`: (1, rows) or (classes, rows)."""
+        return np.asarray(self.draw_means(x, np.random.default_rng(0), 64).mean(axis=0))
+
+    def stretched(self, factor: float) -> Self:
+        """With a number's error bars `factor` times as wide on the latent scale."""
+        return self
+
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A number's expected value in each row, and a matrix F: their covariance is FᵀF."""
         values = self.draw_means(x, rng, JOINT_DRAWS)[:, 0]

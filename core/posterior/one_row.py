@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from core.distributions import Distribution
+from core.distributions import Distribution, union
 from core.functions.layered import Layered
 from core.linalg.covariance import Dense
 from core.posterior.gaussian import Gaussian
@@ -27,24 +27,29 @@ class Predictor:
         alike = defaultdict(list)
         for index, member in enumerate(posterior.members):
             alike[member.stack].append(index)
-        if None in alike or len(posterior.members) == 1:
+        self._others = alike.pop(None, [])
+        if len(posterior.members) - len(self._others) < 2:
             return
         members = cast(list[Gaussian], posterior.members)
-        outputs = max(member.model.function.outputs for member in members)
-        self._stacks = [_Stack([members[i] for i in group], outputs) for group in alike.values()]
         order = [index for group in alike.values() for index in group]
-        self._warp = members[0].model.warp
-        self._latent = members[0].model.likelihood.stacked(
+        outputs = max(members[index].model.function.outputs for index in order)
+        self._stacks = [_Stack([members[i] for i in group], outputs) for group in alike.values()]
+        share = posterior.weights[order].sum()
+        self._weights = [share, *posterior.weights[self._others]]
+        self._warp = members[order[0]].model.warp
+        self._latent = members[order[0]].model.likelihood.stacked(
             [members[i].model.likelihood for i in order],
             np.array([members[i].residual_dof for i in order]),
-            posterior.weights[order],
+            posterior.weights[order] / share,
         )
 
     def predict(self, x: Array) -> Distribution:
         if len(x) != 1 or not self._stacks:
             return self._posterior.predict(x)
         means, covariances = zip(*(stack.outputs(x) for stack in self._stacks), strict=True)
-        return self._warp.apply(self._latent(np.concatenate(means).T, np.concatenate(covariances)))
+        parts = [self._latent(np.concatenate(means).T, np.concatenate(covariances))]
+        parts += [self._posterior.members[index].latent(x) for index in self._others]
+        return self._warp.apply(union(parts, self._weights))
 
 
 class _Stack:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.data import Units
+from core.distributions import Distribution
 from core.model import Model
 from core.posterior.member import Marginal, Member
 from core.values import Array, Note
@@ -41,6 +42,17 @@ class Parametric(Member):
     @abstractmethod
     def representatives(self) -> Array:
         """A few (count, size) weights, whose functions' mean is close to the member's."""
+
+    def predict(self, x: Array) -> Distribution:
+        return self.model.warp.apply(self.latent(x))
+
+    @abstractmethod
+    def latent(self, x: Array) -> Distribution: ...
+
+    def typical(self, x: Array) -> Array:
+        model = self.model
+        centre = model.likelihood.expected(model.function.values(self.representatives(), x))
+        return np.asarray(model.warp.forward(centre).mean(axis=0))
 
     def names(self, units: Units) -> list[str]:
         return self.model.weight_names(units)

@@ -19,7 +19,7 @@ from core.posterior.parametric import Parametric
 from core.values import Array, Arrays
 
 LEAST_DRAWS = 4
-REPRESENTATIVES = 40
+REPRESENTATIVES = 20
 
 
 @Member.register
@@ -118,13 +118,11 @@ class Points(Parametric):
         precision = self.prior_precision.reshape(len(self.flat), -1)
         return self.model.with_extra(self.outputs(x), x, precision)
 
-    def predict(self, x: Array) -> Distribution:
+    def latent(self, x: Array) -> Distribution:
         latent = self.model.likelihood.mixture(
             self._new_outputs(x), self.flat_parameters, self.shares
         )
-        if self.widening is not None:
-            latent = latent.widened(float(self.widening))
-        return self.model.warp.apply(latent)
+        return latent if self.widening is None else latent.widened(float(self.widening))
 
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         drawn = self.take(np.unravel_index(resample(self.shares, count), self.log_posterior.shape))

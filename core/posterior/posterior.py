@@ -13,7 +13,7 @@ from core.values import Array, Arrays, nested, under
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Members, the weightiest first, with `weights` that sum to 1.
+    """Members, the weightiest first but a forest last, with `weights` that sum to 1.
 
     `groups[k]` names the prior's groups in member k.
     """

@@ -1,18 +1,21 @@
 """Leave-one-out predictions from draws, by Pareto-smoothed importance sampling."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from core.blocks import row_blocks
-from core.distributions.distribution import randomised
+from core.distributions import ClassMixture, Distribution, Mixture
+from core.distributions.distribution import randomised, resample
 from core.posterior import Points
 from core.problem import Problem
-from core.values import Array, Note
+from core.values import Array
 
 MOST_DRAWS = 4000
 LEAST_SMOOTHED = 25
+COMPONENTS = 32
 # Up to this many points × rows, a grid is summed exactly.
 MOST_EXACT = 20_000_000
 
@@ -44,41 +47,70 @@ def smoothed(log_ratios: Array) -> tuple[Array, Array]:
     return weights, shapes
 
 
-def of_points(problem: Problem, points: Points) -> LeaveOneOut:
-    """Weigh each point by its share over its likelihood of the row left out."""
-    exact = points.exact and len(points.flat) * problem.rows <= MOST_EXACT
-    points = points if exact else points.thinned(MOST_DRAWS)
-    log_density, rank = np.empty(problem.rows), np.full((2, problem.rows), np.nan)
+def _reweighted(
+    problem: Problem, points: Points, rows: Array
+) -> Iterator[tuple[Array, Array, Array, Array | None, Array]]:
+    """Block by block: the rows, and for each point its log weight without the row, its
+    log-likelihood and its ranks; then each row's Pareto k."""
     log_shares = np.log(np.maximum(points.shares, 1e-300))
-    for rows in row_blocks(problem.rows, points.row_values, 1 << 17):
+    for block in row_blocks(len(rows), points.row_values, 1 << 17):
         each, ranks = points.model.likelihood.pointwise(
-            points.outputs(problem.x[rows]), points.flat_parameters, problem.observed.take(rows)
+            points.outputs(problem.x[rows[block]]),
+            points.flat_parameters,
+            problem.observed.take(rows[block]),
         )
-        weights = (
-            log_softmax(log_shares - each, axis=1) if exact else smoothed(log_shares - each)[0]
+        ratios = log_shares - each
+        weights, shapes = (
+            (log_softmax(ratios, axis=1), 0 * ratios[:, 0]) if points.exact else smoothed(ratios)
         )
+        yield rows[block], weights, each, ranks, shapes
+
+
+def _affordable(problem: Problem, points: Points) -> Points:
+    if points.exact and len(points.flat) * problem.rows <= MOST_EXACT:
+        return points
+    return points.thinned(MOST_DRAWS)
+
+
+def of_points(problem: Problem, points: Points) -> tuple[LeaveOneOut, Array]:
+    """Weigh each point by its share over its likelihood of the row left out. Also each Pareto k."""
+    (log_density, shapes), rank = np.empty((2, problem.rows)), np.full((2, problem.rows), np.nan)
+    every = _reweighted(problem, _affordable(problem, points), np.arange(problem.rows))
+    for rows, weights, each, ranks, own in every:
+        shapes[rows] = own
         log_density[rows] = logsumexp(weights + each, axis=1)
         if ranks is not None:
             rank[:, rows] = (np.exp(weights) * ranks).sum(axis=-1)
-    return LeaveOneOut(
-        log_density + problem.log_jacobian, None if np.isnan(rank).all() else randomised(rank)
-    )
+    ranked = None if np.isnan(rank).all() else randomised(rank)
+    return LeaveOneOut(log_density + problem.log_jacobian, ranked), shapes
 
 
-def duplicate_notes(problem: Problem) -> tuple[Note, ...]:
-    """A row that is left out still has its copies among the others."""
-    mixing = np.random.default_rng(0).random(problem.x.shape[1:])
-    marks = [
-        (problem.x[rows] * mixing).sum(axis=1) for rows in row_blocks(problem.rows, len(mixing))
-    ]
-    inputs = np.concatenate([np.zeros(0), *marks])
-    copies = problem.rows - len(np.unique(inputs + 1j * problem.observed.y))
-    # Where a few settings are repeated by design, equal outcomes are no sign of copying.
-    if copies < max(2, 0.02 * problem.rows) or len(np.unique(inputs)) < 0.1 * problem.rows:
-        return ()
-    message = (
-        f"{copies:,} of the {problem.rows:,} rows repeat another row exactly. If they are copies "
-        "and not new measurements, leave-one-out flatters the model and the error bars are too "
-        "narrow: remove the duplicates."
+def predictions(problem: Problem, points: Points, rows: Array) -> Distribution:
+    """Each of these rows on the latent scale, from the points resampled for leaving it out.
+
+    A mixture's rows share their components' tails, so these get the typical ones.
+    """
+    points = _affordable(problem, points)
+    likelihood, each = points.model.likelihood, []
+    for some, weights, *_ in _reweighted(problem, points, rows):
+        outputs = points.outputs(problem.x[some])
+        for k, own in enumerate(weights):
+            kept = resample(np.exp(own), COMPONENTS)
+            shares = np.full(COMPONENTS, 1 / COMPONENTS)
+            each.append(
+                vars(
+                    likelihood.mixture(
+                        outputs[kept, :, k : k + 1], points.flat_parameters[kept], shares
+                    )
+                )
+            )
+    kind = ClassMixture if problem.data.classes else Mixture
+    shared = {
+        name: np.median([row[name] for row in each], axis=0)
+        for name in {"weights", "dof"} & each[0].keys()
+    }
+    latent = kind(
+        **{name: np.concatenate([row[name] for row in each]) for name in each[0]} | shared
     )
-    return (Note("duplicate_rows", message),)
+    known = problem.observed.known_sd
+    return latent if known is None else latent.with_noise(known[rows])

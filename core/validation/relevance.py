@@ -1,34 +1,37 @@
-"""How much each feature matters: its share of the prediction's mean squared sensitivity."""
-
-from collections.abc import Sequence
+"""How much each feature matters: its share of what shuffling one at a time does to predictions."""
 
 import numpy as np
 
 from core.data import Data
-from core.posterior.parametric import Parametric
-from core.preprocessing.outliers import winsorised_columns
+from core.posterior import Posterior
 from core.values import Array
 
-ROWS = 500
+# Rows × features that are predicted, within these bounds on the rows.
+BUDGET, ROWS = 4000, (40, 400)
 
 
-def relevance(data: Data, members: Sequence[Parametric], shares: Array) -> dict[str, float]:
-    """For the members' mean function, on standardised inputs. For classes, that of the logits."""
-    if not (data.x.size and data.numeric):
+def relevance(data: Data, posterior: Posterior) -> dict[str, float]:
+    """The mean squared change in the prediction, or in the classes' probabilities.
+
+    For a model that is right, that is the rise in its squared error.
+    """
+    if not (len(data.x) and data.feature_names):
         return {}
-    x = data.x[np.unique(np.linspace(0, len(data.x) - 1, ROWS).astype(int))]
-    likelihood = members[0].model.likelihood
-    slopes = np.zeros((likelihood.mean_outputs, x.shape[1], len(x)))
-    for member, share in zip(members, shares, strict=True):
-        for weights in (each := member.representatives()):
-            slopes += (
-                share / len(each) * member.model.function.sensitivity(weights, x)[: len(slopes)]
+    rng, count = np.random.default_rng(0), int(np.clip(BUDGET // len(data.feature_names), *ROWS))
+    x, others = (data.x[np.resize(rng.permutation(len(data.x)), count)] for _ in range(2))
+
+    def predicted(rows: Array) -> Array:
+        return np.asarray(
+            sum(
+                w * m.typical(rows)
+                for m, w in zip(posterior.members, posterior.weights, strict=True)
             )
-    if likelihood.shift_invariant:
-        slopes -= slopes.mean(axis=0)
-    by_input = np.square(slopes).mean(axis=(0, 2)) * winsorised_columns(x).var(axis=0)
-    totals = np.bincount(
-        data.input_features, by_input[: len(data.numeric)], len(data.feature_names)
-    )
-    totals = totals / totals.sum() if totals.sum() > 0 else totals
-    return dict(zip(data.feature_names, totals.tolist(), strict=True))
+        )
+
+    before, changes = predicted(x), []
+    for feature in range(len(data.feature_names)):
+        shuffled, inputs = x.copy(), np.flatnonzero(np.equal(data.input_features, feature))
+        shuffled[:, inputs] = others[:, inputs]
+        changes.append(np.square((predicted(shuffled) - before) / (np.ptp(before) or 1)).sum())
+    shares = np.array(changes) / (sum(changes) or 1)
+    return dict(zip(data.feature_names, shares.tolist(), strict=True))

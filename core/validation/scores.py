@@ -61,4 +61,8 @@ def score(task: str, blocks: Iterable[tuple[Distribution, Observations]]) -> dic
     """Means over at least one block of predictions and targets."""
     each = [predicted.row_scores(y) for predicted, y in blocks]
     rows = {name: np.concatenate([block[name] for block in each]) for name in each[0]}
+    return summarise(task, rows)
+
+
+def summarise(task: str, rows: Arrays) -> dict[str, Any]:
     return {"log_likelihood": float(rows["log_likelihood"].mean()), **_BY_TASK[task](rows)}

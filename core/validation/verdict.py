@@ -1,16 +1,17 @@
-"""Whether a fit can be trusted: findings, and those of leave-one-out calibration."""
+"""Whether a fit can be trusted: its findings, and their remedies."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
+from core.folds import copies
 from core.problem import Problem
 from core.validation.leave_one_out import LeaveOneOut
 from core.validation.scores import coverage
+from core.values import Note
 
+# From this share of the rows, copies make a fit much surer than its rows allow.
+COPIED_SHARE = 0.25
 VERDICTS = ("ok", "doubtful", "unreliable")
 
 
@@ -45,6 +46,11 @@ def judged(diagnostics: Diagnostics, findings: Sequence[Finding]) -> Diagnostics
     return replace(diagnostics, verdict=verdict, reasons=tuple(f.reason for f in worst_first))
 
 
+def with_findings(diagnostics: Diagnostics, more: Sequence[Finding]) -> Diagnostics:
+    earlier = [Finding(diagnostics.verdict, reason) for reason in diagnostics.reasons]
+    return judged(diagnostics, [*earlier, *more])
+
+
 def loo_coverage(loo: LeaveOneOut | None) -> float | None:
     """The share of rows inside the 90% interval that the other rows give them."""
     if loo is None or loo.rank is None or not len(loo.rank):
@@ -52,37 +58,42 @@ def loo_coverage(loo: LeaveOneOut | None) -> float | None:
     return coverage(loo.rank, 0.9)
 
 
-def calibration(problem: Problem, loo: LeaveOneOut) -> list[Finding]:
-    """Departures that are both large and beyond what so many rows could show by chance."""
-    if problem.rows < 2:
-        return []
-    covered = loo_coverage(loo)
-    if covered is None:
-        return _against_base_rate(problem, loo) if problem.data.classes else []
-    chance = 2.5 * math.sqrt(0.9 * 0.1 / problem.rows)
-    seen = f"Left out in turn, {covered:.0%} of the rows fall inside their 90% interval"
-    fixed = problem.noise.precision is not None
-    advice = (
-        "Leave noise.precision out, so that it is learned."
-        if fixed
-        else "Try family auto and noise auto, or method hmc."
-    )
-    if covered < 0.9 - max(0.06, chance):
-        verdict = "unreliable" if covered < 0.75 - chance else "doubtful"
-        return [Finding(verdict, f"{seen}: the error bars are too narrow. {advice}")]
-    # A target that never varies is inside any interval.
-    if covered > 0.9 + max(0.085, chance) and fixed and np.ptp(problem.observed.y) > 0:
-        return [Finding("doubtful", f"{seen}: the error bars are too wide. {advice}")]
-    return []
+def remedy(problem: Problem, noise: bool = False) -> str:
+    """A change to the request that was sent. With `noise`, one for the error bars comes first."""
+    given, plain = problem.noise.precision is not None, problem.family.kind != "auto"
+    of_noise = [
+        (not problem.noise.extra, 'Set "extra": true in `noise`, so that more scatter is learned.'),
+        (given, "Leave noise.precision and noise.sd out, so that the noise is learned."),
+        (
+            problem.noise.kind != "auto" and problem.observed.known_sd is None,
+            "Leave out `noise`, so that its kind is chosen.",
+        ),
+    ]
+    of_model = [
+        (plain, "Leave out `family`: `auto` would do better."),
+        (problem.prior.precision is not None, "Leave prior.precision out, so that it is learned."),
+    ]
+    last = [
+        (problem.method.name not in ("laplace", "hmc"), "Use the method `laplace` or `hmc`."),
+        (
+            problem.method.name == "laplace",
+            "Add any feature that is missing, check `outcome`, or try the method `hmc`.",
+        ),
+        (True, "Add any feature that is missing, or leave out `inference` to blend more models."),
+    ]
+    ordered = (of_noise + of_model if noise else of_model + of_noise) + last
+    return next(advice for applies, advice in ordered if applies)
 
 
-def _against_base_rate(problem: Problem, loo: LeaveOneOut) -> list[Finding]:
-    counts = np.bincount(problem.observed.y, minlength=problem.data.classes)[problem.observed.y]
-    gap = loo.log_density - np.log(counts / (problem.rows - 1 + problem.data.classes))
-    if gap.mean() + 2 * gap.std() / math.sqrt(problem.rows) > -0.05:
-        return []
-    reason = (
-        "Left out in turn, the rows are predicted worse than by the classes' frequencies alone: "
-        "the model is overconfident. Leave prior.precision out, or try family auto."
+def copy_notes(problem: Problem) -> list[Note]:
+    count = copies(problem.data)
+    message = (
+        f"{count:,} of the {problem.rows:,} rows repeat another row exactly. They were held out "
+        "together, but the fit counts each as a new measurement. If they are copies, remove them."
     )
-    return [Finding("unreliable" if gap.mean() < -0.3 else "doubtful", reason)]
+    return [Note("duplicate_rows", message)] * bool(count)
+
+
+def copied_rows(problem: Problem) -> list[Finding]:
+    many = copies(problem.data) >= COPIED_SHARE * problem.rows
+    return [Finding("doubtful", note.message) for note in copy_notes(problem) if many]

@@ -7,6 +7,7 @@ from typing import Self, cast
 import numpy as np
 
 from core.blocks import row_blocks
+from core.distributions import Distribution
 from core.distributions.distribution import randomised
 from core.inference.energy import Energy
 from core.inference.laplace.curvature import covariance_at
@@ -36,6 +37,8 @@ class Mode:
     loo: Array
 
     def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
+        if problem.method.name == "map":
+            return Gaussian(self.search.model, self.search.weights, None, self.search.precision), ()
         gaussian, notes = approximate(problem, self.search.widened())
         covariance = _with_parameters_unknown(problem, self.search, gaussian).scaled(self.narrowing)
         return replace(
@@ -84,7 +87,9 @@ def assess(problem: Problem, search: Search) -> Mode:
         log_evidence += float(problem.log_jacobian.sum())
     determined = float(prior.determined(search.precision, gaussian.covariance.diagonal()).sum())
     factors = (
-        NARROWINGS if problem.data.classes and problem.family.kind == "auto" else NARROWINGS[:1]
+        NARROWINGS
+        if problem.data.classes and problem.family.kind in ("auto", "gaussian_process")
+        else NARROWINGS[:1]
     )
     loo = _leave_one_out(energy, gaussian, factors)
     loo[:, 0] += problem.log_jacobian
@@ -140,7 +145,7 @@ def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
         )
 
 
-def _left_out(energy: Energy, gaussian: Gaussian, rows: slice) -> tuple[Array, Array]:
+def _left_out(energy: Energy, gaussian: Gaussian, rows: slice | Array) -> tuple[Array, Array]:
     """The outputs' mean and covariance with each row's quadratic share taken out of the Gaussian.
 
     With outputs N(f, V), the row's gradient g and curvature C, the other rows give
@@ -157,11 +162,18 @@ def _left_out(energy: Energy, gaussian: Gaussian, rows: slice) -> tuple[Array, A
     return mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed)), spread
 
 
-def left_out_outputs(problem: Problem, search: Search) -> tuple[Gaussian, Array, Array]:
-    gaussian, _ = approximate(problem, search)
-    return gaussian, *_left_out(
-        search.energy(problem, search.model.prior(problem)), gaussian, slice(None)
+def left_out(problem: Problem, mode: Mode, rows: Array) -> Distribution:
+    """Each of these rows on the latent scale, as a fit to all the others would predict it."""
+    search, (gaussian, _) = mode.search, approximate(problem, mode.search)
+    mean, spread = _left_out(search.energy(problem, search.model.prior(problem)), gaussian, rows)
+    factor, dof = (
+        (0.0, math.inf) if problem.method.name == "map" else (mode.narrowing, gaussian.residual_dof)
     )
+    latent, known = (
+        search.model.likelihood.predictive(mean, factor * spread, dof),
+        problem.observed.known_sd,
+    )
+    return latent if known is None else latent.with_noise(known[rows])
 
 
 def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:

@@ -1,7 +1,8 @@
 """One restart as a unit of work: a search under Gaussian noise, then on under other noises."""
 
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from core.inference.laplace.approximation import Mode, assess
 from core.inference.laplace.search import Search
 from core.inference.learner import Learner
 from core.model import Model
+from core.posterior import Member
 from core.problem import Family, Problem
 from core.stages import Step
 from core.values import Arrays, nested, under
@@ -18,6 +20,7 @@ from core.values import Arrays, nested, under
 RESTART_STREAM = 0
 ROUNDS = 24
 NOISE_ROUNDS = 7
+REFIT_ROUNDS = 4
 # With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
 PATIENT_SECONDS = 1.0
 
@@ -41,6 +44,7 @@ class Restart(Learner):
         steps = 1 + bool(problem.data.classes) if model.function.linear else search.STEPS_A_ROUND
         rounds = 1 if model.least_squares and not model.function.effects else ROUNDS
         seconds = rounds * steps * _step_seconds(problem.rows, model.function)
+        seconds += model.function.tuning_seconds(problem.rows)
         for noise in sorted(set(self.noises) - {model.likelihood.noise}):
             function = model.with_noise(noise).function
             seconds += NOISE_ROUNDS * (steps + 2) * _step_seconds(problem.rows, function)
@@ -62,10 +66,24 @@ class Restart(Learner):
         rounds = 2 * ROUNDS if model.function.linear else ROUNDS
         if problem.prior.precision is not None and not model.likelihood.learned:
             rounds = int(rounds * min(max(PATIENT_SECONDS / self.seconds(problem), 1), 10))
-        rng = problem.generator(RESTART_STREAM, self.number, *self.family.hidden)
-        fixed = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
-        begun = nested("searches.0", search.start(problem, model, rounds, rng).to_arrays())
-        return begun | {name: np.array(value) for name, value in fixed.items()}
+        fields = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
+        start = {"family": json.dumps(asdict(self.family)), "number": self.number, "rounds": rounds}
+        return {name: np.array(value) for name, value in (fields | start).items()}
+
+    @staticmethod
+    def _start(problem: Problem, state: Arrays) -> Search:
+        fields = json.loads(state["family"].item())
+        family = Family(**fields | {name: tuple(fields[name]) for name in ("hidden", "left_out")})
+        rng = problem.generator(RESTART_STREAM, int(state["number"]), *family.hidden)
+        return search.start(
+            problem, Model.build(problem, family).with_noise(""), int(state["rounds"]), rng
+        )
+
+    @staticmethod
+    def members(problem: Problem, result: Arrays) -> list[tuple[str, Member]]:
+        return [
+            (mode.search.model.likelihood.noise, mode.member(problem)[0]) for mode in unpack(result)
+        ]
 
     @staticmethod
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
@@ -82,6 +100,7 @@ class Restart(Learner):
             return Step(arrays, done / (2 + len(noises)), {})
 
         opening = problem.clipped if state["clipped"] and problem.clipped else problem
+        searches = searches or [Restart._start(opening, state)]
         for searches[0] in search.run(opening, searches[0]):  # noqa: B020
             yield step(2 * searches[0].round / searches[0].rounds)
         for noise in noises[len(modes) :]:
@@ -93,6 +112,46 @@ class Restart(Learner):
                 yield step(2 + len(modes) + 0.9 * searches[1].round / searches[1].rounds)
             modes.append(assess(problem, searches.pop()))
             yield step(2 + len(modes))
+
+
+@Learner.register
+@dataclass(frozen=True)
+class Refit(Learner):
+    """A search that ended on some of the rows, carried on to all of them."""
+
+    kind = "refit"
+
+    ended: Search
+
+    def seconds(self, problem: Problem) -> float:
+        return (
+            REFIT_ROUNDS
+            * search.STEPS_A_ROUND
+            * _step_seconds(problem.rows, self.ended.model.function)
+        )
+
+    def units(self, problem: Problem) -> list[Arrays]:
+        """The first round only descends: the new rows' residuals would pass for noise."""
+        first = search.SETTLING_ROUNDS - 1
+        begun = replace(self.ended, round=first, rounds=first + REFIT_ROUNDS, fit_variance=None)
+        if (known := self.ended.fit_variance) is not None:
+            begun = replace(begun, fit_variance=np.full(problem.rows, np.median(known)))
+        return [nested("search", begun.to_arrays()) | {"kind": np.array(self.kind)}]
+
+    @staticmethod
+    def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
+        current = Search.from_arrays(under("search", state))
+        for current in search.run(problem, current):  # noqa: B020
+            yield Step(
+                nested("search", current.to_arrays()), 0.9 * current.round / current.rounds, {}
+            )
+        yield Step(pack([assess(problem, current)]), 1.0, {})
+
+    members = staticmethod(Restart.members)
+
+
+def noise_kinds(problem: Problem) -> tuple[str, ...]:
+    return Model.build(problem).likelihood.noises(problem)
 
 
 def _step_seconds(rows: int, function: Function) -> float:

@@ -129,7 +129,12 @@ def _least_squares(problem: Problem, prior: WeightPrior, search: Search) -> Sear
         if noise.learned:
             beta = best_precision(problem, determined.sum(), fit.residual_squares, exact=True)
         fit = least_squares.solve(triangle, precision[prior.index], beta)
-        if np.allclose(np.append(precision, beta), before, rtol=1e-7, atol=0):
+        if np.allclose(
+            np.append(precision, beta),
+            before,
+            rtol=1e-7 if prior.free.any() or len(triangle) < 50 else 1e-2,
+            atol=0,
+        ):
             break
     model = search.model.with_parameters(np.r_[beta, noise.parameters[1:]])
     return Search(model, fit.weights, precision, search.rounds, search.rounds)
@@ -184,7 +189,10 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
 
 
 def _hyperparameters(search: Search, prior: WeightPrior) -> Array:
-    return np.append(search.precision[prior.free], search.model.likelihood.parameters[0])
+    parameters = search.model.likelihood.parameters
+    return np.append(
+        search.precision[prior.free], parameters[[0, *search.model.likelihood.coupled]]
+    )
 
 
 def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Covariance) -> Search:

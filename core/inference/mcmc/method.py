@@ -7,20 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from core.functions.priors import WeightPrior
+from core.inference.laplace import restarts
 from core.inference.mcmc import sampling
 from core.inference.mcmc.schedule import CHAINS, Schedule, gradient_seconds, schedule
-from core.inference.results import Fitted, Selection, assemble
+from core.inference.results import Fitted, Selection, of_points
 from core.kernels.state import Kept
-from core.model import Model
+from core.model import Drift, Model
 from core.posterior import Points
 from core.posterior.points import LEAST_DRAWS
 from core.problem import Problem
-from core.validation import leave_one_out
+from core.validation.held_out import Block, HeldOut
 from core.validation.verdict import Diagnostics, Finding
 from core.values import Array, Arrays
 
 PHASE, SEARCH_SHARE = "sampling", 0.15
 MOST_WIDENING = 0.5
+VALIDATION_DRAWS = 100
 WATCHED = 48
 WATCHED_DRAWS = 20_000
 
@@ -55,31 +57,77 @@ def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
 advance = sampling.advance
 
 
-def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
-    assert selection
+def validation_units(
+    problem: Problem, selection: Selection, results: Sequence[Arrays]
+) -> list[Arrays]:
+    """A short chain for each fold's mode, where Laplace says little of what chains will predict.
+
+    Together they cost about as much as one more chain.
+    """
+    if selection.leaders[0].search.model.function.identified:
+        return []
+    units = []
+    for result in results:
+        start = restarts.unpack(result)[0].search
+        family = replace(selection.sampled, left_out=start.model.function.family.left_out)
+        fold = shortened(problem.folds[int(result["tag.fold"])].problem, len(results))
+        tags = {"tag.fold": result["tag.fold"], "tag.folds": np.array(len(results))}
+        units.append(sampling.start(fold, start, family, 0) | tags)
+    return units
+
+
+def shortened(problem: Problem, folds: int) -> Problem:
+    return replace(problem, method=replace(problem.method, effort=1 / folds))
+
+
+def _points(problem: Problem, results: Sequence[Arrays]) -> Points:
     model = Model.unpack(results[0]["model"])
     prior = model.prior(problem)
     positions, precisions, parameters, log_likelihood = (
         np.stack([result[f"kept.{name}"] for result in results]) for name in Kept._fields
     )
     log_prior = [_log_prior(prior, *chain) for chain in zip(positions, precisions, strict=True)]
-    points = Points(model, positions, log_likelihood + log_prior, parameters, precisions)
-    status = np.concatenate([result["status"] for result in results])
-    measured, findings = _mixing(problem, schedule(problem, model), points, status)
-    if not model.function.identified and measured.ess:
+    return Points(model, positions, log_likelihood + log_prior, parameters, precisions)
+
+
+def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
+    assert selection
+    chains = problem.method.chains or CHAINS
+    points, status = (
+        _points(problem, results[:chains]),
+        np.concatenate([r["status"] for r in results[:chains]]),
+    )
+    measured, findings = _mixing(problem, schedule(problem, points.model), points, status)
+    if not points.model.function.identified and measured.ess:
         # The mean of the draws has a Monte Carlo error of its own: 1/ESS of their variance.
         points = replace(points, widening=np.array(min(1 / measured.ess, MOST_WIDENING)))
-    return assemble(
-        problem,
-        [points],
-        np.ones(1),
-        leave_one_out.of_points(problem, points),
-        measured=measured,
-        findings=findings,
-        notes=selection.notes,
-        effective_parameters=float(np.mean([mode.determined for mode in selection.leaders])),
-        chosen=selection.chosen,
+    if selection.held_out and results[chains:]:
+        blocks = []
+        for block, result in zip(selection.held_out.blocks, results[chains:], strict=True):
+            own = _points(problem.folds[int(result["tag.fold"])].problem, [result]).thinned(
+                VALIDATION_DRAWS
+            )
+            blocks.append(
+                Block.of(
+                    problem, _as_served(problem, own, block, selection), block.rows, block.train
+                )
+            )
+        selection = selection._replace(held_out=HeldOut(blocks))
+    determined = float(np.mean([mode.determined for mode in selection.leaders]))
+    return of_points(
+        problem, points, selection, measured, findings, effective_parameters=determined
     )
+
+
+def _as_served(problem: Problem, points: Points, block: Block, selection: Selection) -> Points:
+    """One short chain has about one effective draw of where it settled, and so the most
+    widening."""
+    model, time = points.model, problem.data.time
+    if time is not None:
+        model = replace(
+            model, drift=Drift(time, problem.x[block.train, time].max(), selection.drift)
+        )
+    return replace(points, model=model, widening=np.array(MOST_WIDENING))
 
 
 def convergence(values: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """How long the samplers run when the request leaves it to them. Never by the clock."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,8 @@ def schedule(problem: Problem, model: Model) -> Schedule:
     seconds = by_rows(HMC_SECONDS, problem.rows) / CHAINS
     plan = (_hmc if method.name == "hmc" else _metropolis)(problem, model, seconds)
     warmup = plan.warmup if method.warmup is None else method.warmup
-    return plan._replace(chains=method.chains or CHAINS, warmup=warmup)
+    warmup, draws = (math.ceil(method.effort * count) for count in (warmup, plan.draws))
+    return plan._replace(chains=method.chains or CHAINS, warmup=warmup, draws=draws)
 
 
 def _hmc(problem: Problem, model: Model, seconds: float) -> Schedule:

@@ -17,12 +17,11 @@ from scipy.special import logsumexp
 from core.blocks import row_blocks
 from core.functions.priors import PINNED_PRECISION
 from core.inference.laplace import least_squares
-from core.inference.results import Fitted, assemble
+from core.inference.results import Fitted, of_points
 from core.model import Model
 from core.posterior import Points
 from core.problem import Problem
 from core.stages import Step
-from core.validation import leave_one_out
 from core.validation.verdict import Diagnostics, Finding
 from core.values import Array, Arrays, ModelError, Note
 
@@ -255,13 +254,12 @@ def fitted(
         )
         notes.append(Note("points_thinned", message))
     proper = points.model.prior(problem).proper
-    return assemble(
+    return of_points(
         problem,
-        [points],
-        np.ones(1),
-        leave_one_out.of_points(problem, points),
-        measured=measured,
-        findings=[each for some in findings.values() for each in some],
-        notes=notes,
+        points,
+        None,
+        measured,
+        [each for some in findings.values() for each in some],
+        notes,
         log_evidence=log_evidence + float(problem.log_jacobian.sum()) if proper else None,
     )

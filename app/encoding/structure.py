@@ -1,0 +1,105 @@
+"""Columns that look like groups or like time, where the request named neither."""
+
+import numpy as np
+
+from app.encoding.request import EncodingRequest
+from app.tables.table import Column, Table
+from app.tables.text import quote, quoted, words
+from core.preprocessing.dependence import autocorrelation, share_between_groups
+from core.values import Array, Note
+
+_GROUP_WORDS = {
+    "animal",
+    "batch",
+    "block",
+    "clinic",
+    "cluster",
+    "cohort",
+    "family",
+    "hospital",
+    "id",
+}
+_GROUP_WORDS |= {"individual", "lot", "machine", "operator", "participant", "patient", "person"}
+_GROUP_WORDS |= {
+    "plate",
+    "plot",
+    "run",
+    "school",
+    "site",
+    "specimen",
+    "station",
+    "subject",
+    "wafer",
+}
+_TIME_WORDS = {"date", "datetime", "day", "month", "period", "quarter", "timestamp", "week", "year"}
+# Without a telling name, a group has this many levels, which differ by this share of the variance.
+MANY_LEVELS, LEAST_SHARE = 12, 0.05
+LEAST_AUTOCORRELATION = 0.3
+
+
+def structure_notes(table: Table, target: Column, y: Array, request: EncodingRequest) -> list[Note]:
+    """`table` and `y` hold the rows that are used in training."""
+    taken = {target.name, *(table.column(name).name for name in request.roles.values())}
+    others = [column for column in table.columns if column.name not in taken]
+    notes = []
+    if (
+        len(y) >= 12
+        and not request.group
+        and (groups := [c.name for c in others if _looks_like_group(c, y)])
+    ):
+        message = (
+            f"Rows seem to belong together by {quoted(groups, 3)}. The error bars and "
+            f"`validation` hold "
+            "for the groups in this table. To predict new ones as well, name the column as `group`."
+        )
+        notes.append(Note("possible_groups", message))
+    if (
+        len(y) >= 20
+        and not request.time
+        and (times := [c.name for c in others if _looks_like_time(c, y)])
+    ):
+        message = (
+            f"Along {quote(times[0])}, each row follows the one before. The error bars and "
+            f"`validation` "
+            "hold for rows between these. To forecast later ones, name the column as `time`."
+        )
+        notes.append(Note("possible_time_order", message))
+    return notes
+
+
+def _looks_like_group(column: Column, y: Array) -> bool:
+    known = ~np.isnan(column.values)
+    values, named = column.values[known], not _GROUP_WORDS.isdisjoint(words(column.name))
+    if column.kind == "date" or (values % 1).any():
+        return False
+    distinct, levels = np.unique(values, return_inverse=True)
+    if not (3 if named else MANY_LEVELS) <= len(distinct) <= len(values) / 2:
+        return False
+    # Numbers that are labels come in one run each, where a measurement's values are scattered.
+    in_runs = np.count_nonzero(np.diff(values)) < len(distinct) and np.ptp(distinct) < 1.2 * len(
+        distinct
+    )
+    measured = column.kind == "number" and (
+        not in_runs or not _TIME_WORDS.isdisjoint(words(column.name))
+    )
+    if measured and not named:
+        return False
+    return (
+        share_between_groups(levels, y[known], distinct if column.kind == "number" else None)
+        > LEAST_SHARE * (not named) - 0.05 * named
+    )
+
+
+def _looks_like_time(column: Column, y: Array) -> bool:
+    named = column.kind == "number" and not _TIME_WORDS.isdisjoint(words(column.name))
+    if (
+        not (named or column.kind == "date")
+        or len(np.unique(column.values)) < 0.8 * len(y)
+        or column.missing
+    ):
+        return False
+    order = np.argsort(column.values, kind="stable")
+    place = np.linspace(-1, 1, len(y))
+    return autocorrelation(y[order] - place * (place @ y[order]) / (place @ place)) > max(
+        LEAST_AUTOCORRELATION * (len(y) < 60), 0.3
+    )

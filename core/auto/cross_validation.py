@@ -1,0 +1,202 @@
+"""Fitting the candidates again without some rows, and what their predictions of those decide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from core import folds
+from core.auto import budget, candidates, constants, scoring, stacking
+from core.auto.scoring import Contender
+from core.auto.screening import irrelevant_inputs
+from core.inference import forest
+from core.inference.laplace import restarts
+from core.inference.laplace.approximation import Mode
+from core.inference.laplace.restarts import Refit, Restart
+from core.inference.learner import Learner
+from core.model import Model
+from core.problem import Family, Problem
+from core.validation.held_out import Block, HeldOut
+from core.values import Array, Arrays, nested, under
+
+# Enough held-out rows to weigh and judge by. More would only cost time.
+MOST_ROWS = 2000
+
+
+class Entry(NamedTuple):
+    """A family that goes to the folds, and its share by score under each noise that it is tried
+    with."""
+
+    family: Family
+    shares: dict[str, float]
+
+    def learner(self, problem: Problem, number: int) -> Learner:
+        if self.family == forest.FAMILY:
+            return forest.Growing()
+        return Restart(self.family, number, tuple(self.shares))
+
+
+class Decision(NamedTuple):
+    """`weights` has one value for each noise of each entry, in order. See `stacking` for the
+    rest."""
+
+    weights: Array
+    stretch: float
+    drift: float
+    held_out: HeldOut
+
+    def to_arrays(self) -> Arrays:
+        figures = {"weights": self.weights, "corrections": np.array([self.stretch, self.drift])}
+        return figures | nested("held_out", self.held_out.to_arrays())
+
+    @classmethod
+    def from_arrays(cls, problem: Problem, arrays: Arrays) -> Self:
+        stretch, drift = arrays["corrections"].tolist()
+        return cls(
+            arrays["weights"],
+            stretch,
+            drift,
+            HeldOut.from_arrays(problem, under("held_out", arrays)),
+        )
+
+
+def entries(problem: Problem, modes: Sequence[Mode]) -> list[Entry]:
+    if scoring.wants_one_model(problem):
+        best = scoring.winner(problem, modes)
+        return [Entry(best.family, {best.noise: 1.0})]
+    contenders = scoring.contenders_of(problem, modes)
+    by_family: dict[Family, list[Contender]] = {}
+    for each in sorted(contenders, key=lambda each: -each.score):
+        by_family.setdefault(each.family, []).append(each)
+    networks = [family for family in by_family if family.kind == "network"]
+    kept = [family for family in by_family if family not in networks[constants.NETWORKS :]]
+    overall, found = (
+        dict(zip([c[:2] for c in contenders], scoring.shares(problem, contenders), strict=True)),
+        [],
+    )
+    for family in kept:
+        own = by_family[family]
+        likely = [
+            c for c, share in zip(own, scoring.shares(problem, own), strict=True) if share > 0.15
+        ]
+        found.append(Entry(family, {c.noise: float(overall[c[:2]]) + 1e-9 for c in likely}))
+    # A forest knows nothing of groups, and cannot carry a trend on.
+    if (
+        folds.scheme(problem.data) == "rows"
+        and problem.rows >= constants.FOREST_ROWS
+        and problem.data.numeric
+    ):
+        total = sum(sum(entry.shares.values()) for entry in found)
+        found.append(
+            Entry(
+                forest.FAMILY, {"": total * constants.FOREST_SHARE / (1 - constants.FOREST_SHARE)}
+            )
+        )
+    return found
+
+
+def needs_folds(problem: Problem, modes: Sequence[Mode]) -> bool:
+    """Leave-one-out stands in for folds by row, for one function whose weights are identified."""
+    if not problem.folds:
+        return False
+    if not scoring.wants_one_model(problem) or folds.scheme(problem.data) != "rows":
+        return True
+    function = Model.build(problem, scoring.winner(problem, modes).family).function
+    return (
+        not function.identified
+        or function.tuning_seconds(problem.rows) > 0
+        or (folds.copies(problem.data) > 0 and not problem.prior.flat)
+    )
+
+
+def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
+    """As many folds as the budget allows, and at least one."""
+    chosen, first = entries(problem, modes), problem.folds[0]
+    cost = sum(entry.learner(first.problem, 0).seconds(first.problem) for entry in chosen)
+    spare = candidates.seconds_left(problem, modes) + constants.VALIDATION_SHARE * budget.seconds(
+        problem
+    )
+    # Few rows are cheap to fit, and need every fold.
+    count = (
+        len(problem.folds)
+        if problem.rows <= 1000
+        else int(np.clip(spare / cost, 1, len(problem.folds)))
+    )
+    found = []
+    for k, fold in enumerate(problem.folds[:count]):
+        screened = any(entry.family.left_out for entry in chosen)
+        left_out = irrelevant_inputs(fold.problem) if screened else ()
+        for number, entry in enumerate(chosen):
+            if entry.family.left_out:  # Screening must not see the held-out rows either.
+                entry = entry._replace(family=replace(entry.family, left_out=left_out))
+            tags = {"tag.fold": np.array(k), "tag.entry": np.array(number)}
+            found += [
+                unit | tags for unit in entry.learner(fold.problem, 1 + k).units(fold.problem)
+            ]
+    return found
+
+
+def tested_rows(problem: Problem, fold: int, count: int) -> Array:
+    """The rows of one of `count` folds that are predicted: evenly spaced ones, if there are
+    many."""
+    rows = problem.folds[fold].test
+    return rows[:: -(-len(rows) * count // MOST_ROWS)] if problem.rows > MOST_ROWS else rows
+
+
+def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -> Decision:
+    chosen, count = entries(problem, modes), 1 + max(int(result["tag.fold"]) for result in results)
+    keys = [(number, noise) for number, entry in enumerate(chosen) for noise in entry.shares]
+    each = {key: HeldOut([]) for key in keys}
+    for result in results:
+        k = int(result["tag.fold"])
+        fold, rows = problem.folds[k], tested_rows(problem, k, count)
+        for noise, member in Learner.kinds[result["kind"].item()].members(fold.problem, result):
+            each[int(result["tag.entry"]), noise].blocks.append(
+                Block.of(problem, member, rows, fold.train)
+            )
+    prior = np.array([chosen[number].shares[noise] for number, noise in keys])
+    weights, held_out, stretch, drift = np.ones(1), each[keys[0]], 1.0, 0.0
+    if len(keys) > 1:
+        weights, held_out = stacking.stack(problem, list(each.values()), prior / prior.sum())
+    scheme, free = (
+        folds.scheme(problem.data),
+        problem.noise.precision is None and problem.observed.known_sd is None,
+    )
+    if scheme == "time" and not problem.data.classes:
+        drift, held_out = stacking.drift(problem, held_out)
+    elif (
+        scheme == "rows" and free and not (problem.data.classes or scoring.wants_one_model(problem))
+    ):
+        stretch, held_out = stacking.stretch(problem, held_out)
+    return Decision(weights, stretch, drift, held_out)
+
+
+def weighted(
+    problem: Problem, modes: Sequence[Mode], decision: Decision
+) -> dict[tuple[Family, str], float]:
+    """Each family's weight under each noise."""
+    keys = [(entry.family, noise) for entry in entries(problem, modes) for noise in entry.shares]
+    return dict(zip(keys, decision.weights.tolist(), strict=True))
+
+
+def refits(
+    problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays], decision: Decision
+) -> list[Arrays]:
+    """What a blend still needs: its forest, and its networks' fits to folds carried on to all rows.
+
+    Those are its restarts. A network gets more of them the more weight it has.
+    """
+    chosen, weights = entries(problem, modes), weighted(problem, modes, decision)
+    found = forest.Growing().units(problem) if weights.get((forest.FAMILY, "")) else []
+    for result in results:
+        family, fold = chosen[int(result["tag.entry"])].family, int(result["tag.fold"])
+        for mode in restarts.unpack(result) if family.kind == "network" else ():
+            if weights[family, mode.search.model.likelihood.noise] > constants.LEAST_SHARE * (
+                1 + fold
+            ):
+                found += [
+                    unit | {"tag.entry": result["tag.entry"]}
+                    for unit in Refit(mode.search).units(problem)
+                ]
+    return found

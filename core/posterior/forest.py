@@ -1,0 +1,133 @@
+"""A random forest, for what smooth functions miss: sharp rules, and targets that are mostly
+zero."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from core.blocks import row_blocks
+from core.data import Units
+from core.distributions import ClassMixture, Distribution
+from core.posterior.gaussian import Gaussian
+from core.posterior.member import Member, Statistic
+from core.values import Array, Arrays, ModelError, nested, under
+
+
+class Trees(NamedTuple):
+    """All trees' nodes, end to end. A node sends a row to `children[node, x[input] > threshold]`.
+
+    A leaf is its own child, and its `input` is the row of `values` that it gives, less one,
+    negated.
+    """
+
+    roots: Array
+    inputs: Array
+    thresholds: Array
+    children: Array
+    values: Array
+
+    def leaves(self, x: Array) -> Array:
+        """The (rows, trees) rows of `values` that x reaches."""
+        x = x.clip(-1e30, 1e30).astype(np.float32)
+        nodes = np.tile(self.roots, len(x))
+        (moving,) = (self.inputs[nodes] >= 0).nonzero()
+        while len(moving):
+            here = nodes[moving]
+            right = x[moving // len(self.roots), self.inputs[here]] > self.thresholds[here]
+            nodes[moving] = here = self.children[here, right.view(np.int8)]
+            moving = moving[self.inputs[here] >= 0]
+        return np.asarray(-1 - self.inputs[nodes]).reshape(len(x), len(self.roots))
+
+    def average(self, x: Array, counted: Array | None = None) -> Array:
+        """The (rows, values) mean over the trees, or over those `counted` for each row."""
+        result = np.empty((len(x), self.values.shape[1]))
+        for rows in row_blocks(len(x), len(self.roots) * max(result.shape[1], 4)):
+            each = self.values[self.leaves(x[rows])]
+            shares = np.ones(each.shape[:2]) if counted is None else counted[rows] + 1e-9
+            result[rows] = np.einsum("rt,rtv->rv", shares, each) / shares.sum(axis=1, keepdims=True)
+        return result
+
+
+def summaries(average: Array) -> Array:
+    """From the mean of y and y² in a row's leaves, inputs for a `head`: the mean, and ln(sd)."""
+    variance = np.maximum(average[:, 1] - average[:, 0] ** 2, 0)
+    return np.column_stack([average[:, 0], 0.5 * np.log(variance + 1e-3)])
+
+
+def chances(average: Array, smoothing: Array) -> Array:
+    """From the classes' shares in a row's leaves. `smoothing` is an added share, and a power."""
+    return np.asarray(softmax(smoothing[1] * np.log(average + smoothing[0]), axis=1))
+
+
+@Member.register
+@dataclass(frozen=True, eq=False)
+class Forest(Member):
+    """For a number, a linear `head` takes the trees' `summaries` to the likelihood's outputs.
+
+    It has no weights to show. Its own uncertainty counts as noise.
+    """
+
+    kind = "forest"
+
+    trees: Trees
+    head: Gaussian | None
+    smoothing: Array
+
+    @property
+    def row_values(self) -> int:
+        return 4 * len(self.trees.values[0]) + 16
+
+    def latent(self, x: Array) -> Distribution:
+        if self.head:
+            return self.head.latent(summaries(self.trees.average(x)))
+        return ClassMixture.of(self.typical(x)[None], np.ones(1))
+
+    def predict(self, x: Array) -> Distribution:
+        return self.head.model.warp.apply(self.latent(x)) if self.head else self.latent(x)
+
+    def typical(self, x: Array) -> Array:
+        average = self.trees.average(x)
+        return (
+            self.head.typical(summaries(average))
+            if self.head
+            else chances(average, self.smoothing).T
+        )
+
+    def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
+        if self.head:
+            return self.head.draw_means(summaries(self.trees.average(x)), rng, count)
+        return np.tile(self.typical(x), (count, 1, 1))
+
+    def stretched(self, factor: float) -> Self:
+        return replace(self, head=self.head and self.head.stretched(factor))
+
+    def names(self, units: Units) -> list[str]:
+        return []
+
+    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+        return {}
+
+    def evaluate(
+        self,
+        statistic: Statistic,
+        units: Units,
+        indices: list[int],
+        rng: np.random.Generator,
+        count: int,
+    ) -> tuple[Array, Array]:
+        raise ModelError("A forest has no weights.")
+
+    def to_arrays(self) -> Arrays:
+        head = nested("head", self.head.to_arrays()) if self.head else {}
+        return nested("trees", self.trees._asdict()) | head | {"smoothing": self.smoothing}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        head = under("head", arrays)
+        return cls(
+            Trees(**under("trees", arrays)),
+            Gaussian.from_arrays(head) if head else None,
+            arrays["smoothing"],
+        )
