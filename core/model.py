@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -112,6 +113,10 @@ class Model:
         return self.to_user_units(units, np.zeros(size))[indices], np.vstack(matrix)
 
     def pack(self) -> Array:
+        return self._packed
+
+    @cached_property
+    def _packed(self) -> Array:
         parts = self.function, self.likelihood, self.warp
         return np.array(
             json.dumps([*(part.to_json() for part in parts), *filter(None, [self.drift])])

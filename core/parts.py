@@ -1,7 +1,7 @@
 """Parts of a model: each kind is registered, and stored, under its `kind` tag."""
 
 from abc import ABC
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 Kind = TypeVar("Kind", bound=type["Part"])
@@ -24,8 +24,9 @@ class Part(ABC):
         return kind
 
     def to_json(self) -> dict[str, Any]:
-        """For a dataclass of numbers, strings and tuples of them."""
-        return {"kind": self.kind, **asdict(self)}  # type: ignore[call-overload]
+        """For a dataclass of numbers, strings, and tuples or plain dataclasses of them."""
+        own = ((field.name, getattr(self, field.name)) for field in fields(self))  # type: ignore[arg-type]
+        return {"kind": self.kind, **{name: vars(v) if is_dataclass(v) else v for name, v in own}}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

@@ -39,7 +39,7 @@ def choose_features(
     time = _time(table, request.time, {target.name, *roles, *categorical}) if request.time else None
     if request.features is not None:
         chosen = _named(table, target, request, roles)
-        return chosen + [time] if time and time.name not in [c.name for c in chosen] else chosen
+        return [*chosen, time] if time and time.name not in [c.name for c in chosen] else chosen
     others = [c for c in table.columns if c.name != target.name and c.name not in roles]
     reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
     usable = [column for column in others if reasons[column.name] is None]

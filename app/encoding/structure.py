@@ -84,10 +84,8 @@ def _looks_like_group(column: Column, y: Array) -> bool:
     )
     if measured and not named:
         return False
-    return (
-        share_between_groups(levels, y[known], distinct if column.kind == "number" else None)
-        > LEAST_SHARE * (not named) - 0.05 * named
-    )
+    numbers = distinct if column.kind == "number" and not named else None
+    return share_between_groups(levels, y[known], numbers) > LEAST_SHARE * (not named)
 
 
 def _looks_like_time(column: Column, y: Array) -> bool:
@@ -100,6 +98,5 @@ def _looks_like_time(column: Column, y: Array) -> bool:
         return False
     order = np.argsort(column.values, kind="stable")
     place = np.linspace(-1, 1, len(y))
-    return autocorrelation(y[order] - place * (place @ y[order]) / (place @ place)) > max(
-        LEAST_AUTOCORRELATION * (len(y) < 60), 0.3
-    )
+    detrended = y[order] - place * (place @ y[order]) / (place @ place)
+    return autocorrelation(detrended) > max(LEAST_AUTOCORRELATION, 3 / len(y) ** 0.5)

@@ -16,7 +16,7 @@ from core.problem import Problem
 from core.stages import pulse
 from core.values import Array
 
-LEAST_FEATURES, MOST_FEATURES, LEAST_ROWS, MOST_ROWS_AN_INPUT = 7, 500, 40, 60
+LEAST_FEATURES, MOST_FEATURES, LEAST_ROWS, MOST_ROWS_AN_INPUT = 7, 500, 40, 12
 MOST_ROWS = 300
 STEPS = 40
 # An input's rate θ = 1/length² costs ln(1 + θ/FREE_RATE), which drives irrelevant ones to zero.

@@ -67,6 +67,7 @@ def _tried(data: Data) -> int:
 
 def _grow(problem: Problem) -> tuple[Trees, Array]:
     """The trees, and the (rows, trees) truth of whether each has learned from a row."""
+    from sklearn import config_context
     from sklearn.tree import DecisionTreeRegressor
 
     rng, classes, observed = (
@@ -97,11 +98,8 @@ def _grow(problem: Problem) -> tuple[Trees, Array]:
         bag, counts = np.unique(
             rng.integers(problem.rows, size=min(problem.rows, MOST_BAG)), return_counts=True
         )
-        tree = (
-            DecisionTreeRegressor(**options)
-            .fit(x[bag], y[bag], 1.0 * counts, check_input=False)
-            .tree_
-        )
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            tree = DecisionTreeRegressor(**options).fit(x[bag], y[bag], 1.0 * counts, False).tree_
         totals = np.zeros((tree.node_count, 1 + values.shape[1]))
         np.add.at(
             totals,
@@ -134,7 +132,7 @@ def _joined(grown: list[tuple[Any, Array]]) -> Trees:
 def _head(problem: Problem, rows: Array, inputs: Array) -> Gaussian:
     """A linear model of the target on the forest's out-of-bag mean and spread."""
     data = Data(inputs, problem.data.target.take(rows), 0, ("mean", "spread"), (0, 1), (True, True))
-    small = replace(problem, data=data, family=Family("linear"))
-    restart = Restart(small.family, 0, restarts.noise_kinds(small)[-1:])
+    small = replace(problem, data=data)
+    restart = Restart(Family("linear"), 0, restarts.noise_kinds(small)[-1:])
     *_, last = Restart.advance(small, restart.units(small)[-1])
     return restarts.unpack(last.state)[0].member(small)[0]

@@ -43,11 +43,11 @@ class Restart(Learner):
         model = self._model(problem)
         steps = 1 + bool(problem.data.classes) if model.function.linear else search.STEPS_A_ROUND
         rounds = 1 if model.least_squares and not model.function.effects else ROUNDS
-        seconds = rounds * steps * _step_seconds(problem.rows, model.function)
+        seconds = rounds * steps * _step_seconds(problem, model.function)
         seconds += model.function.tuning_seconds(problem.rows)
         for noise in sorted(set(self.noises) - {model.likelihood.noise}):
             function = model.with_noise(noise).function
-            seconds += NOISE_ROUNDS * (steps + 2) * _step_seconds(problem.rows, function)
+            seconds += NOISE_ROUNDS * (steps + 2) * _step_seconds(problem, function)
         return seconds
 
     def units(self, problem: Problem) -> list[Arrays]:
@@ -127,7 +127,7 @@ class Refit(Learner):
         return (
             REFIT_ROUNDS
             * search.STEPS_A_ROUND
-            * _step_seconds(problem.rows, self.ended.model.function)
+            * _step_seconds(problem, self.ended.model.function)
         )
 
     def units(self, problem: Problem) -> list[Arrays]:
@@ -154,10 +154,12 @@ def noise_kinds(problem: Problem) -> tuple[str, ...]:
     return Model.build(problem).likelihood.noises(problem)
 
 
-def _step_seconds(rows: int, function: Function) -> float:
+def _step_seconds(problem: Problem, function: Function) -> float:
     """The nominal cost of one step of the search."""
     size, outputs = function.row_weights, function.outputs
     passes = rows * (1.4e-9 * outputs * size + 2e-8 * function.hidden_units + 6e-8 * outputs)
+    if problem.observed.lower is not None:  # An interval takes a distribution function.
+        passes += 2e-4 + 3e-7 * np.count_nonzero(~problem.observed.exact)
     if search.affords_dense(rows, function):
         return 1.8e-4 + passes + size**2 * (rows * outputs / 6.5e10 + size / 3.5e10)
     return 3 * passes + rows * sum(units * fan_in**2 for fan_in, units in function.shapes) / 1e11

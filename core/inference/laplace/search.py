@@ -160,7 +160,11 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
 
     here = descent.Descent(search.weights, search.damping, 0.0)
     last = search.round + 1 == search.rounds
-    tolerance = 1e-3 if learning and not linear else 1e-11
+    # One mode can be found exactly, which matters where its weights are the answer.
+    exactly = (
+        linear and function.tuning_seconds(problem.rows) == 0 and problem.family.kind != "auto"
+    )
+    tolerance = 1e-3 if learning and not exactly else 1e-11
     if dense:
         if search.model.function is function:
             beta, old = (each.model.likelihood.parameters[0] for each in (search, before))
@@ -181,10 +185,14 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
         here = descent.quasi_newton(energy, here, covariance, steps=4 * STEPS_A_ROUND)
 
     drift = np.abs(np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))).max()
-    converged = settled and drift < (1e-3 if linear else 0.01) and here.gain < 10 * tolerance
+    converged = (
+        settled
+        and drift < (1e-3 if exactly else 0.02 if linear else 0.01)
+        and here.gain < 10 * tolerance
+    )
     following = search.round + 1
     if converged and not last:
-        following = search.rounds - linear
+        following = search.rounds - exactly
     return replace(search, weights=here.weights, damping=here.damping, round=following)
 
 
