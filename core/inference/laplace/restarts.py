@@ -156,7 +156,7 @@ def noise_kinds(problem: Problem) -> tuple[str, ...]:
 
 def _step_seconds(problem: Problem, function: Function) -> float:
     """The nominal cost of one step of the search."""
-    size, outputs = function.row_weights, function.outputs
+    size, outputs, rows = function.row_weights, function.outputs, problem.rows
     passes = rows * (1.4e-9 * outputs * size + 2e-8 * function.hidden_units + 6e-8 * outputs)
     if problem.observed.lower is not None:  # An interval takes a distribution function.
         passes += 2e-4 + 3e-7 * np.count_nonzero(~problem.observed.exact)
