@@ -4,5 +4,6 @@ from core.functions.function import Function
 from core.functions.gaussian_process import GaussianProcess
 from core.functions.linear import Linear, Polynomial
 from core.functions.network import Network
+from core.functions.time_series import TimeSeries
 
-__all__ = ["Function", "GaussianProcess", "Linear", "Network", "Polynomial"]
+__all__ = ["Function", "GaussianProcess", "Linear", "Network", "Polynomial", "TimeSeries"]
