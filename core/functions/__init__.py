@@ -5,5 +5,14 @@ from core.functions.gaussian_process import GaussianProcess
 from core.functions.grouped import Grouped
 from core.functions.linear import Linear, Polynomial
 from core.functions.network import Network
+from core.functions.time_series import TimeSeries
 
-__all__ = ["Function", "GaussianProcess", "Grouped", "Linear", "Network", "Polynomial"]
+__all__ = [
+    "Function",
+    "GaussianProcess",
+    "Grouped",
+    "Linear",
+    "Network",
+    "Polynomial",
+    "TimeSeries",
+]

@@ -125,9 +125,7 @@ class Refit(Learner):
 
     def seconds(self, problem: Problem) -> float:
         return (
-            REFIT_ROUNDS
-            * search.STEPS_A_ROUND
-            * _step_seconds(problem, self.ended.model.function)
+            REFIT_ROUNDS * search.STEPS_A_ROUND * _step_seconds(problem, self.ended.model.function)
         )
 
     def units(self, problem: Problem) -> list[Arrays]:
