@@ -33,6 +33,7 @@ BENCHMARKS = {
     "classes": Benchmark(needs=("sklearn",)),
     "small": Benchmark(needs=("sklearn",)),
     "wild": Benchmark(("{data}/wild",), resumes=False),
+    "verdicts": Benchmark(()),
     "suggestions": Benchmark(("--table", "{data}/uci/concrete.csv"), resumes=False),
     "steps": Benchmark((), needs=("blackjax",)),
     "peers": Benchmark(needs=("laplace", "ngboost", "numpyro", "sklearn")),

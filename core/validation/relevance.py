@@ -20,15 +20,17 @@ def relevance(data: Data, posterior: Posterior) -> dict[str, float]:
     rng, count = np.random.default_rng(0), int(np.clip(BUDGET // len(data.feature_names), *ROWS))
     x, others = (data.x[np.resize(rng.permutation(len(data.x)), count)] for _ in range(2))
 
-    def predicted(rows: Array) -> Array:
-        return np.asarray(
-            sum(
-                w * m.typical(rows)
-                for m, w in zip(posterior.members, posterior.weights, strict=True)
-            )
-        )
+    each = [member.typical(x) for member in posterior.members]
+    # Shuffling makes rows that never occur. What a member extrapolates to there is held in range.
+    ranges = [(own.min(axis=1, keepdims=True), own.max(axis=1, keepdims=True)) for own in each]
 
-    before, changes = predicted(x), []
+    def predicted(rows: Array) -> Array:
+        held = [
+            m.typical(rows).clip(*ends) for m, ends in zip(posterior.members, ranges, strict=True)
+        ]
+        return np.tensordot(posterior.weights, held, 1)
+
+    before, changes = np.tensordot(posterior.weights, each, 1), []
     for feature in range(len(data.feature_names)):
         shuffled, inputs = x.copy(), np.flatnonzero(np.equal(data.input_features, feature))
         shuffled[:, inputs] = others[:, inputs]

@@ -11,14 +11,21 @@ export const VERDICTS = {
 
 function facts({ summary, diagnostics }) {
   const found = [];
-  if (diagnostics.loo_coverage !== null) {
-    found.push([percent(diagnostics.loo_coverage), "of rows fall inside their 90% range, each predicted from the others"]);
+  const { validation, outcome } = summary;
+  const coverage = validation?.coverage ?? diagnostics.loo_coverage;
+  if (coverage !== null) {
+    found.push([percent(coverage), "of rows fall inside their 90% range, each predicted from the others"]);
   }
   if (summary.classes && summary.loo?.elpd) {
     const typical = Math.exp(summary.loo.elpd / summary.rows_used);
     found.push([percent(typical), "is the chance typically given to the true class of a row that was left out"]);
   }
-  if (summary.noise_precision) {
+  if (validation?.rmse) {
+    const baseline = plusMinus(validation.baseline.rmse);
+    found.push([plusMinus(validation.rmse), `is the typical error on rows it did not learn from; without features, ${baseline}`]);
+  }
+  // Under a transform, the noise is not in the target's units.
+  if (summary.noise_precision && (outcome?.transform ?? "none") === "none") {
     found.push([plusMinus(summary.noise_precision ** -0.5), "is the typical noise, which more rows would not remove"]);
   }
   const ranked = Object.entries(summary.relevance).sort((a, b) => b[1] - a[1]);
