@@ -1,6 +1,6 @@
-"""Quick fits on one scale, to choose the scale by."""
+"""Quick fits that choose the scale: a linear model on each, and a smooth one on the best few."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,43 +20,37 @@ from core.values import Arrays
 @Learner.register
 @dataclass(frozen=True)
 class Pilot(Learner):
+    """Its result is the index of one of the problem's `scales`."""
+
     kind = "pilot"
 
     def seconds(self, problem: Problem) -> float:
-        sample = _sample(problem)
-        return sum(Restart(family, 0, ()).seconds(sample) for family in _families(problem))
+        return len(problem.scales) * Restart(problem.family, 0, ()).seconds(_sample(problem))
 
     def units(self, problem: Problem) -> list[Arrays]:
         return [{"kind": np.array(self.kind)}]
 
     @staticmethod
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-        sample, scores = _sample(problem), []
-        for family in _families(problem):
-            model = Model.build(sample, family).with_noise("")
-            *_, found = search.run(sample, search.start(sample, model, ROUNDS, sample.generator()))
-            scores.append(mode_score(sample, assess(sample, found)))
-        yield Step({"scores": np.array(scores)}, 1.0, {})
+        samples = [_sample(each) for each in problem.scales]
+        scores = {k: _score(each, problem.family) for k, each in enumerate(samples)}
+        if problem.family.kind == "auto" and problem.data.numeric and not problem.data.classes:
+            smooth = Family("gaussian_process" if problem.data.time is None else "time_series")
+            best = {0, *sorted(scores, key=scores.__getitem__)[-2:]}
+            scores = {k: (scores[k] + _score(samples[k], smooth)) / 2 for k in sorted(best)}
+        scores[0] += PLAIN_LEAD
+        yield Step({"scale": np.array(max(scores, key=scores.__getitem__))}, 1.0, {})
 
 
 def _sample(problem: Problem) -> Problem:
-    rows = np.sort(problem.generator().permutation(problem.rows)[:PILOT_ROWS])
-    return (
-        replace(problem, data=problem.data.take(rows)) if problem.family.kind == "auto" else problem
-    )
-
-
-def _families(problem: Problem) -> list[Family]:
     if problem.family.kind != "auto":
-        return [problem.family]
-    return [
-        Family("linear"),
-        Family("gaussian_process" if problem.data.time is None else "time_series"),
-    ][: 1 + bool(problem.data.numeric)]
+        return problem
+    rows = np.sort(problem.generator().permutation(problem.rows)[:PILOT_ROWS])
+    return replace(problem, data=problem.data.take(rows))
 
 
-def best_scale(results: Sequence[Arrays]) -> int:
-    """The first scale, which is the plainest, stands unless another scores clearly more."""
-    scores = np.array([result["scores"].mean() for result in results])
-    scores[0] += PLAIN_LEAD
-    return int(scores.argmax())
+def _score(problem: Problem, family: Family) -> float:
+    """Scores include the transform's Jacobian, so those of all scales compare."""
+    model = Model.build(problem, family).with_noise("")
+    *_, found = search.run(problem, search.start(problem, model, ROUNDS, problem.generator()))
+    return mode_score(problem, assess(problem, found))
