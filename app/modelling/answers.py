@@ -1,22 +1,17 @@
 """Predictions and scores for a table, as the API gives them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from app.encoding.observations import first_of
-from app.errors import Fault, InvalidError
 from app.modelling.outcomes import in_words
 from app.modelling.predict import Query
-from app.modelling.report import warnings
 from app.modelling.rules import refuse
-from app.tables.text import label, pointer, quote
-from core.data import Observations
-from core.distributions import Distribution
+from app.tables.text import label, quote
 from core.distributions.outcomes import Outcome
-from core.validation.scores import score
 from core.values import Array, Note
 
 _FIGURES = ("mean", "median", "sd", "noise_sd", "weight_sd")
@@ -94,11 +89,11 @@ def answer(
     overflowed = _overflow(fields["disagreement" if classes else "sd"])
     outside, outcome = query.outside() if labelled else (np.zeros(rows, bool), Outcome())
     fields["log_density"][outside & (not outcome.inferred)] = np.nan
-    notes = query.notes + overflowed + _outside_notes(query, outside, outcome)
+    notes = query.notes + overflowed + outside_notes(query, outside, outcome)
     return Answers(fields, classes, quantiles, thresholds, notes)
 
 
-def _outside_notes(query: Query, outside: Array, outcome: Outcome) -> list[Note]:
+def outside_notes(query: Query, outside: Array, outcome: Outcome) -> list[Note]:
     if not outside.any():
         return []
     message = (
@@ -119,42 +114,3 @@ def _overflow(figures: Array) -> list[Note]:
         "for a number to hold, and are null. Check the units of their features."
     )
     return [Note("overflow", message)]
-
-
-def evaluate(query: Query) -> dict[str, Any]:
-    """Scores over the rows that carry the target."""
-    labelled, target = query.labelled, query.model.target
-    count = int(labelled.sum())
-    if not count:
-        detail = f"No row has a value of `{target}` that the model can score. Send labelled rows."
-        raise InvalidError(detail, [Fault(detail, "/rows")])
-    outside, outcome = query.outside()
-    notes = query.notes + _outside_notes(query, outside, outcome)
-    if outside.any() and not outcome.inferred:
-        detail = notes[-1].message
-        raise InvalidError(detail, [Fault(detail, pointer(int(outside.argmax()), target))])
-    if bounds := int((~query.observed.exact).sum()):
-        message = (
-            f"{bounds:,} of the rows are only bounds. They count in `log_likelihood` and "
-            f"`coverage`. "
-            "`rmse` and `crps` are of the other rows, which are not a fair sample."
-        )
-        notes.append(Note("censored_rows", message))
-    if count < len(labelled):
-        message = f"{len(labelled) - count:,} of the rows have no usable `{target}` to score."
-        notes.append(Note("rows_not_scored", message))
-    with np.errstate(all="ignore"):
-        scores = score(query.model.parts[0].encoder.task, _with_targets(query, labelled))
-    if not np.isfinite(scores["log_likelihood"]):
-        message = "The model gives the target of some row no chance, so `log_likelihood` is null."
-        notes.append(Note("target_ruled_out", message))
-    return {"row_count": count, **scores, "warnings": warnings(notes)}
-
-
-def _with_targets(query: Query, labelled: Array) -> Iterator[tuple[Distribution, Observations]]:
-    for rows, predictive in query.blocks(labelled):
-        if not (finite := predictive.finite()).all():
-            row = rows[finite.argmin()]
-            detail = f"The prediction for the row at index {row} overflows. Check its features."
-            raise InvalidError(detail, [Fault(detail, f"/rows/{row}")])
-        yield predictive, query.observed.take(rows)

@@ -68,6 +68,7 @@ def described(problem: Problem) -> dict[str, Any] | None:
     return {
         "kind": outcome.kind,
         "transform": problem.warp.kind,
+        "shift": problem.warp.size if problem.warp.kind in ("log", "sqrt") else None,
         "step": outcome.step or None,
         **ends,
     }

@@ -7,6 +7,7 @@ import numpy as np
 from app.errors import InvalidError
 from app.modelling.stored import StoredModel
 from app.tables.table import Table
+from core.analysis.joint import View
 from core.blocks import row_blocks
 from core.distributions import Distribution, union
 from core.distributions.outcomes import Outcome
@@ -22,7 +23,7 @@ class Query:
     """
 
     def __init__(self, model: StoredModel, table: Table) -> None:
-        self.model = model
+        self.model, self.table = model, table
         self.encoded = [part.encoder.encode(table) for part in model.parts]
         first, *others = self.encoded
         # Of an average's parts, one that reads a column of censoring knows the most.
@@ -46,6 +47,15 @@ class Query:
         """The rows whose target no part of the model can give, and the first part's outcome."""
         outcomes = [part.encoder.outcome.outcome for part in self.model.parts]
         return np.all([each.outside(self.observed) for each in outcomes], axis=0), outcomes[0]
+
+    def views(self, inputs: list[Array]) -> list[View]:
+        """Every member, with the inputs of its part, for questions about several rows together."""
+        classes = self.model.classes
+        return [
+            View(weight * float(share), member, x, tuple(map(encoder.classes.index, classes)))
+            for (weight, encoder, posterior), x in zip(self.model.parts, inputs, strict=True)
+            for member, share in zip(posterior.members, posterior.weights, strict=True)
+        ]
 
     def blocks(self, wanted: Array | None = None) -> Iterator[tuple[Array, Distribution]]:
         """Row indices with their predictions, until all rows (or the `wanted` mask) are covered.

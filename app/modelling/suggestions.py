@@ -87,12 +87,12 @@ def _criterion(
     inputs = [encoded.x for encoded in query.encoded]
     if query.model.classes:
         affordable = _CLASS_VALUES // (len(query.model.classes) * len(query.targets))
-        chances = joint.draws(_views(query.model, inputs), rng, min(JOINT_DRAWS, affordable + 1))
+        chances = joint.draws(query.views(inputs), rng, min(JOINT_DRAWS, affordable + 1))
         if not sign:
             return suggestions.ClassInformation(chances, rng)
         return suggestions.Success(chances[:, wanted] if sign > 0 else 1 - chances[:, wanted])
     if not sign:
-        covariance = joint.covariance(_views(query.model, inputs), rng)
+        covariance = joint.covariance(query.views(inputs), rng)
         return suggestions.NumberInformation(covariance, answer(query).fields["noise_sd"] ** 2)
     count = len(query.targets)
     if measured is not None:
@@ -100,21 +100,11 @@ def _criterion(
         (rows,) = known.labelled.nonzero()
         rivals = rows[np.argsort(-_acquisition(known, sign, wanted)[rows])[:RIVALS]]
         inputs = [np.vstack([x, e.x[rivals]]) for x, e in zip(inputs, known.encoded, strict=True)]
-    values = sign * joint.draws(_views(query.model, inputs), rng)
+    values = sign * joint.draws(query.views(inputs), rng)
     if values.shape[1] > count:
         return suggestions.Improvement(values[:, :count], values[:, count:].max(axis=1))
     # With nothing measured yet, the bar is the best that can be expected.
     return suggestions.Improvement(values, np.full(len(values), values.mean(axis=0).max()))
-
-
-def _views(model: StoredModel, inputs: list[Array]) -> list[joint.View]:
-    return [
-        joint.View(
-            weight * float(share), member, x, tuple(map(encoder.classes.index, model.classes))
-        )
-        for (weight, encoder, posterior), x in zip(model.parts, inputs, strict=True)
-        for member, share in zip(posterior.members, posterior.weights, strict=True)
-    ]
 
 
 def _notes(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from app.encoding.target import Target
 from app.errors import ConflictError
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
@@ -17,9 +18,9 @@ from core.values import Array, ModelError, Note
 
 NO_COMMON_WEIGHTS = (
     "This model averages models of different shapes or scales, so it has no one set of weights. "
-    "Ask each of "
-    "them instead."
+    "Ask each of them instead."
 )
+_SHIFTED = " plus the `shift` in the summary's `outcome`"
 
 
 def posterior(
@@ -43,11 +44,15 @@ def scale_notes(parts: Sequence[Part]) -> list[Note]:
         Note(
             "transformed_scale",
             f"The weights and the noise are on the `{target.transform}` scale of "
-            f"{quote(target.name)}, "
+            f"{quote(target.name)}{_SHIFTED * _is_shifted(target)}, "
             'and not in its own units. For those, set "transform": "none" in `outcome`.',
         )
         for target in targets
     ]
+
+
+def _is_shifted(target: Target) -> bool:
+    return target.transform in ("log", "sqrt") and target.outcome.kind != "positive"
 
 
 def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:

@@ -40,6 +40,8 @@ def _weights(subject: Subject, member: Parametric) -> Figure:
     offset, matrix = member.model.projection(part.units, indices)
     after = member.marginal(offset, matrix)
     before, note = _prior(subject, part, member, offset, matrix)
+    if (transform := part.encoder.outcome.transform) != "none":
+        note += f" Weights are on the {transform} scale of {short(subject.model.target)}."
     if len(members) > 1:
         note += f" This is member {number} of {len(members)}, with {share:.0%} of the weight."
     if len(names) == 2 and after.covariance.any():

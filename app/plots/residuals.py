@@ -1,5 +1,7 @@
 """`residuals`: where the model misses, and by how much."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
 from app.modelling.answers import answer
-from app.plots import calibration, slices, style
+from app.plots import calibration, marks, slices, style
 from app.plots.classes import Palette
 from app.plots.style import short
 from app.plots.subject import MOST_ROWS, Subject
@@ -20,17 +22,26 @@ def draw(subject: Subject) -> Figure:
 
 
 def _numbers(subject: Subject) -> Figure:
-    fields, y = answer(subject.shown).fields, subject.shown.targets
-    target = short(subject.model.target, 24)
+    fields, observed = answer(subject.shown).fields, subject.shown.observed
+    target, y, (low, high) = short(subject.model.target, 24), observed.y, observed.range
     note = f"On {subject.rows_name}. A bend or a fan among them is something the model has missed."
     figure, (axes, tails) = style.sheet(subject.options.width, f"Errors in {target}", note, 2)
+    log = subject.ends[0] >= 0 and marks.suits_log(y)
+    ratios = log and min(y.min(), fields["median"].min()) > 0
+    errors = y / fields["median"] if ratios else y - fields["mean"]
     axis = _asked_axis(subject)
-    x = axis.scattered() if axis else fields["mean"]
-    axes.set(xlabel=f"Predicted {target}", ylabel="Observed − predicted")
-    axes.axhline(0, color=style.GREY, linewidth=1, linestyle="--")
-    outside = (y < fields["lower"]) | (y > fields["upper"])
+    x = axis.scattered() if axis else fields["median" if ratios else "mean"]
+    up = "Observed ÷ predicted median" if ratios else "Observed − predicted"
+    axes.set(xlabel=f"Predicted {target}", ylabel=up)
+    axes.axhline(float(ratios), color=style.GREY, linewidth=1, linestyle="--")
+    outside, rows = (high < fields["lower"]) | (low > fields["upper"]), observed.exact
     labels = "Inside its 90% interval", f"Outside ({outside.mean():.0%})"
-    _two_kinds(figure, axes, x, y - fields["mean"], outside, labels)
+    entries = _two_kinds(axes, x[rows], errors[rows], outside[rows], labels, "D")
+    style.legend(figure, entries + marks.bounds(axes, x, errors, observed))
+    if ratios:
+        marks.log_axis(axes, "y", errors)
+    if log and not axis and marks.suits_log(x):
+        marks.log_axis(axes, "x", x)
     if axis:
         axis.label(axes)
 
@@ -59,7 +70,7 @@ def _classes(subject: Subject) -> Figure:
         axes.set_xlabel(f"True {target}")
         axes.xaxis.grid(False)
     labels = "Labelled rightly", f"Labelled wrongly ({wrong.mean():.0%})"
-    _two_kinds(figure, axes, x, given, wrong, labels)
+    style.legend(figure, _two_kinds(axes, x, given, wrong, labels, "^"))
     if axis:
         axis.label(axes)
     axes.set(ylim=(-0.03, 1.03), ylabel="Probability of the true class")
@@ -68,13 +79,13 @@ def _classes(subject: Subject) -> Figure:
 
 
 def _asked_axis(subject: Subject) -> slices.Axis | None:
-    return slices.chosen_axes(subject, 1)[0] if subject.options.feature else None
+    return slices.chosen_axes(subject, 1)[0].on_its_scale() if subject.options.feature else None
 
 
 def _two_kinds(
-    figure: Figure, axes: Axes, x: Array, y: Array, missed: Array, labels: tuple[str, str]
-) -> None:
+    axes: Axes, x: Array, y: Array, missed: Array, labels: tuple[str, str], marker: str
+) -> list[tuple[Any, str]]:
     hits = axes.scatter(x[~missed], y[~missed], **style.dots(len(x), style.BLUE))
     look = style.dots(len(x), style.VERMILION)
-    misses = axes.scatter(x[missed], y[missed], marker="^", **look | {"s": 1.8 * look["s"]})
-    style.legend(figure, list(zip((hits, misses), labels, strict=True)))
+    misses = axes.scatter(x[missed], y[missed], marker=marker, **look | {"s": 1.5 * look["s"]})
+    return list(zip((hits, misses), labels, strict=True))

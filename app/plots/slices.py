@@ -1,6 +1,6 @@
 """A model along one or two features, with the others held at typical values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,7 @@ from app.encoding.features import DAY, Feature
 from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.rules import refuse
+from app.plots import marks
 from app.plots.style import PIXELS_AN_INCH, short
 from app.plots.subject import Subject
 from app.tables.table import Column, Table
@@ -32,6 +33,13 @@ class Axis:
     feature: Feature
     values: Array
     margin: float
+    log: bool = False
+
+    def on_its_scale(self) -> "Axis":
+        """With a log scale, for a positive number that spans orders of magnitude."""
+        positive = self.feature.kind == "number" and (self.feature.lower or 0) > 0
+        positive = positive and not (self.values <= 0).any()
+        return replace(self, log=positive and marks.suits_log(self.values))
 
     @property
     def discrete(self) -> bool:
@@ -51,6 +59,9 @@ class Axis:
         ends = [end for end in (feature.lower, feature.upper) if end is not None]
         known = np.concatenate([self.values[np.isfinite(self.values)], ends])
         low, high = (known.min(), known.max()) if len(known) else (-3.0, 3.0)
+        if self.log:
+            beyond = (high / low) ** (self.margin / 2)
+            return np.asarray(np.geomspace(low / beyond, high * beyond, points))
         margin = self.margin * (high - low) if high > low else max(abs(low), 1.0)
         start = max(low - margin, 0.0) if low > 0 and feature.kind == "number" else low - margin
         grid = np.linspace(start, high + margin, points)
@@ -82,6 +93,8 @@ class Axis:
             slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
             axis.set_ticks(range(len(names)), names, minor=False, **slant)
             axis.grid(False)
+        elif self.log:
+            marks.log_axis(axes, which, self.values)
         elif self.feature.kind == "date":
             axes.set(**{f"{which}lim": np.clip(axis.get_view_interval(), *CALENDAR)})
             locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]

@@ -13,6 +13,7 @@ from app.modelling.stored import StoredModel
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
+from core.distributions.outcomes import Outcome
 from core.values import Array
 
 MOST_ROWS = 2000
@@ -47,6 +48,15 @@ class Subject:
         table, _ = self.labelled
         rows = np.sort(np.random.default_rng(0).permutation(table.row_count)[:MOST_ROWS])
         return Query(self.light, table.take(rows))
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [part.encoder.outcome.outcome for part in self.model.parts]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest value that a number can take."""
+        return min(o.lower for o in self.outcomes), max(o.upper for o in self.outcomes)
 
     @property
     def rows_name(self) -> str:

@@ -56,7 +56,9 @@ def _series(subject: Subject, points: Points, steps: Array) -> list[tuple[str, A
     if not model.function.identified and not subject.options.weight and len(subject.shown.targets):
         # A network's weights are not identified, but what they predict is.
         first = model.function.values(positions, subject.shown.encoded[0].x[:1])[..., 0, 0]
-        what = "Logit" if units.classes else f"Predicted {short(subject.model.target, 20)}"
+        plain = model.warp.affine and not units.classes
+        what = f"Predicted {short(subject.model.target, 20)}" if plain else "Latent value"
+        what = "Logit" if model.likelihood.kind == "classes" else what
         return [*series, (f"{what} for one row", model.warp.forward(first))]
     names = points.names(units)
     indices = weights.chosen(subject, names)

@@ -63,6 +63,9 @@ class FittedOutcome(BaseModel):
 
     kind: Literal["real", "positive", "nonnegative", "count", "bounded", "ordinal"]
     transform: Literal["none", "log", "sqrt", "softplus", "logit"]
+    shift: float | None = Field(
+        None, description="What is added to the target before its log or root is taken."
+    )
     lower: float | None = Field(None, description="Of a bounded outcome.")
     upper: float | None = None
     step: float | None = Field(None, description="What the values were taken to be rounded to.")

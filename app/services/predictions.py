@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from app.errors import Fault, InvalidError
-from app.modelling import answers
+from app.modelling import answers, evaluations
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.schemas.datasets import FileOptions, PredictionOptions
@@ -51,8 +51,12 @@ async def predict(
 async def evaluate(
     context: Context, model_id: str, source: tables.Upload | EvaluationRequest, options: FileOptions
 ) -> dict[str, Any]:
+    def load_training() -> Table | None:
+        dataset_id = context.store.get_model(model_id).dataset_id
+        return Table.from_arrays(context.store.dataset_arrays(dataset_id)) if dataset_id else None
+
     return await context.run(
-        lambda: answers.evaluate(ask(context, model_id, source, options)[1]),
+        lambda: evaluations.evaluate(ask(context, model_id, source, options)[1], load_training),
         heavy=await tables.is_heavy(context, source),
     )
 

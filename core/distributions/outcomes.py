@@ -41,11 +41,14 @@ class Outcome:
 
     @classmethod
     def infer(cls, target: Observations) -> Self:
-        y = target.y
-        if len(y) == 0 or is_constant(y) or y.min() < 0:
+        """A bound at an end of a range says that the target goes past that end."""
+        y, (low, high) = target.y, target.range
+        if len(y) == 0 or is_constant(y) or y.min() < 0 or (low[y == 0] < 0).any():
             return cls(inferred=True)
         whole = not (y % 1).any()
         for end in (100.0,) if whole else (1.0, 100.0):
+            if np.isinf(high[y > 0.9 * end]).any():
+                continue
             at_end, near = np.sum(y == end), np.sum(y > 0.9 * end)
             if y.max() <= end and (at_end >= max(2, 0.01 * len(y)) or near >= _crowd(end, len(y))):
                 return cls("bounded", 0.0, end, inferred=True)
@@ -110,8 +113,9 @@ class Outcome:
         low, high = edges[..., :-1], edges[..., 1:]
         width = np.maximum(high - low, 1e-300)
         lower = self.lower + 0.5 * self.whole
-        below = ((lower - low) / width).clip(0, 1)
-        above = ((high - self.upper) / width).clip(0, 1)
+        below, above = (
+            np.clip(part, 0, width) / width for part in (lower - low, high - self.upper)
+        )
         a, b = low.clip(lower, self.upper), high.clip(lower, self.upper)
         first, second = (
             _whole_averages(a, b, origin) if self.whole else _even_averages(a - origin, b - origin)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri, stdtrit
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri, stdtrit
 
 from core.blocks import row_blocks
 from core.data import Observations
@@ -21,6 +21,10 @@ CELL_EDGES = np.linspace(-5.5, 7.5, 41)
 # A component this many scales from every bound, with no transform, keeps its own moments.
 CLEAR_SCALES = 15.0
 CRPS_NODES = np.sinh(np.linspace(-4.5, 4.5, 121)) / 2
+# Through an exponential, a Student-t's far tail would make the CRPS infinite. It is left out.
+LIGHT_CRPS_NODES = np.sinh(np.linspace(-2.5, 2.5, 121))
+# Past this deviation of a log, cells are too coarse for a count, and its rounding hardly matters.
+WIDE_LOG = 2.0
 
 
 class Piece(NamedTuple):
@@ -132,13 +136,14 @@ class Warped(Numbers):
         nodes = [y[:, None]]
         for _, latent, warp in self.pieces:
             centre, width = latent.spread()
-            every = CRPS_NODES[:: len(self.pieces)]
+            every = (LIGHT_CRPS_NODES if warp.needs_light_tails else CRPS_NODES)[
+                :: len(self.pieces)
+            ]
             nodes.append(warp.outcome.seen(warp.forward(centre[:, None] + width[:, None] * every)))
         edges = np.sort(np.hstack(nodes), axis=1)
         # The middle of each gap. For counts the distribution function is flat up to the next one.
-        points = (edges[:, 1:] + edges[:, :-1]) / 2 - 0.25 * all(
-            p.warp.outcome.whole for p in self.pieces
-        )
+        whole = all(piece.warp.outcome.whole for piece in self.pieces)
+        points = np.maximum((edges[:, 1:] + edges[:, :-1]) / 2 - 0.25 * whole, edges[:, :-1])
         return points, np.diff(edges, axis=1), edges[:, :-1] >= y[:, None]
 
     def crps(self, y: Array) -> Array:
@@ -166,13 +171,16 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
         scale, edges = np.sqrt(variance) if light else latent.scale[at], standard[at[1]]
         mean[at], total = _through(warp, location, scale, edges)
         if uncertain.any():
-            # The mean's own variance, from its slope between two points a deviation either side.
+            # The mean's own variance, by three Gauss-Hermite points. Their mean gives the middle.
             own = scale * np.sqrt(latent.noise_variance[at] / variance)
             up, down = (
-                _through(warp, location + sign * np.sqrt(uncertain), own, edges)[0]
+                _through(warp, location + sign * np.sqrt(3 * uncertain), own, edges)[0] - mean[at]
                 for sign in (1, -1)
             )
-            spread[at] = np.minimum(((up - down) / 2) ** 2, total)
+            between = (up**2 + down**2) / 6 + (up + down) ** 2 / 24
+            if light and outcome.kind == "positive":
+                between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
+            spread[at] = np.minimum(between, total)
         noise[at] = total - spread[at]
     return mean, noise, spread
 
@@ -184,7 +192,33 @@ def _standard_edges(dof: float) -> Array:
 
 
 def _through(warp: Warp, location: Array, scale: Array, standard: Array) -> tuple[Array, Array]:
-    """The target's mean and variance, by Richardson's extrapolation from two widths of cell."""
+    """The target's mean and variance, for a latent number with these `standard` cell edges."""
+    if not warp.needs_light_tails or warp.outcome.upper < np.inf:
+        return _by_cells(warp, location, scale, standard)
+    mean, variance = _lognormal(warp, warp.centre + warp.scale * location, warp.scale * scale)
+    if warp.outcome.whole:
+        rows = warp.scale * scale < WIDE_LOG
+        mean[rows], variance[rows] = _by_cells(warp, location[rows], scale[rows], standard[rows])
+    return mean, variance
+
+
+def _lognormal(warp: Warp, location: Array, sd: Array) -> tuple[Array, Array]:
+    """The mean and variance of eᵘ − size for Gaussian u, with 0 where the target would be."""
+    if warp.outcome.kind == "positive":
+        mean = np.exp(np.minimum(location + sd**2 / 2, 300))
+        return mean, mean**2 * np.expm1(np.minimum(sd**2, 90))
+    size = warp.size
+    above = (location - np.log(size + 0.5 * warp.outcome.whole)) / sd
+    chance, first, second = (
+        np.exp(np.minimum(k * location + (k * sd) ** 2 / 2 + log_ndtr(above + k * sd), 300 * k))
+        for k in range(3)
+    )
+    mean = np.maximum(first - size * chance, 0)
+    return mean, np.maximum(second - 2 * size * first + size**2 * chance - mean**2, 0)
+
+
+def _by_cells(warp: Warp, location: Array, scale: Array, standard: Array) -> tuple[Array, Array]:
+    """By Richardson's extrapolation from two widths of cell."""
     edges = warp.forward(location[:, None] + scale[:, None] * standard)
     origin = warp.outcome.seen(warp.forward(location))
     (fine, fine_square), (coarse, coarse_square) = (

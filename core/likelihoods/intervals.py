@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from core.data import Observations
 from core.distributions import Mixture
@@ -19,18 +20,27 @@ from core.distributions.student import (
     student_log_density,
     student_log_mass,
 )
+from core.likelihoods.classes import SEPARATED_VARIANCE
 from core.likelihoods.likelihood import INTERVALS, Likelihood, left_out
 from core.likelihoods.numbers import DOF_GRID, LOG_VARIANCE_LIMIT, PRECISION_BY_TAIL, Regression
 from core.problem import Problem
 from core.values import Array
 
-# Where every row is an interval, the noise keeps this share of the narrowest one's squared width.
-# With less, the likelihood is flat inside the intervals and has no curvature to go by.
-LEAST_WIDTH_SHARE = 1 / 48
+# Where every row is an interval, a likelihood with too little noise is flat inside them, and has no
+# curvature to go by. So the noise is enough to carry one row in the table out of the narrowest, but
+# need not carry more than this share out.
+LEAST_SPILL = 5e-4
+# Where every row is only a bound, the noise keeps this share of the bounds' variance.
+LEAST_BOUNDS_SHARE = 0.1
 # A row that is only a bound says about this much of what a measured one does of the noise.
 BOUND_INFORMATION = 0.25
 # Beyond this many scales, an end of an interval has no density.
 FAR = 1e8
+# This far into a Gaussian's tail, an interval has the derivatives of a point at its nearer end.
+# The general formulas lose all their digits there.
+TAIL = 1e3
+# A narrower interval is widened to this, and its probability scaled back.
+LEAST_WIDTH = 1.01 * NARROW
 
 
 class Interval(NamedTuple):
@@ -48,20 +58,27 @@ class Interval(NamedTuple):
     @classmethod
     def of(cls, lower: Array, upper: Array, dof: float) -> Self:
         with np.errstate(all="ignore"):
-            widen = np.maximum(NARROW - (upper - lower), 0) / 2
+            widen = np.maximum(LEAST_WIDTH - (upper - lower), 0) / 2
             ends = np.array([lower - widen, upper + widen])
             mass, ends = student_log_mass(ends[0], ends[1], dof), ends.clip(-FAR, FAR)
             # Each end's density over the mass, signed, and the rate at which that density falls.
-            ratio = np.exp(student_log_density(ends * ends, dof) - mass) * (np.abs(ends) < FAR)
+            nearer = np.maximum(lower, 0) + np.minimum(upper, 0)
+            tail = (np.abs(nearer) > TAIL) & math.isinf(dof)
+            ratio = np.exp(student_log_density(ends * ends, dof) - mass)
+            ratio = np.where((np.abs(ends) < FAR) & ~tail, ratio, 0)
             ratio[0] *= -1
             fall = ends * (1 + 1 / dof) / (1 + ends * ends / dof)
-            narrowing = np.where(widen > 0, np.log((upper - lower) / NARROW), 0)
+            narrowing = np.where(widen > 0, np.log((upper - lower) / LEAST_WIDTH), 0)
         shift, stretch = ratio.sum(axis=0), (ratio * ends).sum(axis=0) / 2
         second = (
             shift**2 + (ratio * fall).sum(axis=0),
             shift * stretch + (ratio * (fall * ends - 1)).sum(axis=0) / 2,
             stretch**2 + (ratio * ends * (fall * ends - 1)).sum(axis=0) / 4,
         )
+        if tail.any():
+            z = nearer * tail
+            shift, stretch = shift - z, stretch - z * z / 2
+            second = second[0] + tail, second[1] + z, second[2] + z * z / 2
         return cls(-mass - narrowing, shift, stretch, second)
 
 
@@ -79,11 +96,13 @@ class Intervals(Regression):
         noise, (lower, upper) = super().build(problem), problem.observed.range
         if not problem.noise.extra:
             return replace(noise, precision=1.0, fixed=True, scatter=False)
-        narrowest = float((upper - lower).min(initial=np.inf))
-        floor = (
-            LEAST_WIDTH_SHARE * narrowest**2 if narrowest < math.inf and not noise.fixed else 0.0
-        )
-        return replace(noise, floor=floor)
+        if noise.fixed or not problem.rows:
+            return noise
+        narrowest = float((upper - lower).min())
+        if narrowest == math.inf:
+            return replace(noise, floor=LEAST_BOUNDS_SHARE * problem.target_variance)
+        scales = ndtri(max(1 / (problem.rows + 2), LEAST_SPILL) / 2)
+        return replace(noise, floor=float(narrowest / 2 / scales) ** 2)
 
     @property
     def quadratic(self) -> bool:
@@ -92,6 +111,9 @@ class Intervals(Regression):
     @property
     def coupled(self) -> list[int]:
         return [0] * self.learned
+
+    def separation(self, variance: float) -> bool:
+        return variance > SEPARATED_VARIANCE * max(1, 1 / self.precision)
 
     def noises(self, problem: Problem) -> tuple[str, ...]:
         return ("gaussian",) if problem.observed.known_sd is not None else super().noises(problem)
@@ -232,7 +254,7 @@ class Intervals(Regression):
     def kernel_rows(self, observed: Observations) -> Array:
         """Plain points are `counted` and go to `Regression`'s twin. Then come the others' ends and
         known variances, and two lines of room for their gradients."""
-        plain = observed.exact & (observed.known_sd is None)
+        plain = observed.exact & (observed.known_sd is None and (self.varying or not self.floor))
         known = np.zeros(len(observed)) if observed.known_sd is None else observed.known_sd**2
         return np.array([observed.y, plain, *observed.range, known, 0 * known, 0 * known])
 

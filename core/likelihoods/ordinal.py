@@ -23,6 +23,9 @@ from core.values import Array
 # Each gap between cuts has an exponential prior of this mean. It keeps a class that has no rows
 # possible, and the gaps finite where the classes do not overlap.
 MEAN_GAP = 5.0
+# The best cut below a top class that has no rows would all but rule it out. So the search for cuts
+# gives such a class this much of a row, where it is likeliest.
+UNSEEN_WEIGHT = 0.1
 
 
 @Likelihood.register
@@ -101,19 +104,26 @@ class Ordinal(Likelihood):
         self, problem: Problem, outputs: Array, variance: Array, determined: float
     ) -> tuple[Self, None]:
         """The gaps that best predict each row from the others."""
+        if not problem.rows:
+            return self, None
         y, (mean, spread) = problem.observed.y, left_out(self, problem, outputs, variance)
         scale, count = np.sqrt(1 + spread), len(self.gaps) + 3
         # Maximum likelihood needs no prior, unless a class has no rows.
         prior = not problem.prior.flat or len(np.unique(y)) < count - 1
+        unseen = np.arange(y.max() + 1, count - 1)
+        rows = np.append(np.arange(len(y)), np.full(len(unseen), mean.argmax()))
+        weight = np.append(np.ones(len(y)), np.full(len(unseen), UNSEEN_WEIGHT))
+        y, mean, scale = np.append(y, unseen), mean[rows], scale[rows]
 
         def cost(logs: Array) -> tuple[float, Array]:
             gaps = np.exp(logs)
             ends = (_cuts(gaps)[np.array([y, y + 1])] - mean) / scale
             mass = student_log_mass(ends[0], ends[1], math.inf)
             pull = np.exp(student_log_density(ends.clip(-FAR, FAR) ** 2, math.inf) - mass) / scale
+            pull *= weight
             by_cut = np.bincount(y, pull[0], count) - np.bincount(y + 1, pull[1], count)
             gradient = gaps * by_cut[:1:-1].cumsum()[:0:-1] + prior * (gaps / MEAN_GAP - 1)
-            return prior * (gaps / MEAN_GAP - logs).sum() - mass.sum(), gradient
+            return prior * (gaps / MEAN_GAP - logs).sum() - weight @ mass, gradient
 
         bounds = [(-12, 6)] * len(self.gaps)
         found = minimize(cost, np.log(self.gaps), jac=True, bounds=bounds, options={"maxiter": 8})
