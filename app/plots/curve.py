@@ -46,23 +46,25 @@ def draw(subject: Subject) -> Figure:
         errors = marks.known_errors(axes, x, y, observed, subject.ends)
         dots = axes.scatter(x[measured], y[measured], zorder=2, **style.dots(len(y)))
         entries = [(dots, "Rows"), *marks.bounds(axes, x, y, observed), *errors, *entries]
-        _frame(axes, y[np.isfinite(y)], subject.ends[0] >= 0 and marks.suits_log(y))
+        _frame(subject, axes, y[np.isfinite(y)])
     axis.label(axes)
     axes.set_ylabel(target)
     style.legend(figure, entries)
     return figure
 
 
-def _frame(axes: Axes, y: Array, log: bool) -> None:
+def _frame(subject: Subject, axes: Axes, y: Array) -> None:
     """Beyond the data a band can grow without bound, and would flatten all the rest."""
-    if log:
+    if log := subject.suits_log(y):
         marks.log_axis(axes, "y", y)
     if len(y) < 2 or not (span := np.ptp(y)):
         return
     bottom, top = axes.get_ylim()
     low, high = (y.min() / 10, y.max() * 10) if log else (y.min() - span, y.max() + span)
     if log and not low:
-        low = bottom = -0.01 * np.quantile(y[y > 0], 0.05)
+        low = bottom = -0.2 * marks.straight_up_to(y)
+    elif not log:
+        low = max(low, min(subject.ends[0], y.min()) - 0.1 * span)
     axes.set_ylim(max(bottom, low), min(top, high))
 
 

@@ -10,7 +10,7 @@ from app.plots import style
 from core.data import Observations
 from core.values import Array
 
-# Values suit a log axis if the largest is this many times the least, and the median's by its root.
+# Values suit a log axis if the largest is this many times the least, and √this times the median.
 LOG_RATIO = 50.0
 
 
@@ -24,12 +24,15 @@ def suits_log(values: Array) -> bool:
     return bool(top >= LOG_RATIO * above.min() and top >= LOG_RATIO**0.5 * np.median(above))
 
 
+def straight_up_to(values: Array) -> float:
+    return float(10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.05))))
+
+
 def log_axis(axes: Axes, which: Literal["x", "y"], values: Array) -> None:
     """Where the values include 0, the axis is straight from there to the small ones."""
     axis, scale = (axes.xaxis, axes.set_xscale) if which == "x" else (axes.yaxis, axes.set_yscale)
     if (values <= 0).any():
-        small = np.quantile(values[values > 0], 0.05)
-        scale("symlog", linthresh=10 ** np.floor(np.log10(small)), linscale=0.5)
+        scale("symlog", linthresh=straight_up_to(values), linscale=0.5)
     else:
         scale("log")
         if np.nanmax(values) < 300 * np.nanmin(values):

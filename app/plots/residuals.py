@@ -24,9 +24,13 @@ def draw(subject: Subject) -> Figure:
 def _numbers(subject: Subject) -> Figure:
     fields, observed = answer(subject.shown).fields, subject.shown.observed
     target, y, (low, high) = short(subject.model.target, 24), observed.y, observed.range
-    note = f"On {subject.rows_name}. A bend or a fan among them is something the model has missed."
+    note = f"On {subject.rows_name}. " + (
+        "A bend or a fan among them is something the model has missed."
+        if subject.ends[0] == -np.inf and observed.exact.all()
+        else "Ends and bounds give errors a shape of their own, so judge by the sorted ones."
+    )
     figure, (axes, tails) = style.sheet(subject.options.width, f"Errors in {target}", note, 2)
-    log = subject.ends[0] >= 0 and marks.suits_log(y)
+    log = subject.suits_log(y)
     ratios = log and min(y.min(), fields["median"].min()) > 0
     errors = y / fields["median"] if ratios else y - fields["mean"]
     axis = _asked_axis(subject)
@@ -40,7 +44,7 @@ def _numbers(subject: Subject) -> Figure:
     style.legend(figure, entries + marks.bounds(axes, x, errors, observed))
     if ratios:
         marks.log_axis(axes, "y", errors)
-    if log and not axis and marks.suits_log(x):
+    if log and not axis and subject.suits_log(x):
         marks.log_axis(axes, "x", x)
     if axis:
         axis.label(axes)

@@ -10,6 +10,7 @@ import numpy as np
 from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
+from app.plots import marks
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
@@ -57,6 +58,13 @@ class Subject:
     def ends(self) -> tuple[float, float]:
         """The least and the greatest value that a number can take."""
         return min(o.lower for o in self.outcomes), max(o.upper for o in self.outcomes)
+
+    def suits_log(self, y: Array) -> bool:
+        """Whether these values of the target are best drawn on a log axis."""
+        logged = self.model.parts[0].encoder.outcome.transform == "log"
+        if logged and len(y) and 0 < 10 * y.min() <= y.max():
+            return self.ends[0] > 0 or marks.suits_log(y)
+        return self.ends[0] >= 0 and marks.suits_log(y)
 
     @property
     def rows_name(self) -> str:

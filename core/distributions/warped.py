@@ -18,6 +18,7 @@ from core.values import Array
 
 # Moments are sums over cells between a component's quantiles at these standard normal points.
 CELL_EDGES = np.linspace(-5.5, 7.5, 41)
+EXACT_COUNTS = 3
 # A component this many scales from every bound, with no transform, keeps its own moments.
 CLEAR_SCALES = 15.0
 CRPS_NODES = np.sinh(np.linspace(-4.5, 4.5, 121)) / 2
@@ -218,20 +219,34 @@ def _lognormal(warp: Warp, location: Array, sd: Array) -> tuple[Array, Array]:
 
 
 def _by_cells(warp: Warp, location: Array, scale: Array, standard: Array) -> tuple[Array, Array]:
-    """By Richardson's extrapolation from two widths of cell."""
-    edges = warp.forward(location[:, None] + scale[:, None] * standard)
-    origin = warp.outcome.seen(warp.forward(location))
+    """By Richardson's extrapolation from two widths of cell.
+
+    A step from one small count to the next is too abrupt for that. So the cells hold a count at
+    `EXACT_COUNTS` or more, and each step below is taken off with its own probability.
+    """
+    latent, outcome = location[:, None] + scale[:, None] * standard, warp.outcome
+    edges, origin = warp.forward(latent), outcome.seen(warp.forward(location))
+    held = replace(outcome, lower=EXACT_COUNTS) if outcome.whole else outcome
     (fine, fine_square), (coarse, coarse_square) = (
         [
-            each @ np.diff(ndtr(CELL_EDGES[::step]))
-            for each in warp.outcome.averages(edges[:, ::step], origin[:, None])
+            each @ np.diff(_below(CELL_EDGES[::step]))
+            for each in held.averages(edges[:, ::step], origin[:, None])
         ]
         for step in (1, 2)
     )
     shift, square = (4 * fine - coarse) / 3, (4 * fine_square - coarse_square) / 3
-    return (origin + shift).clip(warp.outcome.lower, warp.outcome.upper), np.maximum(
-        square - shift**2, 0
-    )
+    widths = np.maximum(np.diff(latent), 1e-300)
+    for count in range(EXACT_COUNTS * outcome.whole):
+        cells = np.clip(warp.latent(np.array(count + 0.5)) - latent[:, :-1], 0, widths) / widths
+        at_most = _below(CELL_EDGES[0] + cells @ np.diff(CELL_EDGES))
+        shift, square = shift - at_most, square - at_most * (2 * (count - origin) + 1)
+    return (origin + shift).clip(outcome.lower, outcome.upper), np.maximum(square - shift**2, 0)
+
+
+def _below(z: Array) -> Array:
+    """The share of the cells' probability below standard normal points."""
+    first, last = ndtr(CELL_EDGES[[0, -1]])
+    return np.asarray((ndtr(z) - first) / (last - first))
 
 
 def _secant(cdf: Callable[[Array], Array], levels: Array, low: Array, high: Array) -> Array:

@@ -99,6 +99,8 @@ class Intervals(Regression):
         if noise.fixed or not problem.rows:
             return noise
         narrowest = float((upper - lower).min())
+        if np.isinf(lower).all() or np.isinf(upper).all():  # Nothing says how large the noise is.
+            return replace(noise, fixed=True)
         if narrowest == math.inf:
             return replace(noise, floor=LEAST_BOUNDS_SHARE * problem.target_variance)
         scales = ndtri(max(1 / (problem.rows + 2), LEAST_SPILL) / 2)

@@ -53,7 +53,7 @@ def test_figures_are_those_of_the_values(warps, dof):
 
     figures = found.figures([0.05, 0.95, *LEVELS], points.tolist())
 
-    assert figures["mean"] == pytest.approx(values.mean(), abs=0.01 * sd)
+    assert figures["mean"] == pytest.approx(values.mean(), abs=0.003 * sd)
     assert figures["sd"] == pytest.approx(sd, rel=0.02)
     expected = np.quantile(values, LEVELS, method="inverted_cdf")
     assert_allclose(figures["quantiles"][0], expected, atol=2e-3 * sd)
@@ -129,3 +129,10 @@ def test_few_rows_do_not_make_the_crps_of_a_log_explode():
 )
 def test_an_outcome_is_inferred_from_the_values(values, kind):
     assert Outcome.infer(Observations(np.array(values, float))).kind == kind
+
+
+def test_a_bound_at_an_end_says_that_the_range_goes_on():
+    y = np.array([0.0, 55, 100, 100])
+
+    assert Outcome.infer(Observations(y, y, np.where(y == 100, np.inf, y))).kind == "count"
+    assert Outcome.infer(Observations(y, np.where(y == 0, -np.inf, y), y)).kind == "real"

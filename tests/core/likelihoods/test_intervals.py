@@ -1,11 +1,13 @@
 """Intervals and ordered classes: against SciPy, finite differences and quadrature."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import softmax
 
 from core.data import Observations
 from core.fitting import fit
@@ -21,6 +23,7 @@ from tests.core.cases import differences, problem
 from tests.core.inference.test_sampling import (
     LIMIT,
     LOG_BETA,
+    METHODS,
     SLOPE,
     UNIT_PRIOR,
     Case,
@@ -208,20 +211,29 @@ def grades():
     )
 
 
-@pytest.mark.parametrize(
-    ("method", "compiled"),
-    [
-        (Method("hmc", chains=2, warmup=500, draws=4000, thin=2), True),
-        (Method("metropolis", chains=2, warmup=4000, draws=4000, thin=40), True),
-        (Method("metropolis", chains=1, warmup=400, draws=1200, thin=10), False),
-    ],
-    ids=["hmc", "metropolis", "numpy"],
-)
+@both_samplers
 @pytest.mark.parametrize("make", [censored, known_errors, grades])
-def test_draws_have_the_posteriors_moments(make, method, compiled, monkeypatch):
-    monkeypatch.setattr(Model, "compiled", compiled)
+def test_draws_have_the_posteriors_moments(make, sampler):
+    assert worst_error(make, replace(METHODS[sampler], draws=2000)) < LIMIT
 
-    assert worst_error(make, method) < LIMIT
+
+@pytest.mark.parametrize(
+    ("make", "weights"), [(censored, [0.9]), (known_errors, [0.9]), (grades, [0.3, 1.5])]
+)
+def test_numpy_draws_of_the_parameters_have_their_posterior(make, weights, rng):
+    case, held = make(), len(weights)
+    model = Model.build(case.problem)
+    outputs, each = model.function.values(np.array(weights), case.problem.x), [model.likelihood]
+    grid = [axis.reshape(-1, 1) for axis in np.meshgrid(*weights, *case.axes[held:])]
+    mass, values = softmax(case.log_density(*grid)[:, 0]), grid[held][:, 0]
+
+    for _ in range(600):
+        each.append(each[-1].draw(case.problem, outputs, rng))
+
+    points = SimpleNamespace(flat=np.array([weights]), parameters=np.array([e.parameters for e in each]))
+    drawn, sd = case.unknowns(points)[held], np.sqrt(mass @ (values - mass @ values) ** 2)
+    assert drawn.mean() == pytest.approx(mass @ values, abs=0.3 * sd)
+    assert drawn.std() == pytest.approx(sd, rel=0.2)
 
 
 @both_samplers
