@@ -1,11 +1,12 @@
 """How often 90% intervals hold new rows and the true slope, for each kind of target.
 
-    python -m benchmarks.outcomes [--truths 100] [--rows 60]
+    python -m benchmarks.outcomes [--truths 60] [--rows 60]
 
 Each truth is a random line in two features, with Gaussian noise on the scale of its transform. A
 `linear` model with a flat prior is fitted in process. Counts, zeros, ends, bounds and grades are
-covered by their randomised rank. The last line is a control that should fail: it takes censored
-rows as measured.
+covered by their randomised rank. The new rows come from the same truth, so every warning of
+`drift` is a false alarm. The last line is a control whose slope should fail: it takes censored
+rows as measured. Figures are percentages.
 """
 
 import argparse
@@ -15,10 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.modelling.evaluations import evaluate
 from app.modelling.fit import Fit
+from app.modelling.predict import Query
+from app.modelling.stored import Part, StoredModel
 from app.tables.table import Column, Table
-from benchmarks.cores import use_one_core
-from benchmarks.ledger import Ledger, print_table
+from benchmarks.ledger import Ledger, mean_and_error, print_table
 from core import fitting
 from core.validation.scores import coverage
 
@@ -26,7 +29,7 @@ Columns = dict[str, np.ndarray]
 NEW_ROWS = 200
 METHODS: dict[str, dict[str, Any]] = {
     "laplace": {"method": "laplace"},
-    "hmc": {"method": "hmc", "chains": 1, "warmup": 150, "draws": 400},
+    "hmc": {"method": "hmc", "chains": 1, "warmup": 150, "draws": 300},
 }
 
 
@@ -81,15 +84,18 @@ def _table(columns: Columns) -> Table:
 
 
 def covered(kind: Kind, method: str, rows: int, seed: int) -> list[float]:
-    """For one truth: the share of new rows inside their interval, and whether the slope is."""
+    """For one truth: the share of new rows inside their interval, whether the slope is, and
+    whether an evaluation warns of drift."""
     rng = np.random.default_rng(seed)
     line = np.array([*rng.normal(0, [0.25, 0.5, 0.5]), rng.uniform(0.5, 1)])
     spec = {"target": "y", "family": {"kind": "linear"}, "prior": {"kind": "flat"}}
     fit = Fit(
         spec | kind.fields | {"inference": METHODS[method]}, _table(simulate(kind, line, rows, rng))
     )
-    (member,) = fitting.fit(fit.problem).posterior.members
-    new = fit.encoder.encode(_table(simulate(kind, line, NEW_ROWS, rng)))
+    fitted = fitting.fit(fit.problem)
+    model = StoredModel((Part(1.0, fit.encoder, fitted.posterior),), "", *fitted.loo)
+    query = Query(model, _table(simulate(kind, line, NEW_ROWS, rng)))
+    (member,), (new,) = fitted.posterior.members, query.encoded
     predicted, y = member.predict(new.x), new.target.y
     if fit.encoder.classes:
         ends = np.c_[np.zeros(NEW_ROWS), predicted.figures([])["probabilities"].cumsum(axis=1)]
@@ -103,15 +109,15 @@ def covered(kind: Kind, method: str, rows: int, seed: int) -> list[float]:
     # An ordered probit's weights are in units of its noise.
     truth = line[1] / (line[3] if fit.encoder.classes else 1)
     inside = coverage(ranks[0] + rng.random(NEW_ROWS) * (ranks[1] - ranks[0]), 0.9)
-    return [inside, coverage(np.mean(slopes < truth, keepdims=True), 0.9)]
+    warned = {warning["code"] for warning in evaluate(query, lambda: None)["warnings"]}
+    return [inside, coverage(np.mean(slopes < truth, keepdims=True), 0.9), "drift" in warned]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--truths", type=int, default=100)
+    parser.add_argument("--truths", type=int, default=60)
     parser.add_argument("--rows", type=int, default=60)
     options = parser.parse_args()
-    use_one_core()
     ledger, table = Ledger("outcomes"), []
     for name, kind in (KINDS | {"censored, taken as measured": CONTROL}).items():
         cells = []
@@ -125,10 +131,11 @@ def main() -> None:
                     for seed in range(options.truths)
                 ]
             )
-            errors = found.std(axis=0) / np.sqrt(len(found))
-            cells += [f"{m:.1%} ± {e:.1%}" for m, e in zip(found.mean(axis=0), errors, strict=True)]
+            cells += [mean_and_error(100 * column, 1) for column in found.T]
         table.append([name, *cells])
-    print_table(["Target", *(f"{m}: {of}" for m in METHODS for of in ("rows", "slope"))], table)
+    print_table(
+        ["Target", *(f"{m}: {of}" for m in METHODS for of in ("rows", "slope", "drift"))], table
+    )
 
 
 if __name__ == "__main__":

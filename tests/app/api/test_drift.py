@@ -35,7 +35,12 @@ def test_a_slope_that_turns_round_is_drift(client, kind):
 
 @pytest.mark.parametrize(
     ("change", "told"),
-    [({"shift": 0.5}, "above"), ({"shift": -9}, "hold 0%"), ({"noise": 1.6}, "hold"), ({"noise": 0.3}, "hold 100%")],
+    [
+        ({"shift": 0.5}, "above"),
+        ({"shift": -9}, "hold 0%"),
+        ({"noise": 1.6}, "hold"),
+        ({"noise": 0.3}, "hold 100%"),
+    ],
 )
 def test_drift_says_what_changed(client, change, told):
     model = client.fit(line(200, 0), **LINEAR)
@@ -47,7 +52,9 @@ def test_drift_says_what_changed(client, change, told):
 
 
 def test_rows_far_away_may_share_the_error_of_the_slope(client):
-    models = [client.fit(line(20, seed), **LINEAR | {"prior": {"kind": "flat"}}) for seed in range(10)]
+    models = [
+        client.fit(line(20, seed), **LINEAR | {"prior": {"kind": "flat"}}) for seed in range(10)
+    ]
 
     assert sum(bool(warned(client, model, line(200, 99, centre=15))) for model in models) <= 1
 

@@ -77,7 +77,9 @@ def test_known_errors_alone_are_weighted_least_squares(client):
 
     model = client.fit(rows("known errors", 60), noise=noise, **FLAT)
     read = client.read(model, "posterior")
-    reply = ok(client.ask(model, "predictions", rows=[{"a": 0, "b": 0, "se": se} for se in (None, 2)]))
+    reply = ok(
+        client.ask(model, "predictions", rows=[{"a": 0, "b": 0, "se": se} for se in (None, 2)])
+    )
 
     assert_allclose(read["mean"], covariance @ design.T @ (table["y"] / table["se"]), rtol=1e-4)
     assert_allclose(read["sd"], covariance.diagonal() ** 0.5, rtol=1e-4)
@@ -204,7 +206,9 @@ def averaged(client, *models, weights="stacking"):
 
 def test_a_log_model_is_compared_with_a_raw_one_in_the_targets_units(client):
     table = columns("positive", 60)
-    logged = client.fit(rows_of(**table | {"y": np.log(table["y"])}), **LINEAR, noise={"kind": "gaussian"})
+    logged = client.fit(
+        rows_of(**table | {"y": np.log(table["y"])}), **LINEAR, noise={"kind": "gaussian"}
+    )
     log, raw = fitted(client, "positive"), client.fit(rows("positive"), **LINEAR)
 
     found, _ = ranked(client, raw, log)
@@ -223,7 +227,10 @@ def test_a_real_model_is_scored_over_the_intervals_of_another(client, kind):
     error, free = y - hat @ y, 1 - hat.diagonal()
     left = stats.t(57, y - error / free, np.sqrt(error @ error / 57 / free))
     ends, half = (-1, 1) if kind == "bounded" else (0, np.inf), 0.5 * (kind == "count")
-    lower, upper = np.where(y == ends[0], -np.inf, y - half), np.where(y == ends[1], np.inf, y + half)
+    lower, upper = (
+        np.where(y == ends[0], -np.inf, y - half),
+        np.where(y == ends[1], np.inf, y + half),
+    )
 
     found, warned = ranked(client, real, fitted(client, kind))
 
@@ -352,7 +359,9 @@ def test_a_prior_on_a_log_is_lognormal(client):
 
 
 def test_the_summary_gives_the_shift_that_the_weights_need(client):
-    model = client.fit(rows("nonnegative"), **LINEAR, outcome={"kind": "nonnegative", "transform": "log"})
+    model = client.fit(
+        rows("nonnegative"), **LINEAR, outcome={"kind": "nonnegative", "transform": "log"}
+    )
     intercept, slope, _ = client.read(model, "posterior")["mean"]
 
     expected = np.exp(intercept + 2 * slope) - model["summary"]["outcome"]["shift"]

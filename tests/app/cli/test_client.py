@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.services.example import example_csv
+from tests import targets
 from tests.listening import listening
 
 ERRORBAR = Path(sys.executable).with_name("errorbar")
@@ -167,3 +168,29 @@ def test_help_loads_nothing_heavy():
 
     assert "app.cli.fit" in loaded
     assert not loaded & {"numpy", "httpx", "fastapi", "sqlalchemy"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "told"),
+    [
+        ("count", "--outcome count --transform log", "a count, on the log scale"),
+        ("bounded", "--lower -1 --transform none", "a number from -1 to 1"),
+        ("ordinal", "--level 0 --level 1 --level 2 --level 3", "4 ordered classes"),
+        ("censored", "--transform log --censored failed=0 --side right", "a positive number"),
+        ("known errors", "--known-error se --no-extra", "from 2 features"),
+    ],
+)
+def test_every_kind_of_target_is_fitted_predicted_and_scored(run, kind, flags, told):
+    table = targets.columns(kind, 30)
+    text = "\n".join(",".join(map(str, row)) for row in [table, *zip(*table.values(), strict=True)])
+    thresholds = [] if kind == "ordinal" else ["--threshold", 0.5]
+
+    fitted = run("fit", "-", "-t", "y", "--family", "linear", *flags.split(), input=text)
+    model_id = fitted.stdout.split()[1]
+    predicted = run("predict", model_id, "-", *thresholds, input=text)
+    scored = run("evaluate", model_id, "-", input=text)
+
+    assert told in " ".join(fitted.stdout.split())
+    assert ("probability_above_0.5" if thresholds else "probability_3") in predicted.stdout
+    assert "flatter" in scored.stderr
+    assert ("bound" in fitted.stderr) == (kind == "censored")

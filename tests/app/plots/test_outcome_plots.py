@@ -51,7 +51,9 @@ def test_bounds_are_drawn_as_bounds(client, drawn, name):
     figure = drawn(fitted(client, "censored"), name)
 
     assert "At least" in labels(figure)
-    assert len(figure.axes[0].collections[-1].get_offsets()) == np.sum(columns("censored")["failed"] == 0)
+    assert len(figure.axes[0].collections[-1].get_offsets()) == np.sum(
+        columns("censored")["failed"] == 0
+    )
 
 
 def test_known_errors_are_drawn(client, drawn):
@@ -64,7 +66,9 @@ def test_known_errors_are_drawn(client, drawn):
 
 def test_values_that_span_orders_of_magnitude_get_log_axes(client, drawn, rng):
     x = np.exp(rng.uniform(0, 9, 40))
-    model = client.fit(rows_of(x=x, y=x * rng.lognormal(0, 0.2, 40)), outcome={"transform": "log"}, **LINEAR)
+    model = client.fit(
+        rows_of(x=x, y=x * rng.lognormal(0, 0.2, 40)), outcome={"transform": "log"}, **LINEAR
+    )
 
     (wide,), (plain,) = drawn(model, "fit").axes, drawn(fitted(client, "bounded"), "fit").axes
 

@@ -230,7 +230,9 @@ def test_numpy_draws_of_the_parameters_have_their_posterior(make, weights, rng):
     for _ in range(600):
         each.append(each[-1].draw(case.problem, outputs, rng))
 
-    points = SimpleNamespace(flat=np.array([weights]), parameters=np.array([e.parameters for e in each]))
+    points = SimpleNamespace(
+        flat=np.array([weights]), parameters=np.array([e.parameters for e in each])
+    )
     drawn, sd = case.unknowns(points)[held], np.sqrt(mass @ (values - mass @ values) ** 2)
     assert drawn.mean() == pytest.approx(mass @ values, abs=0.3 * sd)
     assert drawn.std() == pytest.approx(sd, rel=0.2)
