@@ -44,8 +44,8 @@ def log_axis(axes: Axes, which: Literal["x", "y"], values: Array) -> None:
 def bounds(axes: Axes, x: Array, y: Array, observed: Observations) -> list[tuple[Any, str]]:
     """Open triangles that point to where the true values lie, with their entries in a legend."""
     lower, upper = observed.range
-    look = style.dots(len(x)) | {"facecolors": "white", "edgecolors": style.INK, "linewidths": 0.9}
-    look = {name: value for name, value in look.items() if name != "color"} | {"s": 2 * look["s"]}
+    look = style.dots(len(x))
+    look |= {"s": 2 * look["s"], "color": "white", "edgecolors": style.INK, "linewidths": 0.9}
     sides = (np.isinf(upper), "^", "At least"), (np.isinf(lower), "v", "At most")
     return [
         (axes.scatter(x[rows], y[rows], marker=marker, **look), name)
