@@ -29,6 +29,7 @@ BENCHMARKS = {
     "certified": Benchmark(resumes=False),
     "posteriordb": Benchmark(),
     "calibration": Benchmark(()),
+    "outcomes": Benchmark(()),
     "classics": Benchmark(needs=("sklearn",)),
     "classes": Benchmark(needs=("sklearn",)),
     "small": Benchmark(needs=("sklearn",)),

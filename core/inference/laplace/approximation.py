@@ -75,7 +75,7 @@ def assess(problem: Problem, search: Search) -> Mode:
     prior = search.model.prior(problem)
     energy, (gaussian, _) = search.energy(problem, prior), approximate(problem, search)
     assert gaussian.covariance
-    if problem.prior.flat and problem.data.classes:
+    if problem.prior.flat and (problem.data.classes or problem.observed.lower is not None):
         _require_overlap(problem, gaussian)
     log_evidence = math.nan
     if prior.proper:
@@ -138,8 +138,9 @@ def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
     if gaussian.model.likelihood.separation(worst):
         variance = function.layers(gaussian.covariance.diagonal())[0].max(axis=1)
         sizes = np.mean(function.design(problem.x[:: max(1, problem.rows // 5000)]) ** 2, axis=1)
+        what = "classes" if problem.data.classes else "rows at a bound, such as 0,"
         raise InputsError(
-            "The classes are separated perfectly by {inputs}, so under a flat prior the weights "
+            f"The {what} are separated perfectly by {{inputs}}, so under a flat prior the weights "
             "grow without bound. This separation needs a Gaussian prior.",
             function.involved_inputs(np.sqrt(variance * sizes)),
         )
