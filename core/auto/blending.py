@@ -32,9 +32,7 @@ def select(
     chosen = cross_validation.entries(problem, modes) if refits else []
     for result in refits:
         if result["kind"] == forest.Growing.kind:
-            others.append(
-                (forest.Growing.members(problem, result)[0][1], weights[forest.FAMILY, ""])
-            )
+            others.append((forest.Growing.members(problem, result)[0], weights[forest.FAMILY, ""]))
         for mode in restarts.unpack(result):
             own[chosen[int(result["tag.entry"])].family, mode.search.model.likelihood.noise].append(
                 mode

@@ -10,12 +10,22 @@ from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS
 from core.auto.scoring import Contender, contenders_of, shares, wants_one_model, winner
 from core.auto.screening import irrelevant_inputs
 from core.inference.laplace.approximation import Mode
-from core.inference.laplace.restarts import Restart, noise_kinds
+from core.inference.laplace.restarts import Restart
+from core.model import Model
 from core.problem import Family, Problem
 
 Shape = tuple[int, ...]
 
 LINEAR = Family("linear")
+
+
+def noise_kinds(problem: Problem) -> tuple[str, ...]:
+    """A blend has heavy tails already, so it tries robust noise only if there are outliers."""
+    likelihood = Model.build(problem).likelihood
+    noises = likelihood.noises(problem)
+    if wants_one_model(problem) or problem.clipped or problem.noise.kind != "auto":
+        return noises
+    return tuple(noise for noise in noises if not likelihood.with_noise(noise).robust)
 
 
 def _affordable(

@@ -1,7 +1,7 @@
 """Every tuned constant of `auto`, with what it trades."""
 
 # Which scale. Pilot fits use at most this many rows: more would choose better, and cost more.
-PILOT_ROWS = 400
+PILOT_ROWS = 300
 # The plainest scale stands unless another scores this many nats more.
 PLAIN_LEAD = 1.0
 
@@ -34,17 +34,18 @@ SCREENING_SHARE = 0.5
 # Two layers gain about this much more than one, in nats a row, from being sampled.
 DEPTH_BONUS = 0.1
 
-# The blend. At most this many sizes of network go to the folds, each at the cost of a fit a fold.
-NETWORKS = 2
+# The blend. The best size of network goes to the folds, and the next if it has this share among
+# the networks. Each costs a fit a fold.
+RIVAL_SHARE = 0.25
 # A candidate with less of the blend than this is dropped: it costs more to ask than it brings.
 LEAST_SHARE = 0.03
 # Held-out weights are drawn towards the shares by score, as if by this many rows. They are noisy
 # on few rows, but a stronger pull would keep a candidate that the rows speak against.
-PRIOR_ROWS = 6.0
+PRIOR_ROWS = 10.0
 # The share that a forest, which has no score, starts with.
 FOREST_SHARE = 0.15
-# Fewer rows than this leave a forest nothing to split.
-FOREST_ROWS = 40
+# On fewer rows than these a forest adds time and no accuracy.
+CLASS_FOREST_ROWS, NUMBER_FOREST_ROWS = 40, 800
 # The weight of CRPS in choosing the weights, against that of the log score. CRPS cares for the
 # bulk of the errors, and the log score for the tails.
 CRPS_SHARE = 0.5

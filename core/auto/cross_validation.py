@@ -8,7 +8,6 @@ import numpy as np
 
 from core import folds
 from core.auto import budget, candidates, constants, scoring, stacking
-from core.auto.scoring import Contender
 from core.auto.screening import irrelevant_inputs
 from core.inference import forest
 from core.inference.laplace import restarts
@@ -25,21 +24,20 @@ MOST_ROWS = 2000
 
 
 class Entry(NamedTuple):
-    """A family that goes to the folds, and its share by score under each noise that it is tried
-    with."""
+    """A family that goes to the folds, the noise that suits it best, and its share by score."""
 
     family: Family
-    shares: dict[str, float]
+    noise: str
+    share: float
 
-    def learner(self, problem: Problem, number: int) -> Learner:
+    def learner(self, number: int) -> Learner:
         if self.family == forest.FAMILY:
             return forest.Growing()
-        return Restart(self.family, number, tuple(self.shares))
+        return Restart(self.family, number, (self.noise,))
 
 
 class Decision(NamedTuple):
-    """`weights` has one value for each noise of each entry, in order. See `stacking` for the
-    rest."""
+    """`weights` has one value for each entry, in order. See `stacking` for the rest."""
 
     weights: Array
     stretch: float
@@ -64,35 +62,21 @@ class Decision(NamedTuple):
 def entries(problem: Problem, modes: Sequence[Mode]) -> list[Entry]:
     if scoring.wants_one_model(problem):
         best = scoring.winner(problem, modes)
-        return [Entry(best.family, {best.noise: 1.0})]
-    contenders = scoring.contenders_of(problem, modes)
-    by_family: dict[Family, list[Contender]] = {}
-    for each in sorted(contenders, key=lambda each: -each.score):
-        by_family.setdefault(each.family, []).append(each)
-    networks = [family for family in by_family if family.kind == "network"]
-    kept = [family for family in by_family if family not in networks[constants.NETWORKS :]]
-    overall, found = (
-        dict(zip([c[:2] for c in contenders], scoring.shares(problem, contenders), strict=True)),
-        [],
-    )
-    for family in kept:
-        own = by_family[family]
-        likely = [
-            c for c, share in zip(own, scoring.shares(problem, own), strict=True) if share > 0.15
-        ]
-        found.append(Entry(family, {c.noise: float(overall[c[:2]]) + 1e-9 for c in likely}))
+        return [Entry(best.family, best.noise, 1.0)]
+    ranked = sorted(scoring.contenders_of(problem, modes), key=lambda each: -each.score)
+    by_family: dict[Family, Entry] = {}
+    for each, share in zip(ranked, scoring.shares(problem, ranked).tolist(), strict=True):
+        known = by_family.get(each.family, Entry(each.family, each.noise, 1e-9))
+        by_family[each.family] = known._replace(share=known.share + share)
+    networks = [entry for entry in by_family.values() if entry.family.kind == "network"]
+    least = constants.RIVAL_SHARE * sum(entry.share for entry in networks)
+    found = [entry for entry in by_family.values() if entry not in networks]
+    found += networks[:1] + [entry for entry in networks[1:2] if entry.share >= least]
+    enough = constants.CLASS_FOREST_ROWS if problem.data.classes else constants.NUMBER_FOREST_ROWS
     # A forest knows nothing of groups, and cannot carry a trend on.
-    if (
-        folds.scheme(problem.data) == "rows"
-        and problem.rows >= constants.FOREST_ROWS
-        and problem.data.numeric
-    ):
-        total = sum(sum(entry.shares.values()) for entry in found)
-        found.append(
-            Entry(
-                forest.FAMILY, {"": total * constants.FOREST_SHARE / (1 - constants.FOREST_SHARE)}
-            )
-        )
+    if folds.scheme(problem.data) == "rows" and problem.rows >= enough and problem.data.numeric:
+        odds = constants.FOREST_SHARE / (1 - constants.FOREST_SHARE)
+        found.append(Entry(forest.FAMILY, "", odds * sum(entry.share for entry in found)))
     return found
 
 
@@ -113,7 +97,7 @@ def needs_folds(problem: Problem, modes: Sequence[Mode]) -> bool:
 def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
     """As many folds as the budget allows, and at least one."""
     chosen, first = entries(problem, modes), problem.folds[0]
-    cost = sum(entry.learner(first.problem, 0).seconds(first.problem) for entry in chosen)
+    cost = sum(entry.learner(0).seconds(first.problem) for entry in chosen)
     spare = candidates.seconds_left(problem, modes) + constants.VALIDATION_SHARE * budget.seconds(
         problem
     )
@@ -131,9 +115,7 @@ def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
             if entry.family.left_out:  # Screening must not see the held-out rows either.
                 entry = entry._replace(family=replace(entry.family, left_out=left_out))
             tags = {"tag.fold": np.array(k), "tag.entry": np.array(number)}
-            found += [
-                unit | tags for unit in entry.learner(fold.problem, 1 + k).units(fold.problem)
-            ]
+            found += [unit | tags for unit in entry.learner(1 + k).units(fold.problem)]
     return found
 
 
@@ -146,19 +128,16 @@ def tested_rows(problem: Problem, fold: int, count: int) -> Array:
 
 def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -> Decision:
     chosen, count = entries(problem, modes), 1 + max(int(result["tag.fold"]) for result in results)
-    keys = [(number, noise) for number, entry in enumerate(chosen) for noise in entry.shares]
-    each = {key: HeldOut([]) for key in keys}
+    each = [HeldOut([]) for _ in chosen]
     for result in results:
         k = int(result["tag.fold"])
         fold, rows = problem.folds[k], tested_rows(problem, k, count)
-        for noise, member in Learner.kinds[result["kind"].item()].members(fold.problem, result):
-            each[int(result["tag.entry"]), noise].blocks.append(
-                Block.of(problem, member, rows, fold.train)
-            )
-    prior = np.array([chosen[number].shares[noise] for number, noise in keys])
-    weights, held_out, stretch, drift = np.ones(1), each[keys[0]], 1.0, 0.0
-    if len(keys) > 1:
-        weights, held_out = stacking.stack(problem, list(each.values()), prior / prior.sum())
+        (member,) = Learner.kinds[result["kind"].item()].members(fold.problem, result)
+        each[int(result["tag.entry"])].blocks.append(Block.of(problem, member, rows, fold.train))
+    prior = np.array([entry.share for entry in chosen])
+    weights, held_out, stretch, drift = np.ones(1), each[0], 1.0, 0.0
+    if len(each) > 1:
+        weights, held_out = stacking.stack(problem, each, prior / prior.sum())
     scheme, free = (
         folds.scheme(problem.data),
         problem.noise.precision is None and problem.observed.known_sd is None,
@@ -175,8 +154,8 @@ def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -
 def weighted(
     problem: Problem, modes: Sequence[Mode], decision: Decision
 ) -> dict[tuple[Family, str], float]:
-    """Each family's weight under each noise."""
-    keys = [(entry.family, noise) for entry in entries(problem, modes) for noise in entry.shares]
+    """Each entry's weight, by its family and noise."""
+    keys = [entry[:2] for entry in entries(problem, modes)]
     return dict(zip(keys, decision.weights.tolist(), strict=True))
 
 

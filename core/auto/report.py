@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from core.auto.candidates import noise_kinds
 from core.auto.constants import LADDER
 from core.auto.scoring import contenders_of, wants_one_model
 from core.inference.laplace.approximation import Mode
-from core.inference.laplace.restarts import noise_kinds
 from core.inference.results import Candidate, Chosen
 from core.problem import Family, Problem
 from core.values import Note

@@ -12,6 +12,7 @@ from core.data import Data
 from core.inference.laplace import restarts
 from core.inference.laplace.restarts import Restart
 from core.inference.learner import Learner
+from core.model import Model
 from core.posterior import Gaussian, Member
 from core.posterior.forest import Forest, Trees, chances, summaries
 from core.problem import Family, Problem
@@ -55,8 +56,8 @@ class Growing(Learner):
         yield Step(nested("forest", forest.to_arrays()), 1.0, {})
 
     @staticmethod
-    def members(problem: Problem, result: Arrays) -> list[tuple[str, Member]]:
-        return [("", Forest.from_arrays(under("forest", result)))]
+    def members(problem: Problem, result: Arrays) -> list[Member]:
+        return [Forest.from_arrays(under("forest", result))]
 
 
 def _tried(data: Data) -> int:
@@ -133,6 +134,6 @@ def _head(problem: Problem, rows: Array, inputs: Array) -> Gaussian:
     """A linear model of the target on the forest's out-of-bag mean and spread."""
     data = Data(inputs, problem.data.target.take(rows), 0, ("mean", "spread"), (0, 1), (True, True))
     small = replace(problem, data=data)
-    restart = Restart(Family("linear"), 0, restarts.noise_kinds(small)[-1:])
+    restart = Restart(Family("linear"), 0, Model.build(small).likelihood.noises(small)[-1:])
     *_, last = Restart.advance(small, restart.units(small)[-1])
     return restarts.unpack(last.state)[0].member(small)[0]

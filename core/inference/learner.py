@@ -25,6 +25,6 @@ class Learner(Part):
         """The last state holds what was learned."""
 
     @staticmethod
-    def members(problem: Problem, result: Arrays) -> list[tuple[str, Member]]:
-        """What a finished unit learned, by the name of its noise."""
+    def members(problem: Problem, result: Arrays) -> list[Member]:
+        """What a finished unit learned."""
         return []

@@ -80,10 +80,8 @@ class Restart(Learner):
         )
 
     @staticmethod
-    def members(problem: Problem, result: Arrays) -> list[tuple[str, Member]]:
-        return [
-            (mode.search.model.likelihood.noise, mode.member(problem)[0]) for mode in unpack(result)
-        ]
+    def members(problem: Problem, result: Arrays) -> list[Member]:
+        return [mode.member(problem)[0] for mode in unpack(result)]
 
     @staticmethod
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
@@ -105,7 +103,10 @@ class Restart(Learner):
             yield step(2 * searches[0].round / searches[0].rounds)
         for noise in noises[len(modes) :]:
             if len(searches) == 1:
-                rounds, first = NOISE_ROUNDS * (1 if len(noises) > 1 else 2), searches[0]
+                rounds, first = (
+                    NOISE_ROUNDS * (1 if problem.noise.kind == "auto" else 2),
+                    searches[0],
+                )
                 same = noise == first.model.likelihood.noise
                 searches.append(first if same else search.with_noise(problem, first, noise, rounds))
             for searches[1] in search.run(problem, searches[1]):  # noqa: B020
@@ -146,10 +147,6 @@ class Refit(Learner):
         yield Step(pack([assess(problem, current)]), 1.0, {})
 
     members = staticmethod(Restart.members)
-
-
-def noise_kinds(problem: Problem) -> tuple[str, ...]:
-    return Model.build(problem).likelihood.noises(problem)
 
 
 def _step_seconds(problem: Problem, function: Function) -> float:

@@ -12,7 +12,7 @@ X = rng.normal(size=(1300, 3))
 
 def grown(asked):
     *_, last = forest.Growing.advance(asked, {})
-    return forest.Growing.members(asked, last.state)[0][1]
+    return forest.Growing.members(asked, last.state)[0]
 
 
 def test_the_stored_trees_give_what_scikit_learns_do():
