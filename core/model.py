@@ -42,7 +42,8 @@ class Model:
         likelihood = Likelihood.kinds[problem.likelihood].build(problem)
         family = replace(family, kind="linear") if family.kind == "auto" else family
         kind = Function.kinds["grouped" if problem.data.groups else family.kind]
-        return cls(kind.build(problem.data, family, likelihood.outputs), likelihood, problem.warp)
+        function = kind.build(problem.data, family, likelihood.outputs).on_scale(problem)
+        return cls(function, likelihood, problem.warp)
 
     @property
     def least_squares(self) -> bool:
@@ -103,7 +104,9 @@ class Model:
 
     def to_user_units(self, units: Units, weights: Array, *, shift: bool = True) -> Array:
         """(..., weights) of the same function of the raw inputs; without `shift`, differences."""
-        return self.function.unscaled(weights, units, shift * self.warp.centre, self.warp.scale)
+        own = self.function.unscaled(weights, units, shift * self.warp.centre, self.warp.scale)
+        own += shift * self.function.origin
+        return own
 
     def projection(self, units: Units, indices: list[int]) -> tuple[Array, Array]:
         """An offset and a matrix: these weights, in the user's units, are offset + w @ matrix."""

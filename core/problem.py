@@ -17,7 +17,10 @@ WIDE_PRECISION = 1e-4
 
 @dataclass(frozen=True, order=True)
 class Family:
-    """`kind` is auto, or that of a function. `left_out` lists inputs that it does without."""
+    """`kind` is auto, or that of a function. `left_out` lists inputs that it does without.
+
+    `equation` is a curve's, packed.
+    """
 
     kind: str = "auto"
     degree: int = 1
@@ -25,6 +28,8 @@ class Family:
     activation: str = "tanh"
     intercept: bool = True
     left_out: tuple[int, ...] = ()
+    interactions: bool = False
+    equation: str = ""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,14 @@ class InputsError(ModelError):
         self.inputs = inputs
 
 
+class RowsError(ModelError):
+    """A fault in particular training rows. The message holds `{rows}` where their places belong."""
+
+    def __init__(self, message: str, rows: list[int]) -> None:
+        super().__init__(message)
+        self.rows = rows
+
+
 def nested(prefix: str, arrays: Arrays) -> Arrays:
     """The arrays under a prefix, to be stored beside others."""
     return {f"{prefix}.{name}": values for name, values in arrays.items()}

@@ -63,12 +63,14 @@ class Formula:
 
     def evaluate(self, columns: Array) -> Array:
         """One value a row, from (rows, variables) values. What is undefined is NaN."""
-        result = self._run(
-            np.asarray(columns, dtype=float).T,
-            np.float64,
-            lambda name, values: OPERATIONS[name].array(*values),
+        values = list(np.asarray(columns, dtype=float).T)
+        return np.broadcast_to(self.broadcast(values), len(columns))
+
+    def broadcast(self, values: Sequence[Array]) -> Array:
+        """The value for an array of each variable. The arrays broadcast together."""
+        return np.asarray(
+            self._run(values, np.float64, lambda name, own: OPERATIONS[name].array(*own))
         )
-        return np.broadcast_to(result, len(columns))
 
     def evaluate_precisely(self, mp: Any, values: Sequence[Any]) -> Any:
         """The value at one point, at the precision of the mpmath context `mp`.

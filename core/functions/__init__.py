@@ -1,5 +1,6 @@
 """Functions from inputs and weights to a likelihood's outputs."""
 
+from core.functions.curves.curve import Curve
 from core.functions.function import Function
 from core.functions.gaussian_process import GaussianProcess
 from core.functions.grouped import Grouped
@@ -7,7 +8,7 @@ from core.functions.linear import Linear, Polynomial
 from core.functions.network import Network
 from core.functions.time_series import TimeSeries
 
-__all__ = [
+__all__ = ["Curve", 
     "Function",
     "GaussianProcess",
     "Grouped",

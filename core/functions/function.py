@@ -34,6 +34,9 @@ class Function(Part):
     dtype: ClassVar[type] = np.float64
     # Groups differ from it by slopes of their own, and not by a smooth deviation.
     slopes_by_group: ClassVar[bool] = False
+    # `tuned` searches for its best mode, so one restart is enough. Its weights are in the user's
+    # units, of any size, and may have `limits`.
+    searches: ClassVar[bool] = False
 
     outputs: int
 
@@ -87,6 +90,10 @@ class Function(Part):
 
     def with_outputs(self, outputs: int) -> Self:
         return replace(self, outputs=outputs)  # type: ignore[type-var]
+
+    def on_scale(self, problem: Problem) -> Self:
+        """For a function that is written in the target's units: with the problem's warp."""
+        return self
 
     def with_family(self, data: Data, family: Family) -> Self:
         """A larger or smaller function of its kind."""
@@ -149,6 +156,20 @@ class Function(Part):
     def unscaled(self, weights: Array, units: Units, centre: float, scale: float) -> Array:
         """The weights to report: those that give centre + scale·(output 0) from the raw inputs."""
         return np.array(weights, dtype=float)
+
+    @property
+    def origin(self) -> Array:
+        """What is reported for weights of zero, beside what `unscaled` gives."""
+        return np.zeros(self.size)
+
+    @property
+    def limits(self) -> Array:
+        """The (2, size) least and greatest weights."""
+        return np.tile([[-np.inf], [np.inf]], self.size)
+
+    def allows(self, weights: Array) -> Array:
+        """Whether each of (..., size) weights has any prior probability."""
+        return np.ones(weights.shape[:-1], bool)
 
     def hessian_product(
         self, weights: Array, x: Array, gradient: Array, hessian: Array

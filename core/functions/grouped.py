@@ -83,6 +83,24 @@ class Grouped(Function):
         return self.inner.identified
 
     @property
+    def searches(self) -> bool:  # type: ignore[override]
+        return self.inner.searches
+
+    @property
+    def origin(self) -> Array:
+        return np.pad(self.inner.origin, (0, self.size - self.inner.size))
+
+    @property
+    def limits(self) -> Array:
+        return np.hstack([self.inner.limits, super().limits[:, self.inner.size :]])
+
+    def allows(self, weights: Array) -> Array:
+        return self.inner.allows(weights[..., : self.inner.size])
+
+    def on_scale(self, problem: Problem) -> Self:
+        return replace(self, inner=self.inner.on_scale(problem))
+
+    @property
     def shared(self) -> Function:
         return self.inner
 

@@ -7,6 +7,7 @@ first row is the biases.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from math import comb
 from typing import ClassVar, NamedTuple, Self
 
@@ -43,7 +44,11 @@ ACTIVATIONS = {
 
 @dataclass(frozen=True)
 class Layered(Function):
-    """`powers[i]` is the highest power taken of input i, or 0 to leave it out."""
+    """`powers[i]` is the highest power taken of input i, or 0 to leave it out.
+
+    With interactions, `features` has each input's feature, and the design ends with the products of
+    the `pairs` of inputs from different ones.
+    """
 
     compiled: ClassVar[bool] = True
 
@@ -52,6 +57,7 @@ class Layered(Function):
     outputs: int = 1
     activation: str = "tanh"
     intercept: bool = True
+    features: tuple[int, ...] = ()
 
     @classmethod
     def build(cls, data: Data, family: Family, outputs: int) -> Self:
@@ -59,17 +65,20 @@ class Layered(Function):
             0 if i in family.left_out else family.degree if numeric else 1
             for i, numeric in enumerate(data.numeric)
         )
-        return cls(powers, family.hidden, outputs, family.activation, family.intercept)
+        features = data.input_features * family.interactions
+        return cls(powers, family.hidden, outputs, family.activation, family.intercept, features)
 
     @cached_property
     def family(self) -> Family:
         left_out = tuple(i for i, top in enumerate(self.powers) if not top)
         degree = max([1, *self.powers])
-        return Family(self.kind, degree, self.hidden, self.activation, self.intercept, left_out)
+        shape = self.kind, degree, self.hidden, self.activation, self.intercept, left_out
+        return Family(*shape, interactions=bool(self.features))
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
-        fan_in = [sum(self.powers) + self.intercept, *(units + 1 for units in self.hidden)]
+        first = self.intercept + sum(self.powers) + len(self.pairs)
+        fan_in = [first, *(units + 1 for units in self.hidden)]
         return list(zip(fan_in, [*self.hidden, self.outputs], strict=True))
 
     @cached_property
@@ -77,14 +86,26 @@ class Layered(Function):
         """The (input, power) of each row of the design after the constant."""
         return [(i, power + 1) for i, top in enumerate(self.powers) for power in range(top)]
 
+    @cached_property
+    def pairs(self) -> list[tuple[int, int]]:
+        used = [i for i in range(len(self.features)) if self.powers[i]]
+        return [(i, j) for i, j in combinations(used, 2) if self.features[i] != self.features[j]]
+
+    @cached_property
+    def factors(self) -> list[tuple[int, ...]]:
+        """The inputs that each row of the design after the constant is made from."""
+        return [*((i,) for i, _ in self.terms), *self.pairs]
+
     def design(self, x: Array) -> Array:
         """The first layer's (fan-in, rows) input, for x of (rows, inputs)."""
         design = np.ones((self.shapes[0][0], len(x)))
         if set(self.powers) == {1}:
-            design[int(self.intercept) :] = x.T
+            design[int(self.intercept) :][: x.shape[1]] = x.T
         else:
             for row, (i, power) in enumerate(self.terms, int(self.intercept)):
                 design[row] = x[:, i] if power == 1 else design[row - 1] * x[:, i]
+        for row, (i, j) in enumerate(self.pairs, len(design) - len(self.pairs)):
+            design[row] = x[:, i] * x[:, j]
         return design
 
     def forward(self, weights: Array, x: Array) -> tuple[list[Array], Array]:
@@ -150,6 +171,11 @@ class Layered(Function):
                 matrix[column - power + lower, column] = term
             if self.intercept:
                 matrix[0, column] = shift**power
+        firsts = self.intercept + np.cumsum([0, *self.powers])
+        for column, (i, j) in enumerate(self.pairs, len(matrix) - len(self.pairs)):
+            (a, b), product = units.centres[[i, j]], units.scales[i] * units.scales[j]
+            matrix[[column, firsts[i], firsts[j]], column] = np.array([1, -b, -a]) / product
+            matrix[0, column] += self.intercept * a * b / product
         result = np.array(weights, dtype=float, order="C")
         layers = self.layers(result)
         layers[0][:] = matrix @ layers[0]
@@ -198,6 +224,7 @@ class Layered(Function):
             intercept = Group("intercept", INTERCEPT_VARIANCE * scale, "intercept")
             return intercept if last else Group(f"b{layer + 1}", 0.5)
         if layer == 0 and prior.groups == "input":
-            feature = problem.data.input_features[self.terms[row - self.intercept][0]]
-            return Group(problem.data.feature_names[feature], 0.5 * scale / fan_in, "input")
+            features = (problem.data.input_features[i] for i in self.factors[row - self.intercept])
+            name = "*".join(problem.data.feature_names[feature] for feature in features)
+            return Group(name, 0.5 * scale / fan_in, "input")
         return Group(f"w{layer + 1}", 0.5 * scale / fan_in, role)

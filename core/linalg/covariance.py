@@ -13,6 +13,8 @@ from core.linalg.jacobian import Jacobian
 from core.parts import Part
 from core.values import Array, Arrays, ModelError
 
+# The curvature of a weight that neither the rows nor its prior say anything of.
+_UNKNOWN = 1e-150
 _OVERFLOW = (
     "The curvature of the posterior is singular or overflows. Use standardize: true, a lower "
     "degree, or a Gaussian prior of a less extreme precision."
@@ -97,7 +99,7 @@ class Dense(Covariance):
     @classmethod
     def inverting(cls, curvature: Array, precision: Array) -> tuple["Dense", float]:
         """(curvature + diag(precision))⁻¹, and the jitter that it needed."""
-        factor, jitter = cholesky(curvature + np.diag(precision))
+        factor, jitter = cholesky(curvature + np.diag(precision + _UNKNOWN))
         return cls(invert_lower(factor)), jitter
 
     def log_determinant(self) -> float:

@@ -106,7 +106,7 @@ class Forest(Member):
     def names(self, units: Units) -> list[str]:
         return []
 
-    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+    def summary(self, units: Units, covariance: bool, level: float = 0.9) -> dict[str, Any]:
         return {}
 
     def evaluate(

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from core.blocks import row_blocks
 from core.data import Units
@@ -19,6 +20,9 @@ from core.posterior.points import Points
 from core.values import Array, Arrays, nested, under
 
 PRIOR_DRAWS = 2000
+# Where limits cut the distribution off, intervals come from so many draws, each tried so often. More
+# of either are more exact, and slow the answer.
+CUT_DRAWS, REDRAWS = 40_000, 60
 
 
 @Member.register
@@ -28,7 +32,8 @@ class Gaussian(Parametric):
 
     It predicts through the function `linearised` at the mode, unless it is a prior: that is exact
     for the whole function, and at zero a linearised network is flat. `residual_dof` is rows − γ
-    where the noise was learned, else infinite.
+    where the noise was learned, else infinite. Draws of identified weights then include the noise's
+    uncertainty, and are Student-t; but not without `heavy_tails`, as in a model stored by 0.1.0.
     """
 
     kind = "gaussian"
@@ -39,6 +44,7 @@ class Gaussian(Parametric):
     prior_precision: Array
     residual_dof: float = np.inf
     linearised: bool = True
+    heavy_tails: bool = True
 
     @property
     def row_values(self) -> int:
@@ -68,9 +74,46 @@ class Gaussian(Parametric):
     def _colour(self, white: Array) -> Array:
         return self.covariance.colour(white) if self.covariance else 0 * white
 
+    @property
+    def dof(self) -> float:
+        """That of the weights' Student-t."""
+        return self.residual_dof if self.model.function.identified else math.inf
+
+    def _noise_factors(self, rng: np.random.Generator, count: int) -> Array:
+        """(count, 1) draws of β over its estimate."""
+        if self.certain or not self.heavy_tails or math.isinf(self.dof):
+            return np.ones((count, 1))
+        return np.asarray(rng.chisquare(self.dof, (count, 1)) / self.dof)
+
+    def _drawn(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+        moves = self._colour(rng.standard_normal((count, len(self.mode))))
+        factors = self._noise_factors(rng, count)
+        return self.mode + moves / np.sqrt(factors), factors
+
     def points(self, rng: np.random.Generator, count: int) -> Points:
-        positions = self.mode + self._colour(rng.standard_normal((count, len(self.mode))))
-        return Points.sharing(self.model, positions, self.prior_precision)
+        """Draws that the function does not allow are drawn again, and at last moved to a limit."""
+        function, (positions, factors) = self.model.function, self._drawn(rng, count)
+        for _ in range(REDRAWS):
+            if not len(again := np.flatnonzero(~function.allows(positions))):
+                break
+            positions[again], factors[again] = self._drawn(rng, len(again))
+        points = Points.sharing(self.model, positions.clip(*function.limits), self.prior_precision)
+        points.parameters[0, :, :1] *= factors
+        return points
+
+    @cached_property
+    def _cut_off(self) -> bool:
+        """Whether the function rules out enough of the distribution to matter."""
+        function, rng = self.model.function, np.random.default_rng(0)
+        return function.searches and not function.allows(self._drawn(rng, 2000)[0]).all()
+
+    def interval(self, units: Units, level: float, sd: Array) -> Array:
+        tails = np.array([1 - level, 1 + level]) / 2
+        if self._cut_off:
+            count = min(CUT_DRAWS, 100 * CUT_DRAWS // len(self.mode))
+            return self.points(np.random.default_rng(0), count).interval(units, level, sd)
+        ends = stdtrit(self.dof, tails) if math.isfinite(self.dof) else ndtri(tails)
+        return np.asarray(self.model.to_user_units(units, self.mode) + ends[:, None] * sd)
 
     @cached_property
     def _prior_points(self) -> Points:
@@ -166,13 +209,17 @@ class Gaussian(Parametric):
         rng: np.random.Generator,
         count: int,
     ) -> tuple[Array, Array]:
-        """Only the weights at `indices` are drawn, from their own joint Gaussian."""
+        """Only the weights at `indices` are drawn, from their own joint distribution."""
         centre = self.model.to_user_units(units, self.mode)[indices]
         if self.certain or not indices:
             return statistic(centre[None]), np.ones(1)
+        if self._cut_off:
+            points = self.points(rng, min(count, 100 * CUT_DRAWS // len(self.mode)))
+            return points.evaluate(statistic, units, indices, rng, count)
         root = np.linalg.qr(self._whitened(self.model.projection(units, indices)[1]).T, mode="r")
         sizes = ((b.stop - b.start, len(root)) for b in row_blocks(count, len(indices)))
-        values = [statistic(centre + rng.standard_normal(size) @ root) for size in sizes]
+        moves = (rng.standard_normal(size) @ root for size in sizes)
+        values = [statistic(centre + m / np.sqrt(self._noise_factors(rng, len(m)))) for m in moves]
         return np.concatenate(values), np.full(count, 1 / count)
 
     def monte_carlo_error(self, deviations: Array, sd: float) -> float:
@@ -186,6 +233,7 @@ class Gaussian(Parametric):
             "prior_precision": self.prior_precision,
             "residual_dof": np.array(self.residual_dof),
             "linearised": np.array(self.linearised),
+            "heavy_tails": np.array(self.heavy_tails),
         }
 
     @classmethod
@@ -198,4 +246,5 @@ class Gaussian(Parametric):
             arrays["prior_precision"],
             float(arrays["residual_dof"]),
             bool(arrays["linearised"]),
+            bool(arrays.get("heavy_tails", False)),
         )

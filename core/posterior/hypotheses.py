@@ -56,7 +56,7 @@ class Hypotheses(Member):
     def names(self, units: Units | None = None) -> list[str]:
         return [hypothesis.name for hypothesis in self.each]
 
-    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+    def summary(self, units: Units, covariance: bool, level: float = 0.9) -> dict[str, Any]:
         logs = self.log_likelihood
         return {"likelihood": np.exp(logs), "log_likelihood": logs, "probability": self.probability}
 

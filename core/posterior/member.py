@@ -93,7 +93,7 @@ class Member(Part):
     def names(self, units: Units) -> list[str]: ...
 
     @abstractmethod
-    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+    def summary(self, units: Units, covariance: bool, level: float = 0.9) -> dict[str, Any]:
         """Figures with one value for each of the `names`."""
 
     @abstractmethod

@@ -43,6 +43,10 @@ class Parametric(Member):
     def representatives(self) -> Array:
         """A few (count, size) weights, whose functions' mean is close to the member's."""
 
+    @abstractmethod
+    def interval(self, units: Units, level: float, sd: Array) -> Array:
+        """(2, size) ends of each weight's central interval, in the user's units, as `sd` is."""
+
     def predict(self, x: Array) -> Distribution:
         return self.model.warp.apply(self.latent(x))
 
@@ -57,7 +61,7 @@ class Parametric(Member):
     def names(self, units: Units) -> list[str]:
         return self.model.weight_names(units)
 
-    def summary(self, units: Units, covariance: bool) -> dict[str, Any]:
+    def summary(self, units: Units, covariance: bool, level: float = 0.9) -> dict[str, Any]:
         model, size = self.model, self.model.function.size
         mean, factor = self.moments(joint=covariance)
         variance, matrix = np.zeros(size), np.zeros((size, size)) if covariance else None
@@ -67,7 +71,9 @@ class Parametric(Member):
             if matrix is not None:
                 matrix += rows.T @ rows
         mode, mean = model.to_user_units(units, self.best), model.to_user_units(units, mean)
-        return {"mode": mode, "mean": mean, "sd": np.sqrt(variance), "covariance": matrix}
+        lower, upper = self.interval(units, level, sd := np.sqrt(variance))
+        figures = {"mode": mode, "mean": mean, "sd": sd, "lower": lower, "upper": upper}
+        return figures | {"covariance": matrix}
 
     def group_sd(self, units: Units) -> dict[str, float]:
         """The spread between groups of the intercept and by each input; for draws, its median."""

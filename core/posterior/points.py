@@ -22,6 +22,15 @@ LEAST_DRAWS = 4
 REPRESENTATIVES = 20
 
 
+def quantiles(values: Array, shares: Array, levels: list[float], cells: bool = False) -> Array:
+    """Of weighted values. Those that stand for `cells` are first merged where they are equal."""
+    distinct, places = np.unique(values, return_inverse=True)
+    mass = np.bincount(places, shares) / shares.sum()
+    if cells:
+        return np.asarray(np.interp(levels, mass.cumsum() - mass / 2, distinct))
+    return np.asarray(distinct[mass.cumsum().searchsorted(levels).clip(0, len(mass) - 1)])
+
+
 @Member.register
 @dataclass(frozen=True, eq=False)
 class Points(Parametric):
@@ -150,6 +159,10 @@ class Points(Parametric):
         points, shares = offset + self.flat @ matrix, self.shares
         centred = points - shares @ points
         return Marginal(shares @ points, (shares * centred.T) @ centred, points, shares)
+
+    def interval(self, units: Units, level: float, sd: Array) -> Array:
+        values, tails = self.model.to_user_units(units, self.flat), [(1 - level) / 2, (1 + level) / 2]
+        return np.transpose([quantiles(each, self.shares, tails, self.exact) for each in values.T])
 
     def hyperparameters(self) -> tuple[Array, Array]:
         return np.median(self.prior_precision, (0, 1)), np.median(self.parameters, (0, 1))

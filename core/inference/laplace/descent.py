@@ -58,6 +58,35 @@ def levenberg_marquardt(
     return Descent(weights, damping, gain)
 
 
+def within_limits(energy: Energy, weights: Array, *, steps: int) -> Descent:
+    """Gauss-Newton steps to a mode's last digits, for weights of any size that may have limits.
+
+    Each is damped by its own curvature (Marquardt 1963), and held while it presses on a limit.
+    """
+    (lower, upper), damping, total = energy.model.function.limits, 1e-12, 0.0
+    value, gradient = energy.gradient(weights)
+    for _ in range(steps):
+        curvature = energy.curvature(weights)
+        diagonal = curvature.diagonal() + energy.precision + 1e-150
+        pinned = np.where(gradient > 0, weights <= lower, weights >= upper)
+        while damping < 1e8:
+            added = energy.precision + diagonal * np.where(pinned, 1e20, damping)
+            move = curvature.solve(added, -gradient * ~pinned)
+            if move is not None:
+                promised, moved = -float(move @ gradient), (weights + move).clip(lower, upper)
+                trial, slope = energy.gradient(moved)
+                if trial < value:
+                    break
+                if promised < 1e-9:
+                    return Descent(weights, 0.0, total)
+            damping = max(10 * damping, 1e-8)
+        else:
+            break
+        damping, total = max(damping / 10, 1e-14), total + value - trial
+        weights, value, gradient = moved, trial, slope
+    return Descent(weights, 0.0, total)
+
+
 def quasi_newton(energy: Energy, start: Descent, covariance: Covariance, *, steps: int) -> Descent:
     """L-BFGS in the coordinates that `covariance` whitens, for models too large for JᵀJ."""
 

@@ -10,6 +10,7 @@ from core.functions import Function
 from core.functions.priors import WeightPrior
 from core.inference.energy import Energy
 from core.inference.laplace import descent, least_squares
+from core.likelihoods import Likelihood
 from core.likelihoods.numbers import best_precision
 from core.linalg.covariance import Covariance
 from core.model import Model
@@ -18,7 +19,7 @@ from core.problem import Problem
 from core.stages import pulse
 from core.values import Array, Arrays
 
-STEPS_A_ROUND = 5
+STEPS_A_ROUND, EXACT_STEPS = 5, 40
 # A nonlinear function first settles under its starting α and β: the evidence of a fit that has not
 # yet found the signal would prune it away.
 SETTLING_ROUNDS = 2
@@ -34,7 +35,8 @@ def affords_dense(rows: int, function: Function) -> bool:
     and effects by group need their correlations with the shared weights."""
     operations = function.size**2 * (rows * function.outputs + function.size)
     small = function.size <= DENSE_WEIGHTS and operations <= DENSE_OPERATIONS
-    return small or (function.linear and function.outputs == 1) or bool(function.effects)
+    whole = (function.linear and function.outputs == 1) or function.searches
+    return small or whole or bool(function.effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,22 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
     if function.linear or not problem.rows:
         return Search(model, np.zeros(function.size), precision, rounds, damping=0.0)
     weights = function.start(problem, likelihood.offset(problem.observed), rng)
-    return Search(
-        replace(model, likelihood=likelihood.opening(problem)), weights, precision, rounds
-    )
+    likelihood = likelihood.opening(problem)
+    if function.searches:
+        likelihood = _at_residuals(problem, model, weights, function.shared.size)
+    return Search(replace(model, likelihood=likelihood), weights, precision, rounds)
+
+
+def _at_residuals(problem: Problem, model: Model, weights: Array, determined: float) -> Likelihood:
+    """With the noise that a number's residuals give it, down to their rounding."""
+    likelihood = model.likelihood
+    if problem.data.classes or not likelihood.learned:
+        return likelihood
+    residuals = model.function.values(weights, problem.x)[0] - problem.observed.y
+    squares = float(np.square(residuals[np.isfinite(residuals)]).sum())
+    exact = likelihood.quadratic and not model.function.effects
+    beta = best_precision(problem, determined, squares, exact)
+    return likelihood.with_parameters(np.r_[beta, likelihood.parameters[1:]])
 
 
 def with_noise(problem: Problem, search: Search, kind: str, rounds: int) -> Search:
@@ -112,7 +127,7 @@ def run(problem: Problem, search: Search) -> Iterator[Search]:
     while search.round < search.rounds:
         # A trial step may overflow; it is then refused like any other that does not descend.
         with np.errstate(over="ignore", invalid="ignore"):
-            search = _round(problem, prior, search)
+            search = (_exact_round if function.searches else _round)(problem, prior, search)
         yield search
 
 
@@ -194,6 +209,24 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     if converged and not last:
         following = search.rounds - exactly
     return replace(search, weights=here.weights, damping=here.damping, round=following)
+
+
+def _exact_round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
+    """For a function that `searches`: descend all the way, then update the hyperparameters."""
+    before, energy = search, search.energy(problem, prior)
+    here = descent.within_limits(energy, search.weights, steps=EXACT_STEPS)
+    search, model = replace(search, weights=here.weights), search.model
+    if search.round + 1 < search.rounds and (prior.free.any() or model.likelihood.learned):
+        covariance, _ = energy.curvature(here.weights).inverse(energy.precision)
+        if model.likelihood.quadratic and not model.function.effects:
+            determined = float(prior.determined(search.precision, covariance.diagonal()).sum())
+            noise = _at_residuals(problem, model, here.weights, determined)
+            search = replace(search, model=replace(model, likelihood=noise))
+        else:
+            search = _learn(problem, prior, search, covariance)
+    drift = np.abs(np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))).max()
+    settled = drift < 1e-4 and search.round + 1 < search.rounds
+    return replace(search, round=search.rounds - 1 if settled else search.round + 1)
 
 
 def _hyperparameters(search: Search, prior: WeightPrior) -> Array:

@@ -189,7 +189,7 @@ def _mixing(
         step_size=float(np.exp(status["log_step"].mean())),
         leapfrog_steps=round(status["evaluations"].mean() / plan.iterations - 1) if hmc else None,
     )
-    findings = [_stuck(problem, rates)] if stuck else _unmixed(problem, identified, r_hat, ess)
+    findings = [_stuck(problem, rates)] if stuck else unmixed(problem, identified, r_hat, ess)
     share = divergences / (plan.chains * plan.draws * plan.thin)
     # On a network's long paths nearly every rejection is a divergence.
     if not stuck and share > (0.01 if identified else 0.3):
@@ -207,7 +207,7 @@ def _stuck(problem: Problem, rates: Array) -> Finding:
     )
 
 
-def _unmixed(
+def unmixed(
     problem: Problem, identified: bool, r_hat: float | None, ess: float | None
 ) -> list[Finding]:
     if r_hat is None or ess is None:

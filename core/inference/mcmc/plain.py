@@ -53,6 +53,7 @@ def run(
         with np.errstate(all="ignore"):
             root = root or _root(energy, rules, chain)
             acceptance, trial = (_path if hmc else _step)(energy, root, rules, chain, rng)
+        acceptance *= bool(model.function.allows(trial))
         if accepted := rng.random() < acceptance:
             chain.position[:] = trial
         status["iteration"] += 1

@@ -38,7 +38,7 @@ def needs_modes(problem: Problem) -> bool:
     return problem.method.lower is None and _identified(problem)
 
 
-def _points_a_weight(problem: Problem, weights: int) -> int:
+def points_a_weight(problem: Problem, weights: int) -> int:
     points = problem.method.points
     if points is None:
         if 5**weights > USUAL_POINTS:
@@ -63,7 +63,7 @@ def _points_a_weight(problem: Problem, weights: int) -> int:
 
 def _shape(problem: Problem) -> Array:
     free = weighted.free_weights(problem)
-    return np.where(free, _points_a_weight(problem, int(free.sum())), 1)
+    return np.where(free, points_a_weight(problem, int(free.sum())), 1)
 
 
 def count(problem: Problem) -> int:

@@ -92,7 +92,7 @@ def _from_prior(
 def _log_prior(problem: Problem, positions: Array) -> Array:
     assert problem.prior.precision
     root = math.sqrt(problem.prior.precision)
-    return np.asarray(_log_standard(root * positions, math.inf) + positions.shape[1] * np.log(root))
+    return np.asarray(log_standard(root * positions, math.inf) + positions.shape[1] * np.log(root))
 
 
 def _from_modes(
@@ -122,7 +122,7 @@ def _from_modes(
         pulse()
         offsets = sign * positions[:, order] - centre
         white = solve_triangular(root, offsets.T, trans="T", lower=True, check_finite=False).T
-        total = np.logaddexp(total, _log_standard(white, dof) - np.log(abs(root.diagonal())).sum())
+        total = np.logaddexp(total, log_standard(white, dof) - np.log(abs(root.diagonal())).sum())
     total -= math.log(len(centres) * len(orders))
     if not model.function.identified:
         defensive = math.log(DEFENSIVE_SHARE) + _log_prior(problem, positions)
@@ -132,7 +132,7 @@ def _from_modes(
     return positions, total
 
 
-def _log_standard(white: Array, dof: float) -> Array:
+def log_standard(white: Array, dof: float) -> Array:
     """The log density of (draws, size) points under the standard multivariate t, or Gaussian."""
     size, squares = white.shape[1], np.einsum("dw,dw->d", white, white)
     if math.isinf(dof):
@@ -145,9 +145,9 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     draws, tally = count(problem), weighted.gathered(results)
     points = weighted.as_points(problem, tally)
     ess = min(math.exp(2 * tally.totals[0] - tally.totals[1]), draws)
-    shape = _pareto_k(tally.heaviest, draws) if ess < (1 - 1e-6) * draws else None
+    shape = pareto_k(tally.heaviest, draws) if ess < (1 - 1e-6) * draws else None
     top_share = math.exp(tally.heaviest.max() - tally.totals[0])
-    findings = {"few_effective_draws": _degeneracy(problem, ess, shape, top_share)}
+    findings = {"few_effective_draws": degeneracy(problem, ess, shape, top_share)}
     if (box := weighted.given_box(problem)) is not None:
         free = box[1] > box[0]
         places = (points.flat - box[0]) / np.where(free, box[1] - box[0], 1)
@@ -166,7 +166,7 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     return replace(fitted, notes=(*fitted.notes, Note("mirror_images_left_out", message)))
 
 
-def _pareto_k(heaviest: Array, draws: int) -> float | None:
+def pareto_k(heaviest: Array, draws: int) -> float | None:
     """Only the tail is fitted, so the lightest weight that was kept stands in for the rest."""
     heaviest = np.maximum(heaviest - heaviest.max(), -700)
     rest = np.full(min(draws, 10**6) - len(heaviest), heaviest.min())
@@ -174,7 +174,7 @@ def _pareto_k(heaviest: Array, draws: int) -> float | None:
     return shape if math.isfinite(shape) else None
 
 
-def _degeneracy(
+def degeneracy(
     problem: Problem, ess: float, shape: float | None, top_share: float
 ) -> list[Finding]:
     heavy = shape is not None and shape > 0.7

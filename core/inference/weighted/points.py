@@ -185,10 +185,12 @@ def units(problem: Problem, count: int, shared: Arrays) -> list[Arrays]:
     return [shared | {"span": np.array([ends[k], ends[k], ends[k + 1]])} for k in range(parts)]
 
 
-def advance(problem: Problem, state: Arrays, source: Source) -> Iterator[Step]:
+def advance(
+    problem: Problem, state: Arrays, source: Source, density: Callable[[Array], Array] | None = None
+) -> Iterator[Step]:
     """Each step has its own random stream, so that pauses change nothing."""
     first, reached, end = state["span"].tolist()
-    density, step = Density.of(problem), _step_points(problem)
+    density, step = density or Density.of(problem), _step_points(problem)
     earlier = [Tally.from_arrays(state)] if reached > first else []
     for start in range(reached, end, step):
         numbers = range(start, min(start + step, end))
@@ -218,15 +220,21 @@ def as_points(problem: Problem, tally: Tally, kind: type[Points] = Points) -> Po
     return kind.sharing(model, tally.positions, precision, tally.log_posterior, log_weights)
 
 
-def edge_findings(cells: Array, count: int, shares: Array, free: Array) -> list[Finding]:
-    """Whether the box cuts the posterior off. `cells` places each point in `count` slices."""
-    worst, sides = 0.0, []
-    for weight in np.flatnonzero(free):
+def edge_findings(
+    cells: Array, count: int, shares: Array, free: Array, names: Sequence[str] = ()
+) -> list[Finding]:
+    """Whether the box cuts the posterior off. `cells` places each point in `count` slices.
+
+    `free` says which weights' edges to look at; as (2, weights), which lower and upper ones.
+    """
+    worst, sides, free = 0.0, [], np.broadcast_to(free, (2, cells.shape[1]))
+    for weight in np.flatnonzero(free.any(axis=0)):
         marginal = np.bincount(cells[:, weight], shares, count)
-        for side, height in zip(("lower", "upper"), marginal[[0, -1]], strict=True):
+        heights = marginal[[0, -1]] * free[:, weight]
+        for side, height in zip(("lower", "upper"), heights, strict=True):
             worst = max(worst, height / marginal.max())
             if height > EDGE_DENSITY * marginal.max():
-                sides.append(f"the {side} edge of w[{weight}]")
+                sides.append(f"the {side} edge of {names[weight] if names else f'w[{weight}]'}")
     reason = (
         f"Posterior mass lies on {', '.join(sides[:4])}{' and others' * (len(sides) > 4)}, where "
         f"the density is up to {worst:.0%} of its peak, so the box cuts some off. Widen `lower` "

@@ -1,0 +1,1 @@
+"""The user's own equation as a function, and the search for its parameters."""

@@ -1,0 +1,213 @@
+"""A curve's posterior density at many points at once, with its noise as unknown as its weights."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from core.blocks import row_blocks
+from core.data import Observations
+from core.distributions import Mixture
+from core.functions import Curve
+from core.likelihoods.numbers import DOF_GRID
+from core.model import Model
+from core.posterior import Points
+from core.problem import Problem
+from core.values import Array
+
+# Small blocks stay in the processor's cache.
+BLOCK_VALUES = 1 << 15
+_STEP = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A point is the weights, then ln β and a number from 0 to 1 that picks ν, if those are learned.
+
+    Gaussian noise needs neither, since its β is integrated out, under a prior flat in ln β.
+    `free` coordinates have no limits: a log for a weight with one, and a logit for two.
+    """
+
+    problem: Problem
+    model: Model
+
+    @property
+    def curve(self) -> Curve:
+        return cast(Curve, self.model.function)
+
+    @cached_property
+    def extras(self) -> int:
+        """How many coordinates follow the weights."""
+        noise = self.model.likelihood
+        return (noise.learned and not noise.quadratic) * (1 + ("student_t" in noise.noise))
+
+    @cached_property
+    def limits(self) -> Array:
+        return np.hstack([self.curve.limits, np.array([[-np.inf, 0], [np.inf, 1]])[:, : self.extras]])
+
+    @cached_property
+    def _precision(self) -> Array:
+        prior = self.model.prior(self.problem)
+        return np.asarray(prior.start[prior.index])
+
+    @cached_property
+    def _noise_prior(self) -> tuple[float, float]:
+        """The rate and shape of β's Gamma prior."""
+        rate, shape = self.model.likelihood.kernel_constants(self.problem)[1:3]
+        return float(rate), float(shape)
+
+    def parameters(self, points: Array) -> Array:
+        """The likelihood's, for each point."""
+        parameters = np.tile(self.model.likelihood.parameters, (len(points), 1))
+        if self.extras:
+            parameters[:, 0] = np.exp(points[:, self.curve.size].clip(-200, 200))
+        if self.extras == 2:
+            places = np.nan_to_num(points[:, -1]).clip(0, 1 - 1e-9) * len(DOF_GRID)
+            parameters[:, 1] = DOF_GRID[places.astype(int)]
+        return parameters
+
+    def _blocks(self, count: int, width: int) -> Iterator[tuple[slice, Array, Observations]]:
+        for rows in row_blocks(self.problem.rows, width, BLOCK_VALUES):
+            x, observed = self.problem.x[rows], self.problem.observed.take(rows)
+            for some in row_blocks(count, width * len(x), BLOCK_VALUES * width):
+                yield some, x, observed
+
+    def _costs(self, outputs: Array, parameters: Array, observed: Observations) -> Array:
+        """(points, rows); for Gaussian noise, the squared residuals."""
+        likelihood = self.model.likelihood
+        if likelihood.quadratic:
+            return np.asarray(np.square(outputs[:, 0] - observed.y))
+        if not self.extras:
+            return likelihood.cost(outputs, observed)
+        each = cast(Mixture, likelihood.mixture(outputs, parameters, np.ones(len(outputs))))
+        each = each if observed.known_sd is None else each.with_noise(observed.known_sd)
+        return -each.component_log_likelihoods(observed).T
+
+    def _totals(self, points: Array) -> Array:
+        totals, parameters = np.zeros(len(points)), self.parameters(points)
+        for some, x, observed in self._blocks(len(points), 1):
+            outputs = self.curve.values(points[some, : self.curve.size], x)
+            totals[some] += self._costs(outputs, parameters[some], observed).sum(axis=1)
+        return totals
+
+    def _log_density(self, points: Array, totals: Array) -> Array:
+        likelihood, rows = self.model.likelihood, self.problem.rows
+        weights, beta = points[:, : self.curve.size], likelihood.parameters[0]
+        if likelihood.quadratic and likelihood.learned:
+            totals = rows / 2 * np.log(totals + 1e-32 * self.problem.target_variance)
+        elif likelihood.quadratic:
+            totals = (beta * totals - rows * math.log(beta / math.tau)) / 2
+        elif self.extras:
+            (rate, shape), log_beta = self._noise_prior, points[:, self.curve.size]
+            totals = totals + rate * np.exp(log_beta) - shape * log_beta
+        density = -totals - np.square(weights) @ self._precision / 2
+        return np.where(np.isfinite(density), density, -np.inf)
+
+    def __call__(self, points: Array) -> Array:
+        """ln p(y | point) + ln prior, without the prior's normaliser."""
+        density = np.full(len(points), -np.inf)
+        with np.errstate(all="ignore"):
+            allowed = self.curve.allows(points[:, : self.curve.size])
+            allowed &= ((points >= self.limits[0]) & (points <= self.limits[1])).all(axis=1)
+            density[allowed] = self._log_density(points[allowed], self._totals(points[allowed]))
+        return density
+
+    def _gradient(self, points: Array) -> Array:
+        """The weights' part is exact for Gaussian noise; other costs are differenced by output."""
+        likelihood, size = self.model.likelihood, self.curve.size
+        gradient, totals = np.zeros(points.shape), np.zeros(len(points))
+        for some, x, observed in self._blocks(len(points), size):
+            outputs, derivatives = self.curve.derivatives(points[some, :size], x)
+            if likelihood.quadratic:
+                slopes = outputs - observed.y
+                totals[some] += np.einsum("pkr,pkr->p", slopes, slopes)
+            else:
+                parameters = self.parameters(points[some])
+                here, slopes = self._costs(outputs, parameters, observed), np.empty(outputs.shape)
+                for k, shift in enumerate(np.eye(outputs.shape[1])[:, :, None]):
+                    step = _STEP * (1 if k else likelihood.parameters[0] ** -0.5)
+                    moved = self._costs(outputs + step * shift, parameters, observed)
+                    slopes[:, k] = (moved - here) / step
+                if self.extras:
+                    parameters[:, 0] *= 1 + _STEP
+                    moved = self._costs(outputs, parameters, observed)
+                    gradient[some, size] -= (moved - here).sum(axis=1) / _STEP
+            gradient[some, :size] -= np.einsum("pwkr,pkr->pw", derivatives, slopes)
+        if likelihood.quadratic:
+            beta = self.problem.rows / totals[:, None]
+            gradient *= beta if likelihood.learned else likelihood.parameters[0]
+        elif self.extras:
+            rate, shape = self._noise_prior
+            gradient[:, size] += shape - rate * np.exp(points[:, size])
+        gradient[:, :size] -= points[:, :size] * self._precision
+        return gradient
+
+    # Free coordinates
+
+    @cached_property
+    def _sides(self) -> tuple[Array, Array, Array, Array]:
+        """Which coordinates have two limits and which one; their near limit, and the way inwards."""
+        (lower, upper), (low, high) = self.limits, np.isfinite(self.limits)
+        inwards = np.where(low & high, upper - lower, np.where(low, 1.0, -1.0))
+        return np.flatnonzero(low & high), np.flatnonzero(low ^ high), np.where(low, lower, upper), inwards
+
+    def freed(self, points: Array) -> Array:
+        (two, one, near, inwards), free = self._sides, points.copy()
+        share = ((points[:, two] - near[two]) / inwards[two]).clip(1e-15, 1 - 1e-15)
+        free[:, two] = np.log(share) - np.log1p(-share)
+        free[:, one] = np.log(np.maximum((points[:, one] - near[one]) * inwards[one], 1e-300))
+        return free
+
+    def placed(self, free: Array) -> tuple[Array, Array]:
+        """The points, and ln |d points / d free|."""
+        (two, one, near, inwards), points = self._sides, free.copy()
+        with np.errstate(over="ignore"):
+            points[:, one] = near[one] + inwards[one] * np.exp(free[:, one])
+        logits = free[:, two]
+        points[:, two] = near[two] + inwards[two] * expit(logits)
+        volume = (2 * log_expit(logits) - logits).sum(axis=1) + np.log(inwards[two]).sum()
+        return points, volume + free[:, one].sum(axis=1)
+
+    def of_free(self, free: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            points, volume = self.placed(free)
+            return np.asarray(np.nan_to_num(self(points) + volume, nan=-np.inf, neginf=-np.inf))
+
+    def gradient_of_free(self, free: Array) -> Array:
+        two, one, near, inwards = self._sides
+        with np.errstate(all="ignore"):
+            points, share = self.placed(free)[0], expit(free[:, two])
+            gradient = self._gradient(points)
+            gradient[:, one] = gradient[:, one] * (points[:, one] - near[one]) + 1
+            gradient[:, two] = gradient[:, two] * inwards[two] * share * (1 - share) + 1 - 2 * share
+        return gradient
+
+    # As a member of a posterior
+
+    def member(
+        self,
+        points: Array,
+        log_density: Array,
+        log_weights: Array | None = None,
+        kind: type[Points] = Points,
+    ) -> Points:
+        """From (chains, draws, ...) arrays. A β that was integrated out is drawn for each point."""
+        likelihood, shape = self.model.likelihood, points.shape[:2]
+        flat = points.reshape(-1, points.shape[-1])
+        parameters = self.parameters(flat)
+        if likelihood.quadratic and likelihood.learned:
+            squares = self._totals(flat) + 1e-32 * self.problem.target_variance
+            rng = self.problem.generator(len(flat))
+            parameters[:, 0] = rng.chisquare(self.problem.rows, len(flat)) / squares
+        return kind(
+            self.model,
+            np.ascontiguousarray(points[..., : self.curve.size]),
+            log_density,
+            parameters.reshape(*shape, -1),
+            np.tile(self.model.prior(self.problem).start, (*shape, 1)),
+            log_weights,
+        )

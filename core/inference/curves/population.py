@@ -1,0 +1,189 @@
+"""A population of walkers: how it finds a curve's posterior, and the moves that keep it there.
+
+It begins about the modes that the search found, and is tempered from there to the posterior
+(sequential Monte Carlo: Del Moral, Doucet & Jasra 2006). A mixture that is fitted to it on the way
+proposes jumps, which cross in one move a long ridge or the gap between two modes.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from core.distributions.distribution import resample
+from core.inference.curves.density import Density
+from core.inference.curves.proposal import Proposal
+from core.inference.energy import Energy
+from core.kernels.state import DIVERGENCE
+from core.linalg.covariance import Dense
+from core.values import Array, ModelError
+
+Generator = np.random.Generator
+
+# More walkers fit the mixture better, and waste less of NumPy's time, but each has to be warmed up.
+WALKERS = 250
+# Tempering keeps this share of the walkers effective at each stage. More takes more stages.
+KEPT_SHARE, MOST_STAGES = 0.5, 60
+SWEEPS_A_STAGE = 3
+# The mixture is fitted to the walkers of so many past sweeps.
+MEMORY = 6
+# The share of jumps that come from one wide component, for whatever the others miss.
+DEFENSIVE_SHARE = 0.1
+
+
+@dataclass(eq=False)
+class Population:
+    """The walkers are at `free` coordinates. They keep the density start^(1 − heat)·posterior^heat."""
+
+    density: Density
+    proposal: Proposal
+    free: Array
+    log_posterior: Array
+    start: Proposal | None = None
+    heat: float = 1.0
+
+    def _tempered(self, free: Array, log_posterior: Array) -> Array:
+        if self.heat == 1 or self.start is None:
+            return log_posterior
+        return self.heat * log_posterior + (1 - self.heat) * self.start.log_density(free)
+
+    def _accept(self, trial: Array, correction: Array | float, rng: Generator) -> tuple[Array, Array]:
+        """Metropolis-Hastings. Which walkers moved, and the log of each one's ratio."""
+        with np.errstate(all="ignore"):
+            there = self.density.of_free(trial)
+            gain = self._tempered(trial, there) - self._tempered(self.free, self.log_posterior)
+            moved = -rng.standard_exponential(len(trial)) < gain + correction
+            self.free[moved], self.log_posterior[moved] = trial[moved], there[moved]
+            return moved, gain + correction
+
+    def jump(self, rng: Generator) -> Array:
+        trial = self.proposal.draw(len(self.free), rng)
+        here, there = self.proposal.log_density(np.vstack([self.free, trial])).reshape(2, -1)
+        return self._accept(trial, here - there, rng)[0]
+
+    def _shapes(self, rng: Generator) -> Array:
+        """For each walker a component's root, chosen without regard to where the walker is."""
+        return np.asarray(self.proposal.roots[self.proposal.choose(len(self.free), rng)])
+
+    def walk(self, rng: Generator) -> Array:
+        """A random-walk step of a random size."""
+        count, size = self.free.shape
+        white = rng.standard_normal((count, size)) * np.exp(rng.uniform(-2, 0.3, (count, 1)))
+        moves = np.einsum("pij,pj->pi", self._shapes(rng), white) * 2.4 / math.sqrt(size)
+        return self._accept(self.free + moves, 0.0, rng)[0]
+
+    def path(self, step: float, steps: int, rng: Generator) -> tuple[Array, Array]:
+        """A Hamiltonian path for each walker. Which were accepted, and which diverged."""
+        roots, momentum = self._shapes(rng), rng.standard_normal(self.free.shape)
+        roots = roots * step * rng.uniform(0.3, 1.2, (len(roots), 1, 1))
+        trial, before = self.free, np.square(momentum).sum(axis=1)
+        with np.errstate(all="ignore"):
+            for k in range(steps + 1):
+                trial = trial + np.einsum("pij,pj->pi", roots, momentum) if k else trial
+                kick = np.einsum("pij,pi->pj", roots, self.density.gradient_of_free(trial))
+                momentum = momentum + kick * (1 if 0 < k < steps else 0.5)
+            correction = (before - np.square(momentum).sum(axis=1)) / 2
+        moved, gain = self._accept(trial, correction, rng)
+        # A path that ends among the mirror images is refused, but has not diverged.
+        return moved, ~(correction > -DIVERGENCE) | (np.isfinite(gain) & (gain < -DIVERGENCE))
+
+    def _refit(self, clouds: list[Array], rng: Generator) -> None:
+        cloud = np.vstack(clouds[-MEMORY:])
+        wide = Proposal.around([cloud], np.ones(1))
+        wide = replace(wide, roots=1.5 * wide.roots)
+        self.proposal = Proposal.fitted(cloud, rng).joined(wide, DEFENSIVE_SHARE)
+
+    def _sweeps(self, rng: Generator) -> tuple[list[Array], float]:
+        """Where the walkers were after each, and the share of jumps that were accepted."""
+        clouds, rate = [], 0.0
+        for _ in range(SWEEPS_A_STAGE):
+            rate += self.jump(rng).mean() / SWEEPS_A_STAGE
+            self.walk(rng)
+            clouds.append(self.free.copy())
+        return clouds, rate
+
+    def temper(self, rng: Generator) -> None:
+        assert self.start
+        for stage in range(MOST_STAGES):
+            gaps = self.log_posterior - self.start.log_density(self.free)
+            rise = (1 - self.heat) * 0.5 ** np.arange(0, 40, 0.5)
+            shares = softmax(rise[:, None] * gaps, axis=1)
+            enough = 1 / np.square(shares).sum(axis=1) >= min(KEPT_SHARE * len(gaps), WALKERS)
+            k = 0 if stage == MOST_STAGES - 1 else int(np.append(enough[:-1], True).argmax())
+            kept = resample(shares[k], WALKERS)
+            self.free, self.log_posterior = self.free[kept], self.log_posterior[kept]
+            self.heat = self.heat + rise[k] if k else 1.0
+            self._refit([self.free], rng)
+            if not k:
+                return
+            self._sweeps(rng)
+
+    def settle(self, rounds: int, rng: Generator) -> float:
+        """Fit the mixture better and better. The result is the share of jumps that it gets through."""
+        clouds, rate = self._sweeps(rng)
+        for _ in range(rounds):
+            self._refit(clouds, rng)
+            more, rate = self._sweeps(rng)
+            clouds += more
+        return rate
+
+
+def _about(density: Density, weights: Array, count: int, rng: Generator) -> Array:
+    """Free coordinates of draws from a Gaussian at these weights, no wider than their limits."""
+    problem, model, (lower, upper) = density.problem, density.model, density.curve.limits
+    prior = model.prior(problem)
+    energy = Energy(model, problem.x, problem.observed, prior.start[prior.index])
+    curvature = np.nan_to_num(energy.gauss_newton(weights))
+    # Where the rows say nothing of a weight, its own size has to set the scale.
+    size = 10 * np.abs(weights + density.curve.origin) + 10 * (curvature.diagonal() + 1e-4) ** -0.5
+    held = energy.precision + 12 / (upper - lower) ** 2 + size**-2.0
+    moves = Dense.inverting(curvature, held)[0].colour(rng.standard_normal((count, len(weights))))
+    points = weights + moves
+    points = np.where(points < lower, 2 * lower - points, points)
+    points = np.where(points > upper, 2 * upper - points, points)
+    points = np.where((points <= lower) | (points >= upper), np.nan, points)
+    log_beta = rng.normal(math.log(model.likelihood.parameters[0]), 2 / problem.rows**0.5, count)
+    points = np.column_stack([points, *[log_beta, rng.random(count)][: density.extras]])
+    return density.freed(points[~np.isnan(points).any(axis=1)])
+
+
+def from_prior(density: Density, count: int, rng: Generator) -> Array:
+    """(count, size) weights from a proper prior."""
+    from scipy.stats import truncnorm
+
+    prior, (lower, upper) = density.model.prior(density.problem), density.curve.limits
+    root, weights = np.sqrt(prior.start[prior.index]), np.empty((count, len(lower)))
+    for k, own in enumerate(root):
+        weights[:, k] = (
+            truncnorm.rvs(lower[k] * own, upper[k] * own, size=count, random_state=rng) / own
+            if own
+            else rng.uniform(lower[k], upper[k], count)
+        )
+    return weights
+
+
+def begin(density: Density, mode: Array, rng: Generator) -> Population:
+    """Walkers on the posterior, from about the `mode` and its rivals, and from any proper prior."""
+    curve, count = density.curve, 4 * WALKERS
+    rivals = [
+        np.r_[np.array(theta) - curve.equation.mean, mode[len(theta) :]]
+        for theta in curve.modes.rivals
+    ]
+    clouds = [_about(density, weights, count, rng) for weights in (mode, *rivals)]
+    if math.isfinite(curve.equation.log_prior_volume):
+        points = density.placed(clouds[0])[0]
+        points[:, : curve.size] = from_prior(density, len(points), rng)
+        clouds.append(density.freed(points))
+    clouds = [cloud for cloud in clouds if len(cloud) > cloud.shape[1]]
+    start = Proposal.around(clouds, np.array([len(clouds), *[1.0] * (len(clouds) - 1)]))
+    free = start.draw(count, rng)
+    log_posterior = density.of_free(free)
+    if (defined := np.isfinite(log_posterior)).sum() <= 2 * free.shape[1]:
+        raise ModelError(
+            "The formula is undefined nearly everywhere about its best fit, so it cannot be "
+            "sampled. Give its parameters bounds inside which it is defined."
+        )
+    population = Population(density, start, free[defined], log_posterior[defined], start, 0.0)
+    population.temper(rng)
+    return population
