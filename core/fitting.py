@@ -11,6 +11,7 @@ from core.auto import budget, candidates, cross_validation, scoring
 from core.auto.blending import select
 from core.auto.cross_validation import Decision
 from core.auto.pilot import Pilot, best_scale
+from core.inference.curves import checks, sampling, weighing
 from core.inference.laplace import least_squares, restarts, search
 from core.inference.laplace import method as laplace
 from core.inference.laplace.approximation import Mode
@@ -50,12 +51,24 @@ METHODS: dict[str, Method] = {
     "hmc": mcmc,
     "grid": grid,
     "importance": importance,
+    sampling.KIND: sampling,
+    weighing.KIND: weighing,
 }
 SCALING, SIZING, REPEATING = "choosing a scale", "trying models", "restarting the best"
 VALIDATING, REFITTING = "predicting held-out rows", "fitting all rows"
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
+
+
+def _method(problem: Problem) -> Method | None:
+    """None for `map` and `laplace`. A curve has its own way with each of the others."""
+    method = METHODS.get(problem.method.name)
+    if method is None or not problem.family.equation:
+        return method
+    if method is mcmc:
+        return sampling if sampling.suits(problem) else mcmc
+    return weighing
 
 
 def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:
@@ -73,6 +86,9 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     own, tag = problem.scales[scale], {"tag.scale": np.array(scale)}
     planned = _begin(own) if carried is None else _go_on(own, carried, results)
     if isinstance(planned, Fitted):
+        if carried and own.family.equation:
+            mode = (restarts.unpack(carried) or restarts.unpack(results[0]))[0]
+            planned = checks.judged(own, mode, planned)
         return replace(planned, scale=scale)
     return planned._replace(
         carried=planned.carried | tag, units=[unit | tag for unit in planned.units]
@@ -80,7 +96,7 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
 
 
 def _begin(problem: Problem) -> Stage:
-    method = METHODS.get(problem.method.name)
+    method = _method(problem)
     if problem.prior.flat and (function := Model.build(problem).function).linear:
         least_squares.require_full_rank(function, problem.x)
     elif method and not method.needs_modes(problem):
@@ -94,7 +110,7 @@ def _begin(problem: Problem) -> Stage:
 def _go_on(problem: Problem, carried: Arrays, results: Sequence[Arrays]) -> Stage | Fitted:
     """`map` and `laplace` end with the search. The other `METHODS` have a stage of their own."""
     method, phase, reached = (
-        METHODS.get(problem.method.name),
+        _method(problem),
         carried["phase"].item(),
         float(carried["reached"]),
     )
@@ -115,7 +131,7 @@ def _go_on(problem: Problem, carried: Arrays, results: Sequence[Arrays]) -> Stag
             return _searching(problem, SIZING, reached, found, _units(problem, more))
         if phase == SIZING and (more := candidates.repeats(problem, found)):
             return _searching(problem, REPEATING, reached, found, _units(problem, more))
-        if (method is None or method is mcmc) and cross_validation.needs_folds(problem, found):
+        if method in (None, mcmc, sampling) and cross_validation.needs_folds(problem, found):
             return _searching(
                 problem, VALIDATING, reached, found, cross_validation.units(problem, found)
             )
@@ -166,7 +182,7 @@ def _searching(
     problem: Problem, phase: str, start: float, found: Sequence[Mode], units: list[Arrays]
 ) -> Stage:
     """A stage of the search takes a share of what is left of the search's progress bar."""
-    method = METHODS.get(problem.method.name)
+    method = _method(problem)
     share = 0.85 if phase == VALIDATING else 0.2 if problem.family.kind == "auto" else 0.5
     return _stage(
         phase,
@@ -190,7 +206,7 @@ def estimate(problem: Problem) -> Estimate:
     held = function.size * function.row_weights
     held = held if dense else sum(u * fan_in**2 for fan_in, u in function.shapes)
     stored = float(function.size if problem.method.name == "map" else copies * held)
-    if method := METHODS.get(problem.method.name):
+    if method := _method(problem):
         stored, own_seconds = method.size(problem, model)
         seconds += own_seconds
     return Estimate(function.size, stored, seconds * OPERATIONS_A_SECOND)

@@ -134,6 +134,16 @@ class Validation(BaseModel):
     baseline: Baseline
 
 
+class Parameter(BaseModel):
+    """A constant of a curve, with its 90% interval."""
+
+    name: str
+    estimate: float | None = Field(description="The best fit; for draws and grids, the median.")
+    sd: float | None
+    lower: float | None
+    upper: float | None
+
+
 class Summary(BaseModel):
     task: Task
     target: str
@@ -143,6 +153,7 @@ class Summary(BaseModel):
     rows_used: int
     outcome: FittedOutcome | None = Field(None, description="Null for classes without an order.")
     log_features: list[str] = Field([], description="The features that are taken in logs.")
+    parameters: list[Parameter] | None = Field(None, description="Those of a curve.")
     weight_count: int | None = None
     seconds: float | None = Field(None, description="From the start of the job to its end.")
     cpu_seconds: float | None = Field(None, description="Summed over the workers.")

@@ -14,7 +14,8 @@ def seconds(problem: Problem) -> float:
 
 def wanted_restarts(problem: Problem, restart: Restart) -> int:
     """How many restarts of one model the method uses."""
-    if Model.build(problem, restart.family).function.linear or not problem.rows:
+    function = Model.build(problem, restart.family).function
+    if function.linear or function.searches or not problem.rows:
         return 1
     if problem.method.name in ("metropolis", "hmc"):
         return problem.method.chains or CHAINS
