@@ -22,14 +22,17 @@ async def get_posterior(
     context: ContextDep,
     member: Annotated[int, Query(ge=0, description="Which Laplace mode; 0 weighs most.")] = 0,
     covariance: Annotated[bool, Query(description="Whether to give the whole matrix.")] = False,
+    level: Annotated[
+        float, Query(gt=0, lt=1, description="The probability between `lower` and `upper`.")
+    ] = 0.9,
 ) -> Response:
-    """Read the mode, mean and deviation of each weight, in the units of the table.
+    """Read the mode, mean, deviation and interval of each weight, in the units of the table.
 
     Draws and grids are pooled. Laplace modes are read one at a time, because averaging weights
     across modes means nothing.
     """
     summary = await context.run(
-        lambda: weights.posterior(context, model_id, member, covariance), heavy=covariance
+        lambda: weights.posterior(context, model_id, member, covariance, level), heavy=covariance
     )
     return json_response(summary)
 

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from app.encoding.request import EncodingRequest
 from app.encoding.training import MOST_LEVELS, Training, fit_encoder
 from app.modelling.hypotheses import level_code
 from app.modelling.rules import refuse
+from app.modelling.stored import Part
 from app.schemas.specs import CurveFamily, CurveParameter
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, label, match_names, place, quote, quoted
@@ -187,7 +188,7 @@ class BoundCurve:
             message = f"The formula is the probability of {quote(encoder.classes[1])}."
             self._notes.append(Note("formula_is_probability", message))
         # That a column gives the target away is what a sound equation of exact data looks like.
-        leaks = [note.message for note in training.warnings if note.code == "possible_leak"]
+        leaks = [note.message for note in training.warnings if note.code == "target_leak"]
         return encoder, training._replace(
             rows=kept[training.rows],
             warnings=tuple(note for note in training.warnings if note.message not in leaks),
@@ -259,3 +260,16 @@ def _bounds(given: CurveParameter) -> tuple[float, float]:
         -math.inf if given.lower is None else given.lower,
         math.inf if given.upper is None else given.upper,
     )
+
+
+def parameter_table(part: Part, equation: Equation) -> list[dict[str, Any]]:
+    """For a model's summary: the best fit under `laplace` and `map`, and else the median."""
+    member = part.posterior.members[0]
+    with np.errstate(all="ignore"):
+        figures = member.summary(part.units, False)
+        middle = member.summary(part.units, False, 0.0)["lower"] if member.keeps_draws else None
+    figures["estimate"] = figures["mode"] if middle is None else middle
+    return [
+        {"name": name} | {key: figures[key][k] for key in ("estimate", "sd", "lower", "upper")}
+        for k, name in enumerate(equation.names)
+    ]

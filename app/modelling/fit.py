@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from app.encoding.training import fit_encoder
 from app.modelling import outcomes, rules
+from app.modelling.curves import BoundCurve, parameter_table
 from app.modelling.hypotheses import Enumeration
 from app.modelling.problems import build_problem, encoding_request, explained
 from app.modelling.report import fitted_figures, report
@@ -16,6 +17,8 @@ from app.schemas.models import ModelSpec
 from app.tables.table import Table
 from core import fitting
 from core.analysis.common_rows import intervals_of
+from core.functions.curves.curve import require_defined
+from core.functions.curves.equation import Equation
 from core.inference.results import Estimate, Fitted
 from core.posterior.parametric import Parametric
 from core.preprocessing.scaling import log_knee
@@ -42,9 +45,14 @@ class Fit:
     def __init__(self, spec: dict[str, Any], table: Table, max_classes: int = sys.maxsize) -> None:
         self.spec = ModelSpec.model_validate({k: v for k, v in spec.items() if k != "dataset_id"})
         self._finite: Enumeration | None = None
+        self._equation = ""
         if self.spec.family.kind == "hypotheses":
             self._finite = Enumeration(self.spec, self.spec.family, table, max_classes)
             self.encoder, self.training = self._finite.encoder, self._finite.training
+        elif self.spec.family.kind == "curve":
+            curve = BoundCurve(self.spec.family, table, encoding_request(self.spec, max_classes))
+            self.encoder, self.training = curve.encoder, curve.training
+            self._encodings, self._equation = [(self.encoder, self.training)], curve.equation.pack()
         else:
             request = encoding_request(self.spec, max_classes)
             self.encoder, self.training = fit_encoder(table, request)
@@ -68,24 +76,26 @@ class Fit:
 
     @cached_property
     def problem(self) -> Problem:
-        return build_problem(self.spec, self._encodings)
+        return build_problem(self.spec, self._encodings, self._equation)
 
     def estimate(self) -> Estimate:
         if self._finite:
             return self._finite.estimate()
-        with explained(self.encoder):
+        with explained(self.encoder, rows=self.training.rows):
+            if self._equation:
+                require_defined(self.problem)
             return fitting.estimate(self.problem)
 
     def plan(self, carried: Arrays | None, results: list[Arrays]) -> Stage | Outcome:
         """Called first with (None, []), then with each stage's `carried` and its units' results."""
         if self._finite:
             return self._outcome(self._finite.fit())
-        with explained(self.encoder):
+        with explained(self.encoder, rows=self.training.rows):
             planned = fitting.plan(self.problem, carried, results)
         return planned if isinstance(planned, Stage) else self._outcome(planned)
 
     def advance(self, state: Arrays) -> Iterator[Step]:
-        with explained(self.encoder):
+        with explained(self.encoder, rows=self.training.rows):
             yield from fitting.advance(self.problem, state)
 
     def _outcome(self, fitted: Fitted) -> Outcome:
@@ -110,6 +120,8 @@ class Fit:
             notes += outcomes.notes(self.spec, problem, fitted.posterior)
         parts, (density, rank) = (Part(1.0, encoder, fitted.posterior),), fitted.loo or (None, None)
         model = StoredModel(parts, self.training.rows_id, density, rank, intervals)
+        if self._equation:
+            figures["parameters"] = parameter_table(parts[0], Equation.unpack(self._equation))
         if encoder.group:
             figures["group_sd"] = cast(Parametric, fitted.posterior.members[0]).group_sd(
                 parts[0].units

@@ -195,7 +195,7 @@ class _Binding:
         places = {feature.name: (feature, starts[k]) for k, feature in enumerate(features)}
         for variable, (name, level) in self._bound.items():
             feature, start = places[name]
-            self._indices[variable] = start + (0 if level is None else _code(feature.levels, level))
+            self._indices[variable] = start + (0 if level is None else level_code(feature.levels, level))
         return Inputs.fit(features, Values(columns, self._rows), request)
 
     def input_indices(self, formula: Formula) -> list[int]:
@@ -206,13 +206,13 @@ class _Binding:
         observed = as_category(column).levels
         levels = list(observed[:MOST_LEVELS])
         for level in dict.fromkeys(named):
-            if _code(tuple(levels), level) < 0:
+            if level_code(tuple(levels), level) < 0:
                 levels.append(level)
-            if self._rows and _code(observed, level) < 0:
+            if self._rows and level_code(observed, level) < 0:
                 message = f"No row has {quote(level)} in {quote(column.name)}. Check its spelling."
                 self.notes.append(Note("unseen_category", message))
         other = OTHER
-        while _code(tuple(levels), other) >= 0:
+        while level_code(tuple(levels), other) >= 0:
             other = f"({other})"
         read_as = column.kind if self._rows and column.kind in ("number", "date") else None
         feature = Feature(
@@ -230,7 +230,7 @@ class _Binding:
         return replace(feature, shares=shares, typical=float(counts[:-1].argmax()))
 
 
-def _code(levels: tuple[str, ...], level: str) -> int:
+def level_code(levels: tuple[str, ...], level: str) -> int:
     """The index of a level, found as that of a cell would be; negative if there is none."""
     if level in levels:
         return levels.index(level)

@@ -13,11 +13,11 @@ from app.errors import Fault, InvalidError
 from app.modelling.outcomes import warps_of
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import NumberOutcome
-from app.tables.text import label, match_names
+from app.tables.text import label, listing, match_names, place
 from core.data import Data
 from core.distributions.warps import Warp
 from core.problem import Family, Method, Noise, Prior, Problem
-from core.values import InputsError, ModelError
+from core.values import Array, InputsError, ModelError, RowsError
 
 
 def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
@@ -51,8 +51,13 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
     )
 
 
-def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]) -> Problem:
-    """Its scales are each transform of the target under the first encoding, then under the next."""
+def build_problem(
+    spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]], equation: str = ""
+) -> Problem:
+    """Its scales are each transform of the target under the first encoding, then under the next.
+
+    A curve's `equation` holds its priors, and its parameters are the same at any scale.
+    """
     (encoder, training), request = encodings[0], encoding_request(spec, 0)
     prior, options, noise = (
         spec.prior.model_dump(),
@@ -60,7 +65,7 @@ def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]
         spec.noise.model_dump(),
     )
     warps = [Warp()] if encoder.classes else warps_of(spec, training)
-    if request.standardize and not encoder.classes:
+    if (request.standardize or equation) and not encoder.classes:
         warps = [warp.standardised(training.target, request.centre) for warp in warps]
     (data, warp), *others = [(_data(spec, *each), warp) for each in encodings for warp in warps]
     known = noise["kind"] == "known"
@@ -72,8 +77,10 @@ def build_problem(spec: ModelSpec, encodings: Sequence[tuple[Encoder, Training]]
     return Problem(
         data,
         likelihood,
-        family=Family(**_frozen(spec.family.model_dump())),
-        prior=Prior(flat=prior.pop("kind") == "flat", **prior),
+        family=Family("curve", equation=equation)
+        if equation
+        else Family(**_frozen(spec.family.model_dump())),
+        prior=Prior(flat=prior.pop("kind") == "flat" or bool(equation), **prior),
         noise=Noise(
             "gaussian" if known else noise["kind"],
             noise["sd"] ** -2 if noise.get("sd") else noise.get("precision"),
@@ -112,10 +119,14 @@ def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def explained(encoder: Encoder, pointer: str = "") -> Iterator[None]:
-    """Turn the core's refusals into the API's, naming the inputs at fault."""
+def explained(encoder: Encoder, pointer: str = "", rows: Array | None = None) -> Iterator[None]:
+    """Turn the core's refusals into the API's, naming the inputs or the table's `rows` at fault."""
     try:
         yield
+    except RowsError as error:
+        places = error.rows if rows is None else rows[error.rows].tolist()
+        detail = str(error).replace("{rows}", listing([place(row) for row in places] or [""]))
+        raise InvalidError(detail, [Fault(detail, "/family/formula")]) from error
     except InputsError as error:
         names = ", ".join(f"`{encoder.inputs[index].name}`" for index in error.inputs)
         raise InvalidError(str(error).replace("{inputs}", names)) from error

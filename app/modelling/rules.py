@@ -35,6 +35,8 @@ def check_choices(spec: ModelSpec) -> None:
             "`exact` enumerates finite hypotheses. For this family use `laplace`, which is exact "
             "for linear and polynomial regression with Gaussian noise.",
         )
+    elif family == "curve":
+        _check_curve(spec)
     elif spec.prior.kind == "flat" and family not in ("linear", "polynomial"):
         refuse(
             "/prior/kind",
@@ -61,7 +63,7 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> No
             "Leave out `intercept`, or send features that vary.",
         )
     learns_beta = task == "regression" and not spec.noise.fixed
-    if spec.inference.method in ("grid", "importance") and learns_beta:
+    if spec.inference.method in ("grid", "importance") and learns_beta and spec.family.kind != "curve":
         refuse("/noise", f"`{spec.inference.method}` needs a fixed β. {_FIX_BETA}.")
     if rows == 1 and learns_beta:
         refuse(
@@ -145,6 +147,17 @@ def _check_hypotheses(spec: ModelSpec) -> None:
         refuse("/classes", "Hypotheses name their classes in `family`. Leave out `classes` here.")
 
 
+def _check_curve(spec: ModelSpec) -> None:
+    if _fixes_alpha(spec):
+        refuse(
+            "/prior",
+            "Each parameter of a curve has its own prior. Leave out `prior`, and give `mean` and "
+            "`sd` in `family.parameters`.",
+        )
+    if isinstance(spec.inference, GridInference | ImportanceInference):
+        _check_weighted_points(spec, spec.inference)
+
+
 def _check_weighted_points(spec: ModelSpec, method: GridInference | ImportanceInference) -> None:
     name = f"`{method.method}`"
     if spec.family.kind == "auto":
@@ -154,11 +167,12 @@ def _check_weighted_points(spec: ModelSpec, method: GridInference | ImportanceIn
         refuse(f"/{field}", f"{name} cannot learn what `{field}` needs. Use `laplace` or `hmc`.")
     if spec.family.kind == "gaussian_process":
         refuse("/family", f"A Gaussian process has too many weights for {name}. Use `laplace`.")
-    if spec.prior.kind != "flat" and not _fixes_alpha(spec):
+    own_priors = spec.family.kind == "curve"
+    if spec.prior.kind != "flat" and not (own_priors or _fixes_alpha(spec)):
         refuse("/prior", f"{name} needs a fixed α. {_FIX_ALPHA}, or a flat one.")
     bounds = [bound for bound in (method.lower, method.upper) if bound is not None]
     if isinstance(method, ImportanceInference):
-        if method.proposal == "prior" and spec.prior.kind == "flat":
+        if method.proposal == "prior" and spec.prior.kind == "flat" and not own_priors:
             refuse(
                 "/inference/proposal",
                 "A flat prior cannot be drawn from. Use the proposal `laplace` or `uniform`.",

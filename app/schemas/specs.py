@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from app.schemas.base import WHOLE, Name, Strict
 
 Precision = Annotated[float, Field(ge=1e-100, le=1e100)]
+Value = Annotated[float, Field(ge=-1e60, le=1e60)]
 Label = Name | bool | int | float
 
 
@@ -31,11 +32,12 @@ class LinearFamily(Strict):
 
 
 class PolynomialFamily(Strict):
-    """Powers of each number feature, without products."""
+    """Powers of each number feature. With `interactions`, a response surface."""
 
     kind: Literal["polynomial"] = "polynomial"
     degree: Annotated[int, Field(ge=1, le=30), WHOLE]
     intercept: bool = True
+    interactions: bool = Field(False, description="Adds the products of pairs, named `A*C`.")
 
 
 class NetworkFamily(Strict):
@@ -52,6 +54,27 @@ class ProcessFamily(Strict):
     """A Gaussian process: a smooth function, with a length scale for each feature."""
 
     kind: Literal["gaussian_process"] = "gaussian_process"
+
+
+class CurveParameter(Strict):
+    """Its prior is flat between `lower` and `upper`, unless `mean` and `sd` give a Gaussian."""
+
+    lower: Value | None = None
+    upper: Value | None = None
+    mean: Value | None = None
+    sd: Annotated[float, Field(ge=1e-50, le=1e50)] | None = None
+    start: Value | None = Field(None, description="Tried first. None is needed.")
+    by: Name | None = Field(None, description="A category: each of its levels has its own value.")
+
+
+class CurveFamily(Strict):
+    """Your own equation. Each name in it that is no column or constant is a parameter."""
+
+    kind: Literal["curve"] = "curve"
+    formula: str = Field(examples=["Vmax*conc/(Km + conc)"])
+    parameters: dict[Name, CurveParameter] = Field(
+        {}, max_length=500, description="Bounds, priors, starts and levels, by name. Optional."
+    )
 
 
 class Hypothesis(Strict):
@@ -157,7 +180,7 @@ def _settle_noise(value: Any) -> Any:
 
 
 Family = Annotated[
-    AutoFamily | LinearFamily | PolynomialFamily | NetworkFamily | ProcessFamily | HypothesesFamily,
+    AutoFamily | LinearFamily | PolynomialFamily | NetworkFamily | ProcessFamily | CurveFamily | HypothesesFamily,
     Field(discriminator="kind"),
     tagged("kind", "auto"),
 ]

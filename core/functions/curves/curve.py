@@ -207,3 +207,12 @@ class Curve(Function):
     def start(self, problem: Problem, offset: float | None, rng: np.random.Generator) -> Array:
         weights = np.array(self.modes.best) - self.equation.mean
         return np.pad(weights, (0, self.size - self.equation.size))
+
+
+def require_defined(problem: Problem) -> None:
+    """Raises RowsError for rows at which no parameters give the formula a value."""
+    likelihood = Likelihood.kinds[problem.likelihood].build(problem)
+    curve = Curve(problem.family.equation).on_scale(problem)
+    squares, rng = curve.squares(problem, likelihood), problem.generator(SEARCH_STREAM)
+    if error := search.undefined(squares, rng, certain=True):
+        raise error
