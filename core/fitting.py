@@ -10,7 +10,7 @@ import numpy as np
 from core.auto import budget, candidates, cross_validation, scoring
 from core.auto.blending import select
 from core.auto.cross_validation import Decision
-from core.auto.pilot import Pilot, best_scale
+from core.auto.pilot import Pilot
 from core.inference.curves import checks, sampling, weighing
 from core.inference.laplace import least_squares, restarts, search
 from core.inference.laplace import method as laplace
@@ -74,15 +74,10 @@ def _method(problem: Problem) -> Method | None:
 def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) -> Stage | Fitted:
     """The next stage, or the result. Call it first with (None, [])."""
     if carried is None and len(problem.scales) > 1:
-        each = [
-            unit | {"tag.scale": np.array(k)}
-            for k, own in enumerate(problem.scales)
-            for unit in Pilot().units(own)
-        ]
-        return _stage(SCALING, 0.0, 0.0, [], each)
+        return _stage(SCALING, 0.0, 0.0, [], Pilot().units(problem))
     scale = 0 if carried is None else int(carried.get("tag.scale", 0))
     if carried is not None and carried["phase"] == SCALING:
-        scale, carried = best_scale(results), None
+        scale, carried = int(results[0]["scale"]), None
     own, tag = problem.scales[scale], {"tag.scale": np.array(scale)}
     planned = _begin(own) if carried is None else _go_on(own, carried, results)
     if isinstance(planned, Fitted):
