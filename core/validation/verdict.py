@@ -12,6 +12,10 @@ from core.values import Note
 
 # From this share of the rows, copies make a fit much surer than its rows allow.
 COPIED_SHARE = 0.25
+_OF_CURVE = (
+    "The formula may lack a term: compare it with a fit that leaves out `family`.",
+    "Try the noise `heteroscedastic` or `student_t`, or the transform `log`.",
+)
 VERDICTS = ("ok", "doubtful", "unreliable")
 
 
@@ -70,6 +74,7 @@ def remedy(problem: Problem, noise: bool = False) -> str:
         ),
     ]
     of_model = [
+        (bool(problem.family.equation), _OF_CURVE[noise]),
         (plain, "Leave out `family`: `auto` would do better."),
         (problem.prior.precision is not None, "Leave prior.precision out, so that it is learned."),
     ]
