@@ -11,6 +11,7 @@ from scipy.special import ndtri, stdtrit
 
 from core.functions import Curve
 from core.functions.curves.equation import Equation
+from core.functions.curves.modes import labelled_alike
 from core.functions.curves.squares import Squares
 from core.inference.curves import gaussian_check
 from core.inference.laplace.approximation import Mode, approximate
@@ -30,6 +31,8 @@ LEVEL = 0.95
 FAR = 100.0
 # Only a parameter whose deviation is this share of it is followed that far. Less costs more time.
 LOOSE = 0.02
+# No fit within this many nats of the best should lie beyond all the draws.
+NEARLY_BEST = 1.5
 MOST_FOLLOWED, MOST_NAMED = 24, 8
 _BOUND = "Give bounds, or `mean` and `sd`, in `parameters`"
 
@@ -164,6 +167,31 @@ class Checks:
                 f"{_BOUND}.",
             )
 
+    def unexplored(self, points: Points) -> Iterator[Finding]:
+        """Chains can agree with each other and all stop short on a thin ridge. The farthest draw of
+        a parameter should fit clearly worse than the best, however the others are set."""
+        drawn, size = self.curve.theta(points.thinned(4000).flat), self.equation.size
+        if len(drawn) < 1000 or size > MOST_FOLLOWED:
+            return
+        starts = drawn[np.concatenate([drawn.argmin(axis=0), drawn.argmax(axis=0)])]
+        held, span = np.tile(np.eye(size, dtype=bool), (2, 1)), np.ptp(drawn, axis=0)
+        ends = starts[held].reshape(2, size) + np.outer([-1, 1], span) / 4
+        inside = ((ends > self.equation.bounds[0]) & (ends < self.equation.bounds[1])).ravel()
+        starts[held] = ends.ravel()
+        fits = self.squares.descended(starts[inside], 30, 1e-2, held[inside])
+        alike = labelled_alike(self.curve.modes, fits.theta)
+        lowest = self.squares.projected(self.theta[None]).cost[0]
+        narrow = (span < 4 * self.sd)[np.flatnonzero(inside) % size]
+        short = np.flatnonzero(inside)[alike & narrow & (fits.cost < lowest + NEARLY_BEST)] % size
+        if len(short):
+            listed = _listed([f"`{self.equation.names[k]}`" for k in np.unique(short)])
+            yield Finding(
+                "doubtful",
+                f"Values of {listed} beyond all the draws fit nearly as well as the best, so the "
+                "intervals may be too narrow. Raise `warmup`, or write the formula so that its "
+                "parameters depend less on each other, as by centring a column.",
+            )
+
     def rivals(self) -> Iterator[Finding]:
         starts = np.reshape(self.curve.modes.rivals, (-1, self.equation.size))
         fits = self.squares.descended(starts, 30, 1e-3).best(len(starts))
@@ -210,6 +238,7 @@ def judged(problem: Problem, mode: Mode, fitted: Fitted) -> Fitted:
         findings, notes = list(checks.undetermined(drawn)), list(checks.notes())
         if drawn and not findings:
             findings += checks.run_away(cast(Points, member))
+            findings += [] if findings else checks.unexplored(cast(Points, member))
         if not findings and not checks.dependent.any():
             findings += [] if drawn else checks.rivals()
             twins, chosen = list(checks.twins()), not np.isnan(checks.equation.start).all()

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from core.blocks import row_blocks
 from core.data import Observations
@@ -29,7 +28,6 @@ class Density:
     """A point is the weights, then ln β and a number from 0 to 1 that picks ν, if those are learned.
 
     Gaussian noise needs neither, since its β is integrated out, under a prior flat in ln β.
-    `free` coordinates have no limits: a log for a weight with one, and a logit for two.
     """
 
     problem: Problem
@@ -116,7 +114,7 @@ class Density:
             density[allowed] = self._log_density(points[allowed], self._totals(points[allowed]))
         return density
 
-    def _gradient(self, points: Array) -> Array:
+    def gradient(self, points: Array) -> Array:
         """The weights' part is exact for Gaussian noise; other costs are differenced by output."""
         likelihood, size = self.model.likelihood, self.curve.size
         gradient, totals = np.zeros(points.shape), np.zeros(len(points))
@@ -145,48 +143,6 @@ class Density:
             gradient[:, size] += shape - rate * np.exp(points[:, size])
         gradient[:, :size] -= points[:, :size] * self._precision
         return gradient
-
-    # Free coordinates
-
-    @cached_property
-    def _sides(self) -> tuple[Array, Array, Array, Array]:
-        """Which coordinates have two limits and which one; their near limit, and the way inwards."""
-        (lower, upper), (low, high) = self.limits, np.isfinite(self.limits)
-        inwards = np.where(low & high, upper - lower, np.where(low, 1.0, -1.0))
-        return np.flatnonzero(low & high), np.flatnonzero(low ^ high), np.where(low, lower, upper), inwards
-
-    def freed(self, points: Array) -> Array:
-        (two, one, near, inwards), free = self._sides, points.copy()
-        share = ((points[:, two] - near[two]) / inwards[two]).clip(1e-15, 1 - 1e-15)
-        free[:, two] = np.log(share) - np.log1p(-share)
-        free[:, one] = np.log(np.maximum((points[:, one] - near[one]) * inwards[one], 1e-300))
-        return free
-
-    def placed(self, free: Array) -> tuple[Array, Array]:
-        """The points, and ln |d points / d free|."""
-        (two, one, near, inwards), points = self._sides, free.copy()
-        with np.errstate(over="ignore"):
-            points[:, one] = near[one] + inwards[one] * np.exp(free[:, one])
-        logits = free[:, two]
-        points[:, two] = near[two] + inwards[two] * expit(logits)
-        volume = (2 * log_expit(logits) - logits).sum(axis=1) + np.log(inwards[two]).sum()
-        return points, volume + free[:, one].sum(axis=1)
-
-    def of_free(self, free: Array) -> Array:
-        with np.errstate(invalid="ignore"):
-            points, volume = self.placed(free)
-            return np.asarray(np.nan_to_num(self(points) + volume, nan=-np.inf, neginf=-np.inf))
-
-    def gradient_of_free(self, free: Array) -> Array:
-        two, one, near, inwards = self._sides
-        with np.errstate(all="ignore"):
-            points, share = self.placed(free)[0], expit(free[:, two])
-            gradient = self._gradient(points)
-            gradient[:, one] = gradient[:, one] * (points[:, one] - near[one]) + 1
-            gradient[:, two] = gradient[:, two] * inwards[two] * share * (1 - share) + 1 - 2 * share
-        return gradient
-
-    # As a member of a posterior
 
     def member(
         self,

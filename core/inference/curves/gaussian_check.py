@@ -22,10 +22,10 @@ from core.values import Array
 CHECK_STREAM = 19
 # Draws × rows that are weighed, within these bounds on the draws.
 BUDGET, DRAWS = 4_000_000, (500, 8000)
-# The Gaussian passes if no end of a 90% interval is off by more than this share of its width, which
-# is about half a deviation, and if the two distributions have this much of their mass in common.
+# The Gaussian passes if no more than this share of the posterior lies past one end of a 90% interval,
+# if no interval is this many times too wide, and if the two have this much of their mass in common.
 # Stricter limits would send sound fits of a dozen rows to the sampler.
-MOST_SHIFT, LEAST_OVERLAP = 0.17, 0.5
+MOST_TAIL, MOST_WIDTH, LEAST_OVERLAP = 0.14, 1.6, 0.4
 
 
 def _costs(problem: Problem, gaussian: Gaussian, weights: Array) -> Array:
@@ -79,10 +79,11 @@ def _difference(curve: Curve, weights: Array, true: Array, stated: Array) -> str
         np.array([quantiles(values, shares, [0.05, 0.95]) for values in theta.T])
         for shares in (true, stated)
     )
-    widths = given[:, 1] - given[:, 0] + 1e-300
-    # A quantile at 5% has a Monte Carlo error of 0.64 of the width over √ESS.
-    shifts = np.abs(real - given).max(axis=1) / widths - 0.64 * np.linalg.norm(true)
-    if shifts[worst := int(shifts.argmax())] <= MOST_SHIFT:
+    beyond = np.maximum(true @ (theta < given[:, 0]), true @ (theta > given[:, 1]))
+    beyond -= math.sqrt(MOST_TAIL) * np.linalg.norm(true)  # its Monte Carlo error
+    widths = np.ptp(given, axis=1) / (np.ptp(real, axis=1) + 1e-300)
+    faults = np.maximum(beyond / MOST_TAIL, widths / MOST_WIDTH)
+    if faults[worst := int(faults.argmax())] <= 1:
         return ""
     return (
         f"by importance sampling, the 90% interval of `{curve.equation.names[worst]}` is nearer "

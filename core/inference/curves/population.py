@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from core.distributions.distribution import resample
+from core.inference.curves.charts import Straightened, Unbounded
 from core.inference.curves.density import Density
 from core.inference.curves.proposal import Proposal
 from core.inference.energy import Energy
@@ -28,15 +29,17 @@ KEPT_SHARE, MOST_STAGES = 0.5, 60
 SWEEPS_A_STAGE = 3
 # The mixture is fitted to the walkers of so many past sweeps.
 MEMORY = 6
+# Warm-up goes on, up to so many times as long, while a spread grows by this factor in two rounds.
+MOST_EXTENSION, SPREADING = 6, 1.2
 # The share of jumps that come from one wide component, for whatever the others miss.
 DEFENSIVE_SHARE = 0.1
 
 
 @dataclass(eq=False)
 class Population:
-    """The walkers are at `free` coordinates. They keep the density start^(1 − heat)·posterior^heat."""
+    """The walkers are at `free` in the `chart`. They keep the density start^(1 − heat)·posterior^heat."""
 
-    density: Density
+    chart: Straightened
     proposal: Proposal
     free: Array
     log_posterior: Array
@@ -51,7 +54,7 @@ class Population:
     def _accept(self, trial: Array, correction: Array | float, rng: Generator) -> tuple[Array, Array]:
         """Metropolis-Hastings. Which walkers moved, and the log of each one's ratio."""
         with np.errstate(all="ignore"):
-            there = self.density.of_free(trial)
+            there = self.chart.log_density(trial)
             gain = self._tempered(trial, there) - self._tempered(self.free, self.log_posterior)
             moved = -rng.standard_exponential(len(trial)) < gain + correction
             self.free[moved], self.log_posterior[moved] = trial[moved], there[moved]
@@ -62,31 +65,40 @@ class Population:
         here, there = self.proposal.log_density(np.vstack([self.free, trial])).reshape(2, -1)
         return self._accept(trial, here - there, rng)[0]
 
-    def _shapes(self, rng: Generator) -> Array:
-        """For each walker a component's root, chosen without regard to where the walker is."""
-        return np.asarray(self.proposal.roots[self.proposal.choose(len(self.free), rng)])
-
     def walk(self, rng: Generator) -> Array:
-        """A random-walk step of a random size."""
+        """A random-walk step of a random size, in the shape of a random component."""
         count, size = self.free.shape
         white = rng.standard_normal((count, size)) * np.exp(rng.uniform(-2, 0.3, (count, 1)))
-        moves = np.einsum("pij,pj->pi", self._shapes(rng), white) * 2.4 / math.sqrt(size)
+        roots = self.proposal.roots[self.proposal.choose(count, rng)]
+        moves = np.einsum("pij,pj->pi", roots, white) * 2.4 / math.sqrt(size)
         return self._accept(self.free + moves, 0.0, rng)[0]
 
-    def path(self, step: float, steps: int, rng: Generator) -> tuple[Array, Array]:
-        """A Hamiltonian path for each walker. Which were accepted, and which diverged."""
-        roots, momentum = self._shapes(rng), rng.standard_normal(self.free.shape)
-        roots = roots * step * rng.uniform(0.3, 1.2, (len(roots), 1, 1))
-        trial, before = self.free, np.square(momentum).sum(axis=1)
+    @property
+    def points(self) -> Array:
+        return self.chart.placed(self.free)[0]
+
+    def metric(self, rng: Generator) -> Array:
+        """A root of the posterior's typical covariance near a point, in the chart of `path`."""
+        local = Proposal.fitted(Unbounded.of(self.chart.density).freed(self.points)[0], rng)
+        wide = np.sqrt(local.shares)[:, None, None] * local.roots.mT
+        return np.asarray(np.linalg.qr(np.vstack(list(wide)), "r").T)
+
+    def path(self, root: Array, steps: int, rng: Generator) -> tuple[Array, Array]:
+        """A Hamiltonian path for each walker, with steps of about `root` times its momentum. Which
+        were accepted, and which diverged."""
+        plain, (points, straight) = Unbounded.of(self.chart.density), self.chart.placed(self.free)
+        (trial, volume), momentum = plain.freed(points), rng.standard_normal(points.shape)
+        sizes, before = rng.uniform(0.3, 1.2, (len(points), 1)), np.square(momentum).sum(axis=1)
         with np.errstate(all="ignore"):
             for k in range(steps + 1):
-                trial = trial + np.einsum("pij,pj->pi", roots, momentum) if k else trial
-                kick = np.einsum("pij,pi->pj", roots, self.density.gradient_of_free(trial))
-                momentum = momentum + kick * (1 if 0 < k < steps else 0.5)
-            correction = (before - np.square(momentum).sum(axis=1)) / 2
-        moved, gain = self._accept(trial, correction, rng)
+                trial = trial + sizes * momentum @ root.T if k else trial
+                momentum += sizes * plain.gradient(trial) @ root * (1 if 0 < k < steps else 0.5)
+            gain = (before - np.square(momentum).sum(axis=1)) / 2
+            points, later = plain.placed(trial)
+            free, straight_later = self.chart.freed(points)
+            moved, whole = self._accept(free, gain + later - volume + straight - straight_later, rng)
         # A path that ends among the mirror images is refused, but has not diverged.
-        return moved, ~(correction > -DIVERGENCE) | (np.isfinite(gain) & (gain < -DIVERGENCE))
+        return moved, ~(gain > -DIVERGENCE) | (np.isfinite(whole) & (whole < -DIVERGENCE))
 
     def _refit(self, clouds: list[Array], rng: Generator) -> None:
         cloud = np.vstack(clouds[-MEMORY:])
@@ -120,17 +132,24 @@ class Population:
             self._sweeps(rng)
 
     def settle(self, rounds: int, rng: Generator) -> float:
-        """Fit the mixture better and better. The result is the share of jumps that it gets through."""
+        """Fit the mixture better and better, and for longer while the walkers are still spreading.
+
+        The result is the share of jumps that it gets through.
+        """
         clouds, rate = self._sweeps(rng)
-        for _ in range(rounds):
+        spreads = [np.zeros(self.free.shape[1])] * 2
+        for done in range(1, MOST_EXTENSION * rounds + 1):
             self._refit(clouds, rng)
             more, rate = self._sweeps(rng)
             clouds += more
+            spreads.append(np.ptp(np.quantile(np.vstack(more), [0.1, 0.9], axis=0), axis=0))
+            if done >= rounds and (spreads[-1] < SPREADING * spreads[-3]).all():
+                break
         return rate
 
 
 def _about(density: Density, weights: Array, count: int, rng: Generator) -> Array:
-    """Free coordinates of draws from a Gaussian at these weights, no wider than their limits."""
+    """Points from a Gaussian at these weights, no wider than their limits."""
     problem, model, (lower, upper) = density.problem, density.model, density.curve.limits
     prior = model.prior(problem)
     energy = Energy(model, problem.x, problem.observed, prior.start[prior.index])
@@ -145,7 +164,7 @@ def _about(density: Density, weights: Array, count: int, rng: Generator) -> Arra
     points = np.where((points <= lower) | (points >= upper), np.nan, points)
     log_beta = rng.normal(math.log(model.likelihood.parameters[0]), 2 / problem.rows**0.5, count)
     points = np.column_stack([points, *[log_beta, rng.random(count)][: density.extras]])
-    return density.freed(points[~np.isnan(points).any(axis=1)])
+    return np.asarray(points[~np.isnan(points).any(axis=1)])
 
 
 def from_prior(density: Density, count: int, rng: Generator) -> Array:
@@ -172,18 +191,25 @@ def begin(density: Density, mode: Array, rng: Generator) -> Population:
     ]
     clouds = [_about(density, weights, count, rng) for weights in (mode, *rivals)]
     if math.isfinite(curve.equation.log_prior_volume):
-        points = density.placed(clouds[0])[0]
+        points = clouds[0].copy()
         points[:, : curve.size] = from_prior(density, len(points), rng)
-        clouds.append(density.freed(points))
+        clouds.append(points)
+    chart = Straightened.of(density, mode)
+    clouds = [chart.freed(cloud)[0] for cloud in clouds]
+    for cloud in clouds:
+        cloud[:, chart.linear] = rng.standard_normal((len(cloud), len(chart.linear)))
+    # Where bounds press on linear weights, those lie far from their least-squares values.
+    pressed = chart.freed(_about(density, mode, count, rng))[0]
+    clouds.append(pressed[np.isfinite(pressed).all(axis=1)])
     clouds = [cloud for cloud in clouds if len(cloud) > cloud.shape[1]]
     start = Proposal.around(clouds, np.array([len(clouds), *[1.0] * (len(clouds) - 1)]))
     free = start.draw(count, rng)
-    log_posterior = density.of_free(free)
+    log_posterior = chart.log_density(free)
     if (defined := np.isfinite(log_posterior)).sum() <= 2 * free.shape[1]:
         raise ModelError(
             "The formula is undefined nearly everywhere about its best fit, so it cannot be "
             "sampled. Give its parameters bounds inside which it is defined."
         )
-    population = Population(density, start, free[defined], log_posterior[defined], start, 0.0)
+    population = Population(chart, start, free[defined], log_posterior[defined], start, 0.0)
     population.temper(rng)
     return population

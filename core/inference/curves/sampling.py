@@ -13,6 +13,7 @@ import numpy as np
 
 from core.functions import Curve
 from core.inference.curves import population
+from core.inference.curves.charts import Straightened
 from core.inference.curves.density import Density
 from core.inference.curves.population import WALKERS, Population
 from core.inference.curves.proposal import Proposal
@@ -30,10 +31,11 @@ KIND, PHASE, SEARCH_SHARE = "walkers", "sampling", 0.15
 # Past this many weights a mixture proposes too few good jumps to earn its cost.
 MOST_WEIGHTS = 24
 # Rounds of warm-up, and how many of a request's `warmup` steps count as one.
-ROUNDS, STEPS_A_ROUND = 5, 100
+ROUNDS, STEPS_A_ROUND = 4, 125
 # A walker makes about this many jumps between draws, within these bounds on its sweeps.
 JUMPS, SWEEPS = 1.5, (2, 40)
-LEAPFROG_STEPS, PATH_ACCEPTANCE = 5, 0.75
+# Jumps do the travelling, so paths are short. Longer ones cost more than they add.
+LEAPFROG_STEPS, PATH_ACCEPTANCE, TUNING_PATHS = 4, 0.85, 3
 
 
 def suits(problem: Problem) -> bool:
@@ -83,10 +85,12 @@ def _warmed_up(problem: Problem, density: Density, state: Arrays) -> Arrays:
     rng = problem.generator(CHAIN_STREAM, int(state["chain"]))
     walkers = population.begin(density, state["mode"], rng)
     rate, step = walkers.settle(_rounds(problem), rng), 0.5
-    for _ in range(4 * (problem.method.name == "hmc")):
-        step *= math.exp(2 * (walkers.path(step, LEAPFROG_STEPS, rng)[0].mean() - PATH_ACCEPTANCE))
+    metric = walkers.metric(rng) if problem.method.name == "hmc" else np.zeros(0)
+    for _ in range(TUNING_PATHS if len(metric) else 0):
+        accepted = walkers.path(step * metric, LEAPFROG_STEPS, rng)[0].mean()
+        step *= math.exp(min(3 * (accepted - PATH_ACCEPTANCE), 0.3))
     sweeps = problem.method.thin or np.clip(math.ceil(JUMPS / max(rate, 1e-9)), *SWEEPS)
-    own = {"plan": np.array([sweeps, step]), "counts": np.zeros(3)}
+    own = {"plan": np.array([sweeps, step]), "counts": np.zeros(3), "metric": metric}
     return state | own | _saved(walkers, rng) | nested("proposal", walkers.proposal.to_arrays())
 
 
@@ -105,25 +109,25 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
         yield Step(state, 0.5, {})
     proposal, rng = Proposal(**under("proposal", state)), np.random.default_rng()
     rng.bit_generator.state = json.loads(state["rng"].item())
-    walkers = Population(density, proposal, state["free"].copy(), state["log_posterior"].copy())
+    chart = Straightened.of(density, state["mode"])
+    walkers = Population(chart, proposal, state["free"].copy(), state["log_posterior"].copy())
     (sweeps, step), each = state["plan"], -(-_draws(problem) // WALKERS)
     while state["counts"][0] < each:
         rates = [(walkers.jump(rng) | walkers.walk(rng)).mean() for _ in range(int(sweeps))]
         counts = np.array([1, np.mean(rates), 0])
         if problem.method.name == "hmc":
-            moved, diverged = walkers.path(step, LEAPFROG_STEPS, rng)
+            moved, diverged = walkers.path(step * state["metric"], LEAPFROG_STEPS, rng)
             counts[1:] = moved.mean(), diverged.sum()
         state = state | _saved(walkers, rng) | {"counts": state["counts"] + counts}
-        yield Step(state, (1 + state["counts"][0] / each) / 2, {"kept.free": state["free"][None]})
+        yield Step(state, (1 + state["counts"][0] / each) / 2, {"kept": walkers.points[None]})
 
 
 def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
     assert selection
     density, hmc = Density(problem, Model.unpack(results[0]["model"])), problem.method.name == "hmc"
     size, draws = results[0]["free"].shape[1], _draws(problem)
-    free = np.array([r["kept.free"].swapaxes(0, 1).reshape(-1, size)[:draws] for r in results])
-    flat = density.placed(free.reshape(-1, size))[0]
-    points = density.member(flat.reshape(free.shape), density(flat).reshape(free.shape[:2]))
+    kept = np.array([r["kept"].swapaxes(0, 1).reshape(-1, size)[:draws] for r in results])
+    points = density.member(kept, density(kept.reshape(-1, size)).reshape(kept.shape[:2]))
     r_hats, sizes = convergence(points.positions.transpose(2, 0, 1))
     made, accepted, divergences = np.sum([result["counts"] for result in results], axis=0)
     measured = Diagnostics(

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from core.inference.curves import population
+from core.inference.curves.charts import Straightened
 from core.inference.curves.density import Density
 from core.inference.curves.proposal import Proposal
 from core.inference.results import Fitted, Selection
@@ -28,7 +29,8 @@ KIND, PHASE, SEARCH_SHARE = "weighed walkers", "weighing points", 0.1
 # A grid reaches past the outermost walkers by this share of their range. More cuts less of the
 # tails off, and leaves fewer points for the middle.
 MARGIN = 0.1
-ROUNDS = 8
+# Rounds of warm-up, and sweeps that the range is taken over. More find more of the tails.
+ROUNDS, SWEEPS = 8, 12
 
 Generator = np.random.Generator
 
@@ -65,9 +67,10 @@ def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
     search, rng = selection.leaders[0].search, problem.generator(weighted.POINT_STREAM)
     density = Density(problem, search.model)
     walkers, seen = population.begin(density, search.weights, rng), []
-    for _ in range(ROUNDS // 2):
-        walkers.settle(2, rng)
-        seen.append(density.placed(walkers.free)[0])
+    walkers.settle(ROUNDS, rng)
+    for _ in range(SWEEPS):
+        walkers.jump(rng)
+        seen.append(walkers.points)
     ends = np.quantile(np.vstack(seen), [0.001, 0.999], axis=0)
     box = (ends + MARGIN * np.outer([-1, 1], ends[1] - ends[0])).clip(*density.limits)
     if (given := weighted.given_box(problem)) is not None:
@@ -75,7 +78,7 @@ def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
         if not (box[0] < box[1]).all():
             raise ModelError("The box of `lower` and `upper` lies outside a parameter's bounds.")
     shared = nested("proposal", walkers.proposal.to_arrays())
-    shared |= {"model": search.model.pack(), "box": box}
+    shared |= {"model": search.model.pack(), "mode": search.weights, "box": box}
     return [u | {"kind": np.array(KIND)} for u in weighted.units(problem, _count(density), shared)]
 
 
@@ -99,16 +102,17 @@ def _from_box(
 
 
 def _from_mixture(
-    density: Density, proposal: Proposal, numbers: range, rng: Generator
+    chart: Straightened, proposal: Proposal, numbers: range, rng: Generator
 ) -> tuple[Array, Array]:
     free = proposal.draw(len(numbers), rng)
-    points, volume = density.placed(free)
-    return points, proposal.log_density(free) - volume
+    points, volume = chart.placed(free)
+    return points, proposal.log_density(free) - np.where(np.isfinite(volume), volume, 0.0)
 
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     density = Density(problem, Model.unpack(state["model"]))
-    source: weighted.Source = partial(_from_mixture, density, Proposal(**under("proposal", state)))
+    chart, proposal = Straightened.of(density, state["mode"]), Proposal(**under("proposal", state))
+    source: weighted.Source = partial(_from_mixture, chart, proposal)
     if problem.method.name == "grid":
         source = partial(_from_grid, state["box"], _axes(density))
     elif problem.method.proposal in ("prior", "uniform"):
