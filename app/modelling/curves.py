@@ -198,7 +198,10 @@ class BoundCurve:
     def _input(self, name: str, level: str | None = None) -> int:
         """The column of x that holds a number, or marks a level."""
         index = self.encoder.feature_names.index(name)
-        first, feature = [c.feature for c in self.encoder.inputs].index(index), self.encoder.features[index]
+        first, feature = (
+            [c.feature for c in self.encoder.inputs].index(index),
+            self.encoder.features[index],
+        )
         if feature.kind != "category":
             return first
         if (code := level_code(feature.levels, "true" if level is None else label(level))) < 0:
@@ -235,7 +238,9 @@ class BoundCurve:
         for name in self._names:
             own = fold(name)
             close = get_close_matches(own, columns, n=1, cutoff=LIKENESS)
-            close += [c for c in columns if len(own) >= 3 and re.match(rf"{re.escape(own)}[^\d]", c)]
+            close += [
+                c for c in columns if len(own) >= 3 and re.match(rf"{re.escape(own)}[^\d]", c)
+            ]
             close = [c for c in close if columns[c] not in self._used or len(own) > 3]
             if close and name not in self._given and columns[close[0]] != self._target:
                 message = (

@@ -195,7 +195,9 @@ class _Binding:
         places = {feature.name: (feature, starts[k]) for k, feature in enumerate(features)}
         for variable, (name, level) in self._bound.items():
             feature, start = places[name]
-            self._indices[variable] = start + (0 if level is None else level_code(feature.levels, level))
+            self._indices[variable] = start + (
+                0 if level is None else level_code(feature.levels, level)
+            )
         return Inputs.fit(features, Values(columns, self._rows), request)
 
     def input_indices(self, formula: Formula) -> list[int]:

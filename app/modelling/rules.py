@@ -63,7 +63,11 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> No
             "Leave out `intercept`, or send features that vary.",
         )
     learns_beta = task == "regression" and not spec.noise.fixed
-    if spec.inference.method in ("grid", "importance") and learns_beta and spec.family.kind != "curve":
+    if (
+        spec.inference.method in ("grid", "importance")
+        and learns_beta
+        and spec.family.kind != "curve"
+    ):
         refuse("/noise", f"`{spec.inference.method}` needs a fixed β. {_FIX_BETA}.")
     if rows == 1 and learns_beta:
         refuse(

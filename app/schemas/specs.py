@@ -180,7 +180,13 @@ def _settle_noise(value: Any) -> Any:
 
 
 Family = Annotated[
-    AutoFamily | LinearFamily | PolynomialFamily | NetworkFamily | ProcessFamily | CurveFamily | HypothesesFamily,
+    AutoFamily
+    | LinearFamily
+    | PolynomialFamily
+    | NetworkFamily
+    | ProcessFamily
+    | CurveFamily
+    | HypothesesFamily,
     Field(discriminator="kind"),
     tagged("kind", "auto"),
 ]

@@ -13,7 +13,9 @@ class Posterior(BaseModel):
     mode: list[float | None] | None = None
     mean: list[float | None] | None = None
     sd: list[float | None] | None = None
-    lower: list[float | None] | None = Field(None, description="Of the central interval at `level`.")
+    lower: list[float | None] | None = Field(
+        None, description="Of the central interval at `level`."
+    )
     upper: list[float | None] | None = None
     covariance: list[list[float | None]] | None = None
     member_weights: list[float] = Field(description="The share of each member in predictions.")

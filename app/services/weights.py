@@ -10,7 +10,9 @@ from app.services.context import Context
 from core.analysis.draws import Draws
 
 
-def posterior(context: Context, model_id: str, member: int, covariance: bool, level: float) -> dict[str, Any]:
+def posterior(
+    context: Context, model_id: str, member: int, covariance: bool, level: float
+) -> dict[str, Any]:
     model, limit = models.load(context, model_id), context.settings.max_stored_draws
     return weights.posterior(model, member, covariance=covariance, level=level, max_values=limit)
 

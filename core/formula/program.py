@@ -1,6 +1,6 @@
 """A parsed formula: steps in postfix order, which a stack evaluates without recursion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -60,6 +60,18 @@ class Formula:
         """The argument, if the whole formula is one call of `function`."""
         whole = self.steps[-1] == Call(function, 1)
         return replace(self, steps=self.steps[:-1]) if whole else None
+
+    def arguments(self, functions: Container[str]) -> list[Self]:
+        """What each call of these one-argument functions is applied to."""
+        found, starts = [], list[int]()
+        for place, step in enumerate(self.steps):
+            if not isinstance(step, Call):
+                starts.append(place)
+                continue
+            del starts[len(starts) - step.arguments + 1 :]
+            if step.name in functions:
+                found.append(replace(self, steps=self.steps[starts[-1] : place]))
+        return found
 
     def evaluate(self, columns: Array) -> Array:
         """One value a row, from (rows, variables) values. What is undefined is NaN."""

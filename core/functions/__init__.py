@@ -8,7 +8,8 @@ from core.functions.linear import Linear, Polynomial
 from core.functions.network import Network
 from core.functions.time_series import TimeSeries
 
-__all__ = ["Curve", 
+__all__ = [
+    "Curve",
     "Function",
     "GaussianProcess",
     "Grouped",

@@ -161,7 +161,10 @@ class Points(Parametric):
         return Marginal(shares @ points, (shares * centred.T) @ centred, points, shares)
 
     def interval(self, units: Units, level: float, sd: Array) -> Array:
-        values, tails = self.model.to_user_units(units, self.flat), [(1 - level) / 2, (1 + level) / 2]
+        values, tails = (
+            self.model.to_user_units(units, self.flat),
+            [(1 - level) / 2, (1 + level) / 2],
+        )
         return np.transpose([quantiles(each, self.shares, tails, self.exact) for each in values.T])
 
     def hyperparameters(self) -> tuple[Array, Array]:

@@ -50,7 +50,9 @@ def judged(diagnostics: Diagnostics, findings: Sequence[Finding]) -> Diagnostics
     return replace(diagnostics, verdict=verdict, reasons=tuple(f.reason for f in worst_first))
 
 
-def with_findings(diagnostics: Diagnostics, more: Sequence[Finding], first: bool = False) -> Diagnostics:
+def with_findings(
+    diagnostics: Diagnostics, more: Sequence[Finding], first: bool = False
+) -> Diagnostics:
     earlier = [Finding(diagnostics.verdict, reason) for reason in diagnostics.reasons]
     return judged(diagnostics, [*more, *earlier] if first else [*earlier, *more])
 

@@ -185,7 +185,9 @@ class Curve(Function):
         lower, upper = observed.range
         variance = 1 / likelihood.parameters[0] * ones
         if observed.known_sd is not None:
-            variance = observed.known_sd**2 + problem.noise.extra * np.median(observed.known_sd) ** 2
+            variance = (
+                observed.known_sd**2 + problem.noise.extra * np.median(observed.known_sd) ** 2
+            )
         return Squares(
             self.equation,
             self.link,

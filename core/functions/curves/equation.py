@@ -165,6 +165,18 @@ class Equation:
         values = self.formula.broadcast(self._variables(theta, x))
         return np.broadcast_to(values, (*theta.shape[:-1], len(x)))
 
+    @cached_property
+    def waves(self) -> list[Formula]:
+        """The arguments of its sines, cosines and tangents that have a parameter in them."""
+        own = {self.formula.variables[k] for k in self._places}
+        every = self.formula.arguments(("sin", "cos", "tan"))
+        return list({each.steps: each for each in every if own & set(each.steps)}.values())
+
+    def angles(self, theta: Array, x: Array) -> Array:
+        """The (waves, ..., rows) values of those."""
+        variables, shape = self._variables(theta, x), (*theta.shape[:-1], len(x))
+        return np.array([np.broadcast_to(each.broadcast(variables), shape) for each in self.waves])
+
     def linearise(self, theta: Array, x: Array, only: Array | None = None) -> tuple[Array, Array]:
         """The values, and their (..., size, rows) derivatives by θ, or by `only` some parameters."""
         lead, chosen = theta.shape[:-1], self.owners if only is None else self.owners[only]

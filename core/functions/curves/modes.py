@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.formula.program import Call
 from core.functions.curves.squares import Fits, Squares
 from core.values import Array
 
@@ -19,7 +18,6 @@ MOST_SWAPPED, MOST_MIRRORS = 8, 400
 SAME_FIT = 1e-3
 # Modes within this many nats of the best are kept as its rivals, and at most so many.
 RIVAL_NATS, MOST_RIVALS = 8.0, 4
-_PERIODIC = {"sin", "cos", "tan", "mod"}
 
 
 class Modes(NamedTuple):
@@ -72,7 +70,12 @@ def _walls(squares: Squares, best: Array, mirrors: tuple[Mirror, ...]) -> Array:
 def _mirrors(squares: Squares, equal: Array, rng: np.random.Generator) -> tuple[Mirror, ...]:
     """All that the modes of `equal` cost show, with the identity first."""
     equation, best = squares.equation, equal[0]
-    identity, probe = np.arange(1, len(best) + 1), best * rng.uniform(0.97, 1.03, len(best))
+    # They are tried at a point where no parameter is so near 0 that it hides another.
+    values, jacobian = equation.linearise(best, squares.x)
+    reach = np.linalg.norm(values) / np.linalg.norm(jacobian, axis=1)
+    nudge = rng.uniform(0.005, 0.02, len(best)) * np.where(best < 0, -1, 1)
+    identity = np.arange(1, len(best) + 1)
+    probe = best + nudge * np.where(np.isfinite(reach), np.minimum(reach, np.abs(best) + 1), 1)
     order = np.abs(np.abs(equal)[:, :, None] - np.abs(best)).argmin(axis=2)
     guesses = (order + 1) * np.where(equal * best[order] < 0, -1, 1)
     values, found = equation.values(probe, squares.x), {tuple(identity.tolist())}
@@ -116,6 +119,28 @@ def _variants(squares: Squares, best: Array) -> Fits:
     return squares.projected(theta[(theta == theta.clip(*equation.bounds)).all(axis=1)])
 
 
+def _turned(squares: Squares, theta: Array) -> Array:
+    """Fits with each phase brought back by whole turns; and with one moved by half a turn too."""
+    equation, x = squares.equation, squares.x[:50]
+    theta, halves = theta.copy(), []
+    for k in np.flatnonzero(~equation.linear & bool(equation.waves)):
+        step = (np.abs(theta[:, k]) + 1)[:, None]
+        moved = theta + step * (np.arange(equation.size) == k)
+        rates = np.abs(equation.angles(moved, x) - equation.angles(theta, x)) / step
+        rate = rates.max(axis=(0, 2))
+        # A phase moves the angle of every row that it bears on by the same amount.
+        level = np.isclose(rates, rate[:, None], rtol=1e-6, atol=0) | (rates == 0)
+        turn = np.where(level.all(axis=(0, 2)) & (rate > 0), 2 * np.pi / rate, np.nan)
+        theta[:, k] -= np.nan_to_num(turn * np.rint(theta[:, k] / turn))
+        halves.append((k, np.nan_to_num(turn / 2)))
+    each = [theta]
+    for k, half in halves:
+        each.append(theta[half > 0])
+        each[-1][:, k] -= np.copysign(half[half > 0], each[-1][:, k])
+    theta = np.vstack(each)
+    return squares.projected(theta[(theta == theta.clip(*equation.bounds)).all(axis=1)]).theta
+
+
 def _roughness(squares: Squares, theta: Array, rng: np.random.Generator) -> Array:
     """How far each curve strays, between neighbouring rows, from the line that joins them."""
     columns = [k for k in squares.equation.inputs if k >= 0]
@@ -130,13 +155,14 @@ def _roughness(squares: Squares, theta: Array, rng: np.random.Generator) -> Arra
 
 
 def _plainest(squares: Squares, equal: Array, rng: np.random.Generator) -> Array:
-    """The nearest to a given start; else the smoothest, with the fewest negative parameters, the
+    """The nearest to a given start; then the smoothest, with the fewest negative parameters, the
     smallest, and its rates and places in rising order."""
     equation, roughness = squares.equation, _roughness(squares, equal, rng)
     if (given := ~np.isnan(equation.start)).any():
         start, own = equation.start[given], equal[:, given]
         distance = np.abs(own - start) / (np.abs(own) + np.abs(start) + 1e-300)
-        return np.asarray(equal[distance.sum(axis=1).argmin()])
+        nearest = distance.sum(axis=1) <= distance.sum(axis=1).min() + 1e-3
+        equal, roughness = equal[nearest], roughness[nearest]
     equal = equal[roughness <= 1.01 * roughness.min()]
     # A negative rate or width is stranger than a negative amount.
     negatives = (equal < 0) @ np.where(equation.linear, 1.0, 1.5)
@@ -167,6 +193,9 @@ def sort_modes(squares: Squares, found: Fits, started: Fits, rng: np.random.Gene
 
         every = np.vstack([found.theta, started.theta, _variants(squares, found.theta[0]).theta])
         equal = np.vstack([found.theta[:1], every[is_equal(every)]])
+        for _ in range(2 * bool(equation.waves)):
+            turned = _turned(squares, equal[-MOST_MIRRORS:])
+            equal = np.vstack([equal, turned[is_equal(turned)]])
         mirrors = _mirrors(squares, equal, rng)
         best = _plainest(squares, images(mirrors, equal).reshape(-1, equation.size), rng)
         walls = tuple(map(tuple, _walls(squares, best, mirrors).tolist()))
@@ -183,7 +212,7 @@ def sort_modes(squares: Squares, found: Fits, started: Fits, rng: np.random.Gene
             return tuple(tuple(theta.tolist()) for theta in kept[1 : 1 + MOST_RIVALS])
 
         # A periodic formula has endless copies of each mode: a phase one turn on, or an alias.
-        periodic = any(isinstance(s, Call) and s.name in _PERIODIC for s in equation.formula.steps)
+        periodic = bool(equation.waves)
         near = found.theta[(found.cost < found.cost[0] + RIVAL_NATS) & ~is_equal(found.theta)]
         modes = modes._replace(rivals=distinct(near), twins=() if periodic else distinct(equal))
         if len(started.cost) and not is_equal(started.theta)[0]:

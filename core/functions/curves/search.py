@@ -59,7 +59,9 @@ def _within_prior(equation: Equation, theta: Array, rng: Generator) -> Array:
     (lower, upper), normal = equation.bounds, rng.standard_normal(theta.shape)
     informed = rng.random(theta.shape) < 0.5
     theta = np.where(
-        informed & (equation.precision > 0), equation.mean + normal * equation.precision**-0.5, theta
+        informed & (equation.precision > 0),
+        equation.mean + normal * equation.precision**-0.5,
+        theta,
     )
     near = ~np.isnan(equation.start) & (rng.random(theta.shape) < 0.3)
     theta = np.where(near, equation.start * np.exp(normal), theta)
@@ -176,7 +178,9 @@ def search(squares: Squares, known: Array, effort: float, rng: Generator) -> Fit
     if len(sample.y) < len(squares.y):
         # A fit to some of the rows may be undefined on the others.
         theta = np.vstack([squares.projected(theta).best(2 * kept).theta, known])
-        theta = theta if len(theta) else squares.projected(draw_starts(squares, 200, rng)).best(4)[0]
+        theta = (
+            theta if len(theta) else squares.projected(draw_starts(squares, 200, rng)).best(4)[0]
+        )
     found = squares.descended(theta, 200, 1e-10).best(len(theta))
     if not len(found.cost):
         raise undefined(squares, rng, certain=False) or RowsError(_OVERFLOW, [])

@@ -22,6 +22,9 @@ Link = Callable[[Array], tuple[Array, Array | float]]
 ROUNDING = 1e-15
 # Added to the unit diagonal of normal equations. More would bias a solution that is ill-conditioned.
 RIDGE = 1e-14
+# Among waves too fast for the rows to trace, some fit by chance. So one must gain this much on any
+# slower wave. Less would find weaker true ones in unevenly spaced rows, and more false ones.
+ALIAS_NATS = 12.0
 
 
 class Fits(NamedTuple):
@@ -93,7 +96,21 @@ class Squares:
         squares = np.einsum("br,br->b", residuals, residuals) + self.rounding
         cost = len(self.y) / 2 * np.log(squares) if self.learned else squares / 2
         cost = cost + self.equation.prior_cost(theta)
+        if self.equation.waves:
+            cost = cost + ALIAS_NATS * self._aliased(theta)
         return np.where(np.isfinite(cost), cost, np.inf)
+
+    @cached_property
+    def _settings(self) -> Array:
+        """The distinct rows of the columns that the formula reads."""
+        columns = [k for k in self.equation.inputs if k >= 0]
+        return np.asarray(self.x[np.unique(self.x[:, columns], axis=0, return_index=True)[1]])
+
+    def _aliased(self, theta: Array) -> Array:
+        """Whether a wave has under two settings a turn, or a phase too large to compute with."""
+        angles = self.equation.angles(theta, self._settings)
+        too_fast = np.ptp(angles, axis=-1) > np.pi * (len(self._settings) - 1)
+        return np.asarray((too_fast | (np.abs(angles[..., 0]) > 1e9)).any(axis=0))
 
     def _in_blocks(self, work: Callable[[slice], Fits], count: int) -> Fits:
         width = (self.equation.size + 4) * max(len(self.y), self.equation.size)

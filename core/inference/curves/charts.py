@@ -113,10 +113,15 @@ class Straightened(Chart):
         weights, size = points[:, : curve.size].copy(), len(self.linear)
         weights[:, self.linear] = self.mode[self.linear]
         theta, (precision, pull) = curve.theta(weights), self._prior
-        gram, right = np.tile(np.diag(precision), (len(points), 1, 1)), np.tile(pull, (len(points), 1))
+        gram, right = (
+            np.tile(np.diag(precision), (len(points), 1, 1)),
+            np.tile(pull, (len(points), 1)),
+        )
         for rows in row_blocks(len(x), size, BLOCK_VALUES):
             for some in row_blocks(len(points), rows.stop - rows.start, BLOCK_VALUES):
-                values, basis = curve.equation.linearise(theta[some], x[rows], curve.equation.linear)
+                values, basis = curve.equation.linearise(
+                    theta[some], x[rows], curve.equation.linear
+                )
                 basis *= root[rows]
                 gram[some] += basis @ basis.mT
                 right[some] += np.einsum("pkr,pr->pk", basis, (target[rows] - values) * root[rows])
@@ -160,7 +165,9 @@ def _forward(upper: Array, right: Array) -> Array:
     """U⁻ᵀ·right."""
     result = np.zeros_like(right)
     for k in range(right.shape[1]):
-        result[:, k] = (right[:, k] - np.einsum("pi,pi->p", upper[:, :, k], result)) / upper[:, k, k]
+        result[:, k] = (right[:, k] - np.einsum("pi,pi->p", upper[:, :, k], result)) / upper[
+            :, k, k
+        ]
     return result
 
 

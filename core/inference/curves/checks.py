@@ -76,7 +76,9 @@ class Checks:
         values = self.equation.values(self.theta, x)
         linked, slope = self.curve.link(values)
         target = values + np.nan_to_num(shift / slope, posinf=0, neginf=0) * self.curve.warp.affine
-        return Squares(self.equation, self.curve.link, x, linked + shift, target, root, 0 * root, False)
+        return Squares(
+            self.equation, self.curve.link, x, linked + shift, target, root, 0 * root, False
+        )
 
     @cached_property
     def _limit(self) -> float:
@@ -122,7 +124,8 @@ class Checks:
             fits = self.squares.descended(starts, 30, 1e-3, np.vstack([held, held]))
             better = fits.cost.reshape(2, -1).argmin(axis=0) * len(pairs) + np.arange(len(pairs))
             fits, far = fits.take(better), distance > FAR * np.maximum(self.sd, size)
-            good, far = fits.cost < self._limit, far[pairs[:, 1]]
+            good = (fits.cost < self._limit) & labelled_alike(self.curve.modes, fits.theta)
+            far = far[pairs[:, 1]]
             found += map(tuple, pairs[good & far].tolist())
             pairs, before, theta = (each[good & ~far] for each in (pairs, theta, fits.theta))
         return found
@@ -133,18 +136,22 @@ class Checks:
         improper = equation.open_sides[:, self.dependent].any()
         if self.dependent.any() and (improper or not drawn):
             listed = _listed([names[k] for k in np.flatnonzero(self.dependent)])
-            fault = f"cannot tell {listed} apart: they can change together"
-            fault = fault if self.dependent.sum() > 1 else f"say nothing of {listed}: it can change"
-            yield Finding(
-                "unreliable" if improper else "doubtful",
-                f"The rows {fault} and leave the fit as it is. Put a number in place of one, "
-                "simplify the formula, or give one a `mean` and `sd` in `parameters`.",
+            together = (
+                f"The rows cannot tell {listed} apart: they can change together and leave the fit "
+                "as it is. Put a number in place of one, simplify the formula, or give one a "
+                "`mean` and `sd` in `parameters`."
             )
+            alone = (
+                f"The rows do not determine {listed}: it can change and leave the fit as it is. "
+                "Take it out of the formula, or give it both bounds and use the method `hmc`."
+            )
+            reason = together if self.dependent.sum() > 1 else alone
+            yield Finding("unreliable" if improper else "doubtful", reason)
         if self.unlimited:
-            sides = [f"{('lower', 'upper')[s]} limit on {names[k]}" for s, k in self.unlimited]
+            sides = [f"no {('lower', 'upper')[s]} limit on {names[k]}" for s, k in self.unlimited]
             yield Finding(
                 "unreliable",
-                f"The rows set no {_listed(sides)}: the fit is about as good however far out it "
+                f"The rows set {_listed(sides)}: the fit is about as good however far out it "
                 f"goes, so the posterior is improper. {_BOUND}, or add rows where the curve "
                 "depends on it.",
             )
@@ -157,7 +164,9 @@ class Checks:
 
     def run_away(self, points: Points) -> Iterator[Finding]:
         """Draws find a plateau that is too low for a profile to count, since it has no end."""
-        gaps = (self.curve.theta(points.flat) - self.theta) / np.maximum(self.sd, np.abs(self.theta))
+        gaps = (self.curve.theta(points.flat) - self.theta) / np.maximum(
+            self.sd, np.abs(self.theta)
+        )
         shares = np.array([points.shares @ (sign * gaps > FAR) for sign in (-1, 1)])
         if len(lost := np.flatnonzero((shares * self.equation.open_sides).max(axis=0) > 1e-3)):
             listed = _listed([f"`{self.equation.names[k]}`" for k in lost])

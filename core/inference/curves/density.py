@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from core.values import Array
 
 # Small blocks stay in the processor's cache.
 BLOCK_VALUES = 1 << 15
+# The least variance of the noise, as a share of the target's. With less, steps are lost in rounding.
+LEAST_NOISE = 1e-24
 _STEP = 1e-5
 
 
@@ -33,6 +35,18 @@ class Density:
     problem: Problem
     model: Model
 
+    @classmethod
+    def of(cls, problem: Problem, model: Model) -> Self:
+        """For the model at a mode, whose noise may be less than sampling can resolve."""
+        parameters = model.likelihood.parameters
+        if model.likelihood.learned:
+            parameters[0] = min(parameters[0], 1 / (LEAST_NOISE * problem.target_variance))
+        return cls(problem, model.with_parameters(parameters))
+
+    @property
+    def _floor(self) -> float:
+        return LEAST_NOISE * self.problem.target_variance * self.problem.rows
+
     @property
     def curve(self) -> Curve:
         return cast(Curve, self.model.function)
@@ -45,7 +59,9 @@ class Density:
 
     @cached_property
     def limits(self) -> Array:
-        return np.hstack([self.curve.limits, np.array([[-np.inf, 0], [np.inf, 1]])[:, : self.extras]])
+        return np.hstack(
+            [self.curve.limits, np.array([[-np.inf, 0], [np.inf, 1]])[:, : self.extras]]
+        )
 
     @cached_property
     def _precision(self) -> Array:
@@ -96,7 +112,7 @@ class Density:
         likelihood, rows = self.model.likelihood, self.problem.rows
         weights, beta = points[:, : self.curve.size], likelihood.parameters[0]
         if likelihood.quadratic and likelihood.learned:
-            totals = rows / 2 * np.log(totals + 1e-32 * self.problem.target_variance)
+            totals = rows / 2 * np.log(totals + self._floor)
         elif likelihood.quadratic:
             totals = (beta * totals - rows * math.log(beta / math.tau)) / 2
         elif self.extras:
@@ -136,7 +152,7 @@ class Density:
                     gradient[some, size] -= (moved - here).sum(axis=1) / _STEP
             gradient[some, :size] -= np.einsum("pwkr,pkr->pw", derivatives, slopes)
         if likelihood.quadratic:
-            beta = self.problem.rows / totals[:, None]
+            beta = self.problem.rows / (totals[:, None] + self._floor)
             gradient *= beta if likelihood.learned else likelihood.parameters[0]
         elif self.extras:
             rate, shape = self._noise_prior
@@ -156,7 +172,7 @@ class Density:
         flat = points.reshape(-1, points.shape[-1])
         parameters = self.parameters(flat)
         if likelihood.quadratic and likelihood.learned:
-            squares = self._totals(flat) + 1e-32 * self.problem.target_variance
+            squares = self._totals(flat) + self._floor
             rng = self.problem.generator(len(flat))
             parameters[:, 0] = rng.chisquare(self.problem.rows, len(flat)) / squares
         return kind(

@@ -66,7 +66,9 @@ def findings(problem: Problem, gaussian: Gaussian) -> list[Finding]:
         stated = softmax(log_standard(white, dof) - proposal)
         if not (fault := _difference(cast(Curve, model.function.shared), weights, true, stated)):
             return []
-    reason = f"A Gaussian is a poor picture of this posterior: {fault}. Use the method `hmc`."
+    reason = f"A Gaussian is a poor picture of this posterior: {fault}. Use the method `hmc`"
+    open_sides = cast(Curve, model.function.shared).equation.open_sides.any()
+    reason += ", best with the bounds that you know the parameters to have." if open_sides else "."
     return [Finding("doubtful", reason)]
 
 

@@ -51,7 +51,9 @@ class Population:
             return log_posterior
         return self.heat * log_posterior + (1 - self.heat) * self.start.log_density(free)
 
-    def _accept(self, trial: Array, correction: Array | float, rng: Generator) -> tuple[Array, Array]:
+    def _accept(
+        self, trial: Array, correction: Array | float, rng: Generator
+    ) -> tuple[Array, Array]:
         """Metropolis-Hastings. Which walkers moved, and the log of each one's ratio."""
         with np.errstate(all="ignore"):
             there = self.chart.log_density(trial)
@@ -96,7 +98,9 @@ class Population:
             gain = (before - np.square(momentum).sum(axis=1)) / 2
             points, later = plain.placed(trial)
             free, straight_later = self.chart.freed(points)
-            moved, whole = self._accept(free, gain + later - volume + straight - straight_later, rng)
+            moved, whole = self._accept(
+                free, gain + later - volume + straight - straight_later, rng
+            )
         # A path that ends among the mirror images is refused, but has not diverged.
         return moved, ~(gain > -DIVERGENCE) | (np.isfinite(whole) & (whole < -DIVERGENCE))
 
@@ -153,7 +157,9 @@ def _about(density: Density, weights: Array, count: int, rng: Generator) -> Arra
     problem, model, (lower, upper) = density.problem, density.model, density.curve.limits
     prior = model.prior(problem)
     energy = Energy(model, problem.x, problem.observed, prior.start[prior.index])
-    curvature = np.nan_to_num(energy.gauss_newton(weights))
+    curvature = energy.gauss_newton(weights)
+    if not np.isfinite(curvature).all():
+        return np.empty((0, density.limits.shape[1]))
     # Where the rows say nothing of a weight, its own size has to set the scale.
     size = 10 * np.abs(weights + density.curve.origin) + 10 * (curvature.diagonal() + 1e-4) ** -0.5
     held = energy.precision + 12 / (upper - lower) ** 2 + size**-2.0
@@ -189,7 +195,8 @@ def begin(density: Density, mode: Array, rng: Generator) -> Population:
         np.r_[np.array(theta) - curve.equation.mean, mode[len(theta) :]]
         for theta in curve.modes.rivals
     ]
-    clouds = [_about(density, weights, count, rng) for weights in (mode, *rivals)]
+    with np.errstate(all="ignore"):
+        clouds = [_about(density, weights, count, rng) for weights in (mode, *rivals)]
     if math.isfinite(curve.equation.log_prior_volume):
         points = clouds[0].copy()
         points[:, : curve.size] = from_prior(density, len(points), rng)
@@ -199,8 +206,8 @@ def begin(density: Density, mode: Array, rng: Generator) -> Population:
     for cloud in clouds:
         cloud[:, chart.linear] = rng.standard_normal((len(cloud), len(chart.linear)))
     # Where bounds press on linear weights, those lie far from their least-squares values.
-    pressed = chart.freed(_about(density, mode, count, rng))[0]
-    clouds.append(pressed[np.isfinite(pressed).all(axis=1)])
+    clouds.append(chart.freed(_about(density, mode, count, rng))[0])
+    clouds = [cloud[np.isfinite(cloud).all(axis=1)] for cloud in clouds]
     clouds = [cloud for cloud in clouds if len(cloud) > cloud.shape[1]]
     start = Proposal.around(clouds, np.array([len(clouds), *[1.0] * (len(clouds) - 1)]))
     free = start.draw(count, rng)

@@ -103,7 +103,7 @@ def _saved(walkers: Population, rng: np.random.Generator) -> Arrays:
 
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-    density = Density(problem, Model.unpack(state["model"]))
+    density = Density.of(problem, Model.unpack(state["model"]))
     if "plan" not in state:
         state = _warmed_up(problem, density, state)
         yield Step(state, 0.5, {})
@@ -124,7 +124,10 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
 
 def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
     assert selection
-    density, hmc = Density(problem, Model.unpack(results[0]["model"])), problem.method.name == "hmc"
+    density, hmc = (
+        Density.of(problem, Model.unpack(results[0]["model"])),
+        problem.method.name == "hmc",
+    )
     size, draws = results[0]["free"].shape[1], _draws(problem)
     kept = np.array([r["kept"].swapaxes(0, 1).reshape(-1, size)[:draws] for r in results])
     points = density.member(kept, density(kept.reshape(-1, size)).reshape(kept.shape[:2]))
@@ -140,4 +143,6 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     )
     findings = unmixed(problem, True, measured.r_hat, measured.ess)
     determined = selection.leaders[0].determined
-    return of_points(problem, points, selection, measured, findings, effective_parameters=determined)
+    return of_points(
+        problem, points, selection, measured, findings, effective_parameters=determined
+    )

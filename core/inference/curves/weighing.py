@@ -59,13 +59,13 @@ def _count(density: Density) -> int:
 
 
 def size(problem: Problem, model: Model) -> tuple[float, float]:
-    return weighted.size(problem, model.function.size, _count(Density(problem, model)))
+    return weighted.size(problem, model.function.size, _count(Density.of(problem, model)))
 
 
 def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
     assert selection
     search, rng = selection.leaders[0].search, problem.generator(weighted.POINT_STREAM)
-    density = Density(problem, search.model)
+    density = Density.of(problem, search.model)
     walkers, seen = population.begin(density, search.weights, rng), []
     walkers.settle(ROUNDS, rng)
     for _ in range(SWEEPS):
@@ -110,7 +110,7 @@ def _from_mixture(
 
 
 def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-    density = Density(problem, Model.unpack(state["model"]))
+    density = Density.of(problem, Model.unpack(state["model"]))
     chart, proposal = Straightened.of(density, state["mode"]), Proposal(**under("proposal", state))
     source: weighted.Source = partial(_from_mixture, chart, proposal)
     if problem.method.name == "grid":
@@ -121,7 +121,7 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
 
 
 def finish(problem: Problem, selection: Selection | None, results: Sequence[Arrays]) -> Fitted:
-    density, box = Density(problem, Model.unpack(results[0]["model"])), results[0]["box"]
+    density, box = Density.of(problem, Model.unpack(results[0]["model"])), results[0]["box"]
     tally, count, curve = weighted.gathered(results), _count(density), density.curve
     on_grid, width = problem.method.name == "grid", box[1] - box[0]
     each = tally.positions, tally.log_posterior, tally.kept_log_weights()
