@@ -27,6 +27,7 @@ class Benchmark(NamedTuple):
 
 BENCHMARKS = {
     "certified": Benchmark(resumes=False),
+    "curves": Benchmark(needs=("emcee", "lmfit"), resumes=False),
     "posteriordb": Benchmark(),
     "calibration": Benchmark(()),
     "classics": Benchmark(needs=("sklearn",)),

@@ -23,12 +23,13 @@ from core.values import Array, ModelError
 Generator = np.random.Generator
 
 # More walkers fit the mixture better, and waste less of NumPy's time, but each has to be warmed up.
-WALKERS = 250
+WALKERS = 400
 # Tempering keeps this share of the walkers effective at each stage. More takes more stages.
 KEPT_SHARE, MOST_STAGES = 0.5, 60
-SWEEPS_A_STAGE = 3
-# The mixture is fitted to the walkers of so many past sweeps.
-MEMORY = 6
+# Jumps for each random-walk step. Jumps go farther, but only steps go where the mixture does not.
+JUMPS = 3
+# The mixture is fitted to the walkers after so many past jumps.
+MEMORY = 5
 # Warm-up goes on, up to so many times as long, while a spread grows by this factor in two rounds.
 MOST_EXTENSION, SPREADING = 6, 1.2
 # The share of jumps that come from one wide component, for whatever the others miss.
@@ -62,10 +63,25 @@ class Population:
             self.free[moved], self.log_posterior[moved] = trial[moved], there[moved]
             return moved, gain + correction
 
-    def jump(self, rng: Generator) -> Array:
-        trial = self.proposal.draw(len(self.free), rng)
-        here, there = self.proposal.log_density(np.vstack([self.free, trial])).reshape(2, -1)
-        return self._accept(trial, here - there, rng)[0]
+    def jumps(self, rng: Generator) -> tuple[list[Array], float]:
+        """Where the walkers were after each of several, and the share that was accepted.
+
+        A jump does not depend on where its walker is, so all are weighed in one pass.
+        """
+        count, clouds, rate = len(self.free), [], 0.0
+        every = np.vstack([self.free, self.proposal.draw(JUMPS * count, rng)])
+        with np.errstate(all="ignore"):
+            logs = np.append(self.log_posterior, self.chart.log_density(every[count:]))
+            ratios, at = (
+                self._tempered(every, logs) - self.proposal.log_density(every),
+                np.arange(count),
+            )
+            for trial in np.arange(count, len(every)).reshape(JUMPS, count):
+                moved = -rng.standard_exponential(count) < ratios[trial] - ratios[at]
+                at, rate = np.where(moved, trial, at), rate + moved.mean() / JUMPS
+                clouds.append(every[at])
+        self.free, self.log_posterior = every[at], logs[at]
+        return clouds, rate
 
     def walk(self, rng: Generator) -> Array:
         """A random-walk step of a random size, in the shape of a random component."""
@@ -110,14 +126,10 @@ class Population:
         wide = replace(wide, roots=1.5 * wide.roots)
         self.proposal = Proposal.fitted(cloud, rng).joined(wide, DEFENSIVE_SHARE)
 
-    def _sweeps(self, rng: Generator) -> tuple[list[Array], float]:
-        """Where the walkers were after each, and the share of jumps that were accepted."""
-        clouds, rate = [], 0.0
-        for _ in range(SWEEPS_A_STAGE):
-            rate += self.jump(rng).mean() / SWEEPS_A_STAGE
-            self.walk(rng)
-            clouds.append(self.free.copy())
-        return clouds, rate
+    def sweep(self, rng: Generator) -> tuple[list[Array], float]:
+        """A random-walk step, and then the `jumps`."""
+        self.walk(rng)
+        return self.jumps(rng)
 
     def temper(self, rng: Generator) -> None:
         assert self.start
@@ -133,18 +145,18 @@ class Population:
             self._refit([self.free], rng)
             if not k:
                 return
-            self._sweeps(rng)
+            self.sweep(rng)
 
     def settle(self, rounds: int, rng: Generator) -> float:
         """Fit the mixture better and better, and for longer while the walkers are still spreading.
 
         The result is the share of jumps that it gets through.
         """
-        clouds, rate = self._sweeps(rng)
+        clouds, rate = self.sweep(rng)
         spreads = [np.zeros(self.free.shape[1])] * 2
         for done in range(1, MOST_EXTENSION * rounds + 1):
             self._refit(clouds, rng)
-            more, rate = self._sweeps(rng)
+            more, rate = self.sweep(rng)
             clouds += more
             spreads.append(np.ptp(np.quantile(np.vstack(more), [0.1, 0.9], axis=0), axis=0))
             if done >= rounds and (spreads[-1] < SPREADING * spreads[-3]).all():

@@ -1,6 +1,6 @@
 """`hmc` and `metropolis` for a curve. Each chain is a population that is warmed up on its own.
 
-Between draws a walker makes sweeps of a jump and a random-walk step, and under `hmc` a Hamiltonian
+Between draws a walker makes sweeps of a random-walk step and some jumps, and under `hmc` a Hamiltonian
 path. All are fixed after warm-up. A chain lists its draws walker after walker, so that one which
 is stuck shows in the effective sample size.
 """
@@ -15,11 +15,11 @@ from core.functions import Curve
 from core.inference.curves import population
 from core.inference.curves.charts import Straightened
 from core.inference.curves.density import Density
-from core.inference.curves.population import WALKERS, Population
+from core.inference.curves.population import JUMPS, WALKERS, Population
 from core.inference.curves.proposal import Proposal
 from core.inference.mcmc.method import convergence, unmixed
 from core.inference.mcmc.sampling import CHAIN_STREAM
-from core.inference.mcmc.schedule import CHAINS, IDENTIFIED_DRAWS
+from core.inference.mcmc.schedule import CHAINS
 from core.inference.results import Fitted, Selection, of_points
 from core.model import Model
 from core.problem import Problem
@@ -33,7 +33,9 @@ MOST_WEIGHTS = 24
 # Rounds of warm-up, and how many of a request's `warmup` steps count as one.
 ROUNDS, STEPS_A_ROUND = 4, 125
 # A walker makes about this many jumps between draws, within these bounds on its sweeps.
-JUMPS, SWEEPS = 1.5, (2, 40)
+MOVES, SWEEPS = 1.3, (1, 12)
+# Draws of each chain. More make an interval's ends more exact, and predictions slower.
+DRAWS = 2000
 # Jumps do the travelling, so paths are short. Longer ones cost more than they add.
 LEAPFROG_STEPS, PATH_ACCEPTANCE, TUNING_PATHS = 4, 0.85, 3
 
@@ -57,7 +59,7 @@ def _rounds(problem: Problem) -> int:
 
 
 def _draws(problem: Problem) -> int:
-    return problem.method.draws or IDENTIFIED_DRAWS
+    return problem.method.draws or DRAWS
 
 
 def point_seconds(problem: Problem, model: Model) -> float:
@@ -68,7 +70,7 @@ def point_seconds(problem: Problem, model: Model) -> float:
 
 def size(problem: Problem, model: Model) -> tuple[float, float]:
     chains, draws = problem.method.chains or CHAINS, _draws(problem)
-    points = 6 * WALKERS * (10 + _rounds(problem)) + draws * (2 * (problem.method.thin or 5) + 20)
+    points = 6 * WALKERS * (10 + _rounds(problem)) + draws * (4 * (problem.method.thin or 2) + 20)
     return chains * draws * model.function.size, chains * points * point_seconds(problem, model)
 
 
@@ -89,7 +91,7 @@ def _warmed_up(problem: Problem, density: Density, state: Arrays) -> Arrays:
     for _ in range(TUNING_PATHS if len(metric) else 0):
         accepted = walkers.path(step * metric, LEAPFROG_STEPS, rng)[0].mean()
         step *= math.exp(min(3 * (accepted - PATH_ACCEPTANCE), 0.3))
-    sweeps = problem.method.thin or np.clip(math.ceil(JUMPS / max(rate, 1e-9)), *SWEEPS)
+    sweeps = problem.method.thin or np.clip(math.ceil(MOVES / max(JUMPS * rate, 1e-9)), *SWEEPS)
     own = {"plan": np.array([sweeps, step]), "counts": np.zeros(3), "metric": metric}
     return state | own | _saved(walkers, rng) | nested("proposal", walkers.proposal.to_arrays())
 
@@ -113,7 +115,7 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
     walkers = Population(chart, proposal, state["free"].copy(), state["log_posterior"].copy())
     (sweeps, step), each = state["plan"], -(-_draws(problem) // WALKERS)
     while state["counts"][0] < each:
-        rates = [(walkers.jump(rng) | walkers.walk(rng)).mean() for _ in range(int(sweeps))]
+        rates = [walkers.sweep(rng)[1] for _ in range(int(sweeps))]
         counts = np.array([1, np.mean(rates), 0])
         if problem.method.name == "hmc":
             moved, diverged = walkers.path(step * state["metric"], LEAPFROG_STEPS, rng)

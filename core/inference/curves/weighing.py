@@ -30,7 +30,7 @@ KIND, PHASE, SEARCH_SHARE = "weighed walkers", "weighing points", 0.1
 # tails off, and leaves fewer points for the middle.
 MARGIN = 0.1
 # Rounds of warm-up, and sweeps that the range is taken over. More find more of the tails.
-ROUNDS, SWEEPS = 8, 12
+ROUNDS, SWEEPS = 8, 8
 
 Generator = np.random.Generator
 
@@ -69,7 +69,7 @@ def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
     walkers, seen = population.begin(density, search.weights, rng), []
     walkers.settle(ROUNDS, rng)
     for _ in range(SWEEPS):
-        walkers.jump(rng)
+        walkers.sweep(rng)
         seen.append(walkers.points)
     ends = np.quantile(np.vstack(seen), [0.001, 0.999], axis=0)
     box = (ends + MARGIN * np.outer([-1, 1], ends[1] - ends[0])).clip(*density.limits)
