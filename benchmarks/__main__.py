@@ -30,6 +30,7 @@ BENCHMARKS = {
     "curves": Benchmark(needs=("emcee", "lmfit"), resumes=False),
     "posteriordb": Benchmark(),
     "calibration": Benchmark(()),
+    "outcomes": Benchmark(()),
     "classics": Benchmark(needs=("sklearn",)),
     "classes": Benchmark(needs=("sklearn",)),
     "small": Benchmark(needs=("sklearn",)),

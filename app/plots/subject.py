@@ -10,9 +10,11 @@ import numpy as np
 from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
+from app.plots import marks
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
+from core.distributions.outcomes import Outcome
 from core.values import Array
 
 MOST_ROWS = 2000
@@ -47,6 +49,22 @@ class Subject:
         table, _ = self.labelled
         rows = np.sort(np.random.default_rng(0).permutation(table.row_count)[:MOST_ROWS])
         return Query(self.light, table.take(rows))
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [part.encoder.outcome.outcome for part in self.model.parts]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest value that a number can take."""
+        return min(o.lower for o in self.outcomes), max(o.upper for o in self.outcomes)
+
+    def suits_log(self, y: Array) -> bool:
+        """Whether these values of the target are best drawn on a log axis."""
+        logged = self.model.parts[0].encoder.outcome.transform == "log"
+        if logged and len(y) and 0 < 10 * y.min() <= y.max():
+            return self.ends[0] > 0 or marks.suits_log(y)
+        return self.ends[0] >= 0 and marks.suits_log(y)
 
     @property
     def rows_name(self) -> str:
