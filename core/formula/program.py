@@ -1,6 +1,6 @@
 """A parsed formula: steps in postfix order, which a stack evaluates without recursion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -61,14 +61,28 @@ class Formula:
         whole = self.steps[-1] == Call(function, 1)
         return replace(self, steps=self.steps[:-1]) if whole else None
 
+    def arguments(self, functions: Container[str]) -> list[Self]:
+        """What each call of these one-argument functions is applied to."""
+        found, starts = [], list[int]()
+        for place, step in enumerate(self.steps):
+            if not isinstance(step, Call):
+                starts.append(place)
+                continue
+            del starts[len(starts) - step.arguments + 1 :]
+            if step.name in functions:
+                found.append(replace(self, steps=self.steps[starts[-1] : place]))
+        return found
+
     def evaluate(self, columns: Array) -> Array:
         """One value a row, from (rows, variables) values. What is undefined is NaN."""
-        result = self._run(
-            np.asarray(columns, dtype=float).T,
-            np.float64,
-            lambda name, values: OPERATIONS[name].array(*values),
+        values = list(np.asarray(columns, dtype=float).T)
+        return np.broadcast_to(self.broadcast(values), len(columns))
+
+    def broadcast(self, values: Sequence[Array]) -> Array:
+        """The value for an array of each variable. The arrays broadcast together."""
+        return np.asarray(
+            self._run(values, np.float64, lambda name, own: OPERATIONS[name].array(*own))
         )
-        return np.broadcast_to(result, len(columns))
 
     def evaluate_precisely(self, mp: Any, values: Sequence[Any]) -> Any:
         """The value at one point, at the precision of the mpmath context `mp`.
