@@ -1,17 +1,14 @@
 """From a kind of plot and its subject to the bytes of a picture."""
 
-import io
-import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from app.modelling.problems import explained
 from app.modelling.rules import refuse
 from app.plots import calibration, classes, curve, posterior, relevance, residuals, trace
-from app.plots.style import PIXELS_AN_INCH
+from app.plots.pictures import picture
 from app.plots.subject import Subject
 from app.schemas.plots import PlotKind
 
@@ -35,12 +32,6 @@ KINDS: dict[PlotKind, Kind] = {
     "trace": Kind(trace.draw, ("weight",)),
     "posterior": Kind(posterior.draw, ("weight", "member")),
 }
-_METADATA = {
-    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
-    "png": {"Software": None},
-}
-# Figures share Matplotlib's caches of fonts and text sizes, which are not safe across threads.
-_DRAWING = threading.Lock()
 
 
 def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
@@ -48,9 +39,5 @@ def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
     for name in ("feature", "weight", "member", "dataset_id"):
         if getattr(subject.options, name) not in (None, []) and name not in KINDS[kind].options:
             refuse(f"/{name}", f"`{name}` means nothing to the `{kind}` plot. Leave it out.")
-    content = io.BytesIO()
-    with _DRAWING, np.errstate(all="ignore"), explained(subject.model.parts[0].encoder):
-        figure = KINDS[kind].draw(subject)
-        metadata = _METADATA[image_format]
-        figure.savefig(content, format=image_format, dpi=2 * PIXELS_AN_INCH, metadata=metadata)
-    return content.getvalue()
+    with explained(subject.model.parts[0].encoder):
+        return picture(lambda: KINDS[kind].draw(subject), image_format)
