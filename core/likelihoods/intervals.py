@@ -7,6 +7,7 @@ onto tied values.
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -82,6 +83,13 @@ class Interval(NamedTuple):
         return cls(-mass - narrowing, shift, stretch, second)
 
 
+@lru_cache(maxsize=1)
+def _remembered(ends: bytes, shape: tuple[int, ...], dof: float) -> Interval:
+    """A search asks for the cost, the gradient and the curvature of one point in turn."""
+    lower, upper = np.frombuffer(ends).reshape(shape)
+    return Interval.of(lower, upper, dof)
+
+
 @Likelihood.register
 @dataclass(frozen=True)
 class Intervals(Regression):
@@ -139,11 +147,12 @@ class Intervals(Regression):
     ) -> tuple[Array, Array, Array, Interval]:
         """The rows that are intervals, 1/scale there, the share of the variance that s(x) sets."""
         (rows,) = (~observed.exact).nonzero()
-        outputs, observed = outputs[..., rows], observed.take(rows)
+        if len(rows) < len(observed):
+            outputs, observed = outputs[..., rows], observed.take(rows)
         precision = self.row_precision(outputs, observed)
-        lower, upper = ((end - outputs[..., 0, :]) * np.sqrt(precision) for end in observed.range)
-        free = 1 - self._added(observed) * precision
-        return rows, np.sqrt(precision), free, Interval.of(lower, upper, self.dof)
+        root, free = np.sqrt(precision), 1 - self._added(observed) * precision
+        ends = np.array([(end - outputs[..., 0, :]) * root for end in observed.range], float)
+        return rows, root, free, _remembered(ends.tobytes(), ends.shape, self.dof)
 
     def cost(self, outputs: Array, observed: Observations) -> Array:
         cost, (rows, _, _, interval) = (

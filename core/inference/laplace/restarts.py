@@ -19,7 +19,8 @@ from core.values import Arrays, nested, under
 
 RESTART_STREAM = 0
 ROUNDS = 24
-NOISE_ROUNDS = 7
+# Under a further noise. A blend's candidates that are linear in their weights settle sooner.
+NOISE_ROUNDS, LINEAR_NOISE_ROUNDS = 7, 4
 REFIT_ROUNDS = 4
 # With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
 PATIENT_SECONDS = 1.0
@@ -103,10 +104,8 @@ class Restart(Learner):
             yield step(2 * searches[0].round / searches[0].rounds)
         for noise in noises[len(modes) :]:
             if len(searches) == 1:
-                rounds, first = (
-                    NOISE_ROUNDS * (1 if problem.noise.kind == "auto" else 2),
-                    searches[0],
-                )
+                first = searches[0]
+                rounds = _noise_rounds(problem, first.model.function)
                 same = noise == first.model.likelihood.noise
                 searches.append(first if same else search.with_noise(problem, first, noise, rounds))
             for searches[1] in search.run(problem, searches[1]):  # noqa: B020
@@ -147,6 +146,13 @@ class Refit(Learner):
         yield Step(pack([assess(problem, current)]), 1.0, {})
 
     members = staticmethod(Restart.members)
+
+
+def _noise_rounds(problem: Problem, function: Function) -> int:
+    if problem.noise.kind != "auto":
+        return 2 * NOISE_ROUNDS
+    blend = problem.family.kind == "auto"
+    return LINEAR_NOISE_ROUNDS if function.linear and blend else NOISE_ROUNDS
 
 
 def _step_seconds(problem: Problem, function: Function) -> float:
