@@ -10,7 +10,7 @@ from app.modelling.rules import refuse
 from app.schemas.models import ModelSpec
 from app.tables.text import label, place, quote
 from core.auto.scales import candidate_warps
-from core.distributions.outcomes import Outcome
+from core.distributions.outcomes import Outcome, few_codes
 from core.distributions.warps import Warp
 from core.posterior import Posterior
 from core.preprocessing.scaling import is_constant
@@ -22,7 +22,6 @@ WORDS = {
     "nonnegative": "0 or more",
     "count": "a whole number from 0",
 }
-MOST_CODES = 10
 CHECKED_ROWS = 200
 
 
@@ -82,14 +81,10 @@ def notes(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]
 
 
 def _possible_classes(spec: ModelSpec, problem: Problem) -> list[Note]:
-    y = problem.data.target.y
-    codes = np.unique(y)
-    # More than a handful of whole numbers from 0 are likelier to be counts.
-    most = MOST_CODES // 2 if codes[0] == 0 else MOST_CODES
-    if (y % 1).any() or not 2 <= len(codes) <= min(most, len(y) / 3):
+    if not (codes := few_codes(problem.data.target.y)):
         return []
     message = (
-        f"The target {quote(spec.target)} has only {len(codes)} whole values, and was fitted as a "
+        f"The target {quote(spec.target)} has only {codes} whole values, and was fitted as a "
         'number. If they are codes for classes, set "task": "classification"; if they are grades, '
         'set "outcome": {"kind": "ordinal"}.'
     )

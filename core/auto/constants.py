@@ -44,6 +44,9 @@ LEAST_SHARE = 0.03
 PRIOR_ROWS = 10.0
 # The share that a forest, which has no score, starts with.
 FOREST_SHARE = 0.15
+# And where the target may be codes. Smooth members pass through every code between two others,
+# and no held-out row speaks against that if the codes lie apart.
+CODES_FOREST_SHARE = 0.5
 # On fewer rows than these a forest adds time and no accuracy.
 CLASS_FOREST_ROWS, NUMBER_FOREST_ROWS = 40, 800
 # The weight of CRPS in choosing the weights, against that of the log score. CRPS cares for the

@@ -9,6 +9,7 @@ import numpy as np
 from core import folds
 from core.auto import budget, candidates, constants, scoring, stacking
 from core.auto.screening import irrelevant_inputs
+from core.distributions.outcomes import few_codes
 from core.inference import forest
 from core.inference.laplace import restarts
 from core.inference.laplace.approximation import Mode
@@ -72,10 +73,13 @@ def entries(problem: Problem, modes: Sequence[Mode]) -> list[Entry]:
     least = constants.RIVAL_SHARE * sum(entry.share for entry in networks)
     found = [entry for entry in by_family.values() if entry not in networks]
     found += networks[:1] + [entry for entry in networks[1:2] if entry.share >= least]
-    enough = constants.CLASS_FOREST_ROWS if problem.data.classes else constants.NUMBER_FOREST_ROWS
+    codes = not problem.data.classes and few_codes(problem.data.target.y)
+    labels = problem.data.classes or codes
+    enough = constants.CLASS_FOREST_ROWS if labels else constants.NUMBER_FOREST_ROWS
     # A forest knows nothing of groups, and cannot carry a trend on.
     if folds.scheme(problem.data) == "rows" and problem.rows >= enough and problem.data.numeric:
-        odds = constants.FOREST_SHARE / (1 - constants.FOREST_SHARE)
+        share = constants.CODES_FOREST_SHARE if codes else constants.FOREST_SHARE
+        odds = share / (1 - share)
         found.append(Entry(forest.FAMILY, "", odds * sum(entry.share for entry in found)))
     return found
 

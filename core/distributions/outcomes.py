@@ -21,6 +21,8 @@ COARSE_STEP = 1 / 8
 TIED_SHARE, TIED_STEP = 0.2, 1 / 4
 # A positive target is held above this share of its least value.
 POSITIVE_FLOOR = 1e-6
+# So many whole values may be codes for classes. From 0, more than half as many are likelier counts.
+MOST_CODES = 10
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,13 @@ class Outcome:
             if math.isfinite(end):
                 first, second = first + share * (end - origin), second + share * (end - origin) ** 2
         return first, second
+
+
+def few_codes(y: Array) -> int:
+    """How many values a target takes, if they could be codes for classes, and else 0."""
+    codes = np.unique(y)
+    most = min(MOST_CODES // 2 if 0 in codes[:1] else MOST_CODES, len(y) / 3)
+    return len(codes) if 2 <= len(codes) <= most and not (codes % 1).any() else 0
 
 
 def _crowd(end: float, rows: int) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from core.data import Data
+from core.distributions.outcomes import few_codes
 from core.inference.laplace import restarts
 from core.inference.laplace.restarts import Restart
 from core.inference.learner import Learner
@@ -52,7 +53,8 @@ class Growing(Learner):
             best = max(SMOOTHINGS, key=lambda each: np.log(chances(average, each)[own]).sum())
             forest = Forest(trees, None, best)
         else:
-            forest = Forest(trees, _head(problem, rows, summaries(average)), np.zeros(0))
+            unit = [_numbers(problem).std()] if few_codes(problem.data.target.y) else []
+            forest = Forest(trees, _head(problem, rows, summaries(average)), np.array(unit))
         yield Step(nested("forest", forest.to_arrays()), 1.0, {})
 
     @staticmethod
@@ -64,6 +66,13 @@ def _tried(data: Data) -> int:
     """How many inputs each split chooses among."""
     inputs = len(data.numeric)
     return max(1, min(math.ceil(inputs / 3), round(3 * math.sqrt(inputs))), min(inputs, 2))
+
+
+def _numbers(problem: Problem) -> Array:
+    """The latent target, with a row that is only a bound set one deviation past it."""
+    lower, upper = problem.observed.range
+    side = np.isinf(upper) * 1.0 - np.isinf(lower)
+    return np.asarray(problem.observed.y + np.sqrt(problem.target_variance) * side)
 
 
 def _grow(problem: Problem) -> tuple[Trees, Array]:
@@ -80,16 +89,16 @@ def _grow(problem: Problem) -> tuple[Trees, Array]:
     if classes:  # squared error on indicators is Gini's impurity
         y = values = (observed.y[:, None] == np.arange(classes)).astype(float)
     else:
-        lower, upper = observed.range
-        y = observed.y + np.sqrt(problem.target_variance) * (
-            np.isinf(upper) * 1.0 - np.isinf(lower)
-        )
+        y = _numbers(problem)
         y = ((y - y.mean()) / (y.std() or 1))[:, None]
         values = np.hstack([y, y * y])
     leaves = MOST_VALUES // TREES // values.shape[1]
+    codes = not classes and few_codes(problem.data.target.y)
     options = {
+        # Cuts at random share a gap between two codes. The best cuts would all fall at its middle.
+        "splitter": "random" if codes else "best",
         "max_features": _tried(problem.data),
-        "min_samples_leaf": CLASS_LEAF if classes else NUMBER_LEAF,
+        "min_samples_leaf": CLASS_LEAF if classes or codes else NUMBER_LEAF,
         "max_leaf_nodes": leaves if leaves < problem.rows else None,
         "random_state": np.random.RandomState(rng.integers(2**31)),
     }

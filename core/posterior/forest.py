@@ -2,14 +2,14 @@
 zero."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy.special import softmax
 
 from core.blocks import row_blocks
 from core.data import Units
-from core.distributions import ClassMixture, Distribution
+from core.distributions import ClassMixture, Distribution, Mixture
 from core.posterior.gaussian import Gaussian
 from core.posterior.member import Member, Statistic
 from core.values import Array, Arrays, ModelError, nested, under
@@ -66,7 +66,9 @@ def chances(average: Array, smoothing: Array) -> Array:
 class Forest(Member):
     """For a number, a linear `head` takes the trees' `summaries` to the likelihood's outputs.
 
-    It has no weights to show. Its own uncertainty counts as noise.
+    It has no weights to show. Its own uncertainty counts as noise. A number's `smoothing` is empty,
+    or for codes the unit of the trees' values: the noise is then at least the spread of the leaves,
+    because between two codes the trees disagree, where no training row shows the head that they do.
     """
 
     kind = "forest"
@@ -81,7 +83,12 @@ class Forest(Member):
 
     def latent(self, x: Array) -> Distribution:
         if self.head:
-            return self.head.latent(summaries(self.trees.average(x)))
+            inputs = summaries(self.trees.average(x))
+            latent = cast(Mixture, self.head.latent(inputs))
+            for unit in self.smoothing:
+                lacking = unit**2 * np.exp(2 * inputs[:, 1]) - latent.spread()[1] ** 2
+                latent = latent.with_noise(np.sqrt(np.maximum(lacking, 0)))
+            return latent
         return ClassMixture.of(self.typical(x)[None], np.ones(1))
 
     def predict(self, x: Array) -> Distribution:
