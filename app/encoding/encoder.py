@@ -98,6 +98,8 @@ class Encoder:
             self._warn_of_unknowns(values, columns, reading)
         if extrapolating.any():
             self._warn_of_percentages(values, reading)
+        if self.group and table.row_count:
+            _warn_of_new_groups(self.group, group, reading)
         observed = Observations(self._targets(target, table.row_count, reading))
         if others or (target and target.censored and not self.classes):
             observed = self._observed(
@@ -236,3 +238,15 @@ def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column
             return column
         return with_style(column, style)
     return read_expected(column.name, column.cells(), reading, expected)
+
+
+def _warn_of_new_groups(group: Feature, column: Column | None, reading: Reading) -> None:
+    """A misspelt level would pass for a new one. An empty cell asks for a new one."""
+    if column is None:
+        cause = f"The rows have no column {quote(group.name)}"
+    elif count := int(np.sum(group.read(column) == UNSEEN)):
+        cause = f"In {counted(count, 'row')}, {quote(group.name)} has a level that training lacked"
+    else:
+        return
+    message = f"{cause}, so each is predicted as a new group, with the spread between groups."
+    reading.warn("new_group", message)

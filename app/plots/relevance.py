@@ -25,7 +25,7 @@ def draw(subject: Subject) -> Figure:
     figure, (axes,) = style.sheet(
         width,
         f"What {short(subject.model.target)} depends on",
-        "Each feature's share of the model's sensitivity. This says nothing of cause.",
+        "How far shuffling each feature moves the predictions. This says nothing of cause.",
         height=30 + (34 if len(bars) <= 6 else 23) * len(bars),
     )
     colours = [style.BLUE if k < MOST_BARS else style.SILVER for k in range(len(bars))]

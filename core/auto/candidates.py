@@ -59,10 +59,11 @@ def screened_restarts(problem: Problem) -> list[Restart]:
 
 
 def smooth_restarts(problem: Problem) -> list[Restart]:
-    """A blend's candidates that have no size to choose."""
-    if wants_one_model(problem) or not problem.data.numeric:
+    """The candidates that have no size to choose."""
+    if problem.family.kind != "auto" or not (problem.data.numeric and problem.folds):
         return []
-    kinds = ["gaussian_process", *["time_series"] * (problem.data.time is not None)]
+    kinds = ["gaussian_process"] * (not wants_one_model(problem))
+    kinds += ["time_series"] * (problem.data.time is not None)
     return [Restart(Family(kind), 0, noise_kinds(problem)) for kind in kinds]
 
 

@@ -83,6 +83,8 @@ def winner(problem: Problem, modes: Sequence[Mode]) -> Contender:
     """
     judged = 1 if problem.family.kind == "auto" else None
     contenders = contenders_of(problem, modes, judged)
+    if wants_one_model(problem):  # Scores on the training rows say nothing of forecasts.
+        contenders = [c for c in contenders if c.family.kind == "time_series"] or contenders
     best = max(contenders, key=lambda each: each.score)
     if not best.linear and problem.method.name == "hmc":
         bonus = DEPTH_BONUS * problem.rows

@@ -75,7 +75,19 @@ class Checks:
             error = gain.std(ddof=1) / math.sqrt(self._independent(gain))
             return bool(gain.mean() > max(SKILL_ERRORS * error, LEAST_SKILL * loss))
 
-        return any(gains(*pair) for pair in self.scored.gains())
+        return any(gains(*pair) for pair in self.scored.gains() + self._gains_within_groups())
+
+    def _gains_within_groups(self) -> list[tuple[Array, float]]:
+        """The spread between new groups can drown an effect that is plain within each."""
+        data, scored = self.problem.data, self.scored
+        if folds.scheme(data) != "groups" or data.classes or np.isnan(scored.own["error"]).any():
+            return []
+        levels = np.unique(data.x[scored.rows, -1], return_inverse=True)[1]
+        ours, theirs = (
+            np.square(errors - (np.bincount(levels, errors) / np.bincount(levels))[levels])
+            for errors in (scored.own["error"], scored.baseline["error"])
+        )
+        return [(theirs - ours, float(theirs.mean()))]
 
     def findings(self) -> list[Finding]:
         found = [*self._skill(), *self._pattern()]

@@ -59,12 +59,12 @@ class Scored:
         own, baseline = summarise(task, self.own), summarise(task, self.baseline)
         shared = "rmse", "crps", "log_likelihood", "accuracy"
         loss = "log_likelihood" if problem.data.classes else "crps"
-        y = problem.data.target.y[self.rows][problem.data.target.exact[self.rows]]
-        spread = float(np.var(y)) if own.get("rmse") is not None else 0.0
+        y, exact = problem.data.target.y[self.rows], problem.data.target.exact[self.rows]
+        spread = float(np.var(y[exact])) if own.get("rmse") is not None else 0.0
         return {
             "scheme": folds.scheme(problem.data),
             "rows": len(np.unique(self.rows)),
-            "skill": 1 - own[loss] / baseline[loss] if baseline[loss] else None,
+            "skill": 1 - own[loss] / baseline[loss] if baseline[loss] and np.ptp(y) else None,
             **{name: own.get(name) for name in shared},
             "r2": 1 - own["rmse"] ** 2 / spread if spread else None,
             "coverage": own.get("coverage", {}).get("0.9"),

@@ -39,7 +39,7 @@ def finish(problem: Problem, selection: Selection) -> Fitted:
         selection,
         loo,
         lambda rows: union([left_out(problem, mode, rows) for mode in modes], own),
-        findings=_interpolation(problem, modes[0]),
+        findings=_interpolation(problem, modes[0], fits[0][0].residual_dof),
         notes=notes,
         log_evidence=None if np.isnan(evidence) else evidence,
         effective_parameters=float(own @ [mode.determined for mode in modes]),
@@ -57,14 +57,14 @@ def _most_probable(problem: Problem, selection: Selection) -> Mode:
     )
 
 
-def _interpolation(problem: Problem, mode: Mode) -> list[Finding]:
+def _interpolation(problem: Problem, mode: Mode, residual_dof: float) -> list[Finding]:
     """With every row spent on the weights, none is left to measure the noise by."""
     if problem.method.name == "map" and mode.determined > 0.25 * problem.rows > 0:
         reason = (
             f"The {problem.rows:,} rows determine {mode.determined:.0f} weights, whose uncertainty "
             "MAP ignores: it is overconfident. Use method laplace."
         )
-    elif mode.search.model.likelihood.learned and problem.rows - mode.determined < 1.5:
+    elif residual_dof < 1.5:
         reason = (
             "The fit passes through nearly every row, which leaves none to measure the noise by. "
             "Add rows, use a smaller family, or give noise.precision."
