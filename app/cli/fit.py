@@ -11,13 +11,14 @@ from app.cli import remote
 from app.cli.remote import Json, Remote, route, stop
 from app.cli.summaries import duration, show_model
 
-Family = Literal["auto", "linear", "polynomial", "network", "gaussian_process"]
+Family = Literal["auto", "linear", "polynomial", "network", "gaussian_process", "curve"]
 Noise = Literal["auto", "gaussian", "student_t", "heteroscedastic", "heteroscedastic_student_t"]
 Outcome = Literal["auto", "real", "positive", "nonnegative", "count", "bounded", "ordinal"]
 Transform = Literal["auto", "none", "log"]
 Method = Literal["laplace", "hmc", "metropolis", "map", "grid", "importance", "exact"]
 ACTIVE = ("queued", "running")
 _TARGET, _ROWS = "What the target can be", "How the rows belong together"
+_CURVE = "Your own equation"
 
 
 def _choice(names: Any, panel: str | None = None) -> Any:
@@ -48,6 +49,18 @@ def fit(
     ] = None,
     family: Annotated[Family | None, _choice(Family)] = None,
     degree: Annotated[int | None, typer.Option(help="Fit a polynomial of this degree.")] = None,
+    interactions: Annotated[
+        bool | None, typer.Option(help="Give the polynomial the products of pairs.")
+    ] = None,
+    formula: Annotated[str | None, _flag('Such as "Vmax*conc/(Km + conc)".', _CURVE)] = None,
+    parameter: Annotated[
+        list[str] | None,
+        _flag(
+            "Such as Km:lower=0,by=state; repeat. Also upper, mean, sd and start.",
+            _CURVE,
+            "NAME:FIELDS",
+        ),
+    ] = None,
     hidden: Annotated[
         list[int] | None, typer.Option(help="Fit a network with a layer of this size; repeat.")
     ] = None,
@@ -93,7 +106,9 @@ def fit(
     """Fit a model to a table, and summarise it."""
     if not all(math.isfinite(number or 0) for number in (lower, upper, noise_sd)):
         stop("--lower, --upper and --noise-sd take finite numbers.", remote.MISUSED)
+    degree = 1 if interactions and degree is None else degree
     kind = family or ("polynomial" if degree is not None else "network" if hidden else None)
+    kind = kind or ("curve" if formula is not None or parameter else None)
     outcome = outcome or ("ordinal" if level else None if lower is upper is None else "bounded")
     implied = "known" if known_error else None if noise_sd is None else "gaussian"
     flags = {
@@ -101,7 +116,8 @@ def fit(
         "features": feature,
         "categorical": categorical,
         "task": task,
-        "family": {"kind": kind, "degree": degree, "hidden": hidden},
+        "family": {"kind": kind, "degree": degree, "hidden": hidden, "interactions": interactions}
+        | {"formula": formula, "parameters": _parameters(parameter or [])},
         "noise": {"kind": noise or implied, "sd": noise_sd, "column": known_error, "extra": extra},
         "outcome": {"kind": outcome, "transform": transform, "levels": level}
         | {"lower": lower, "upper": upper},
@@ -138,6 +154,21 @@ def _status(censored: str | None) -> Json:
         stop("--censored takes COLUMN=VALUE, such as failed=0.", remote.MISUSED)
     typed = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?|true|false", value)
     return {"column": column, "value": json.loads(value) if typed else value}
+
+
+def _parameters(given: list[str]) -> Json:
+    """The fields of each NAME:FIELD=VALUE,FIELD=VALUE."""
+    found: Json = {}
+    for text in given:
+        name, _, fields = text.partition(":")
+        for field, _, value in (each.partition("=") for each in fields.split(",")):
+            try:
+                typed = value if field.strip() == "by" else float(value)
+                json.dumps(typed, allow_nan=False)
+            except ValueError:
+                stop("--parameter takes NAME:FIELD=VALUE, such as Km:lower=0.", remote.MISUSED)
+            found.setdefault(name.strip(), {})[field.strip()] = typed
+    return found
 
 
 def _parsed(spec: str) -> Json:

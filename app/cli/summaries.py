@@ -1,5 +1,6 @@
 """The service's replies in plain words, for a terminal. Ids stay whole, to be copied."""
 
+import math
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -66,7 +67,25 @@ def show_model(model: Json) -> None:
     ranked = sorted(summary["relevance"].items(), key=lambda item: -(item[1] or 0))
     if shares := [f"{name} {share or 0:.0%}" for name, share in ranked[:_MOST_FEATURES]]:
         _line("Depends on", ", ".join(shares) + ", ..." * (len(ranked) > _MOST_FEATURES))
+    if parameters := summary.get("parameters"):
+        _show_parameters(parameters)
     typer.echo(f"\nNext: errorbar predict {model['id']} TABLE")
+
+
+def _show_parameters(parameters: list[Json]) -> None:
+    typer.echo()
+    rows = []
+    for each in parameters:
+        # Enough digits to show three of the deviation.
+        size, sd = abs(each["estimate"] or 0), each["sd"] or 0
+        digits = min(max(3 + math.ceil(math.log10(size / sd)), 3), 12) if size and sd else 6
+        estimate, lower, upper = (
+            "?" if each[name] is None else f"{each[name]:.{digits}g}"
+            for name in ("estimate", "lower", "upper")
+        )
+        spread = ("", "") if not sd else (f"{sd:.3g}", f"{lower} to {upper}")
+        rows.append((each["name"], estimate, *spread))
+    _table(("PARAMETER", "ESTIMATE", "SD", "90% INTERVAL"), rows, {"next": None})
 
 
 def _show_validation(validation: Json) -> None:

@@ -10,7 +10,7 @@ from app.encoding.observations import first_of
 from app.modelling.outcomes import in_words
 from app.modelling.predict import Query
 from app.modelling.rules import refuse
-from app.tables.text import label, quote
+from app.tables.text import label, listing, place, quote
 from core.distributions.outcomes import Outcome
 from core.values import Array, Note
 
@@ -86,7 +86,8 @@ def answer(
                 fields[name][block] = values
             if labelled:
                 fields["log_density"][block] = predictive.log_likelihood(query.observed.take(block))
-    overflowed = _overflow(fields["disagreement" if classes else "sd"])
+    curve = any(part.is_curve for part in query.model.parts)
+    overflowed = _overflow(fields["disagreement" if classes else "sd"], curve)
     outside, outcome = query.outside() if labelled else (np.zeros(rows, bool), Outcome())
     fields["log_density"][outside & (not outcome.inferred)] = np.nan
     notes = query.notes + overflowed + outside_notes(query, outside, outcome)
@@ -105,10 +106,17 @@ def outside_notes(query: Query, outside: Array, outcome: Outcome) -> list[Note]:
     return [Note("outside_outcome", message)]
 
 
-def _overflow(figures: Array) -> list[Note]:
+def _overflow(figures: Array, curve: bool) -> list[Note]:
     (rows,) = (~np.isfinite(figures)).nonzero()
     if not len(rows):
         return []
+    if curve:
+        message = (
+            f"The formula is undefined or infinite in {listing(map(place, rows[:8].tolist()))}"
+            f"{' and others' * (len(rows) > 8)}, for some or all of the parameters' likely values. "
+            "The figures there are null."
+        )
+        return [Note("undefined_formula", message)]
     message = (
         f"Figures of {len(rows):,} of the rows, first the one at index {rows[0]}, are too large "
         "for a number to hold, and are null. Check the units of their features."

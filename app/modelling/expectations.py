@@ -1,5 +1,6 @@
 """A formula of a stored model's weights, averaged over its posterior."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,35 +11,73 @@ from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.modelling.weights import NO_COMMON_WEIGHTS, scale_notes
 from app.tables.text import listing, match_names
-from core.analysis.expectations import expectation
+from core.analysis.expectations import NEGLIGIBLE, Expectation, expectation
 from core.data import Units
 from core.formula import Formula, Variable, parse
 from core.posterior import Member
 from core.values import ModelError, Note
 
+# Tails are heavy where the deviation is this many times the interval's width.
+HEAVY = 2.0
+_LEVELLED = re.compile(r"`[^`]*`|(?<![\w.])[\w.]+\[[^\[\]=]*=[^\[\]]*\]")
 Weighted = tuple[Member, Units, float]
 
 
 def expect(
-    model: StoredModel, verdict: str, text: str, member: int | None, rng: np.random.Generator
+    model: StoredModel,
+    verdict: str,
+    text: str,
+    member: int | None,
+    rng: np.random.Generator,
+    level: float = 0.9,
 ) -> dict[str, Any]:
     part, first, _ = model.member(member or 0)
     members, notes = _pooled(model) if member is None else ([(first, part.units, 1.0)], [])
     names = first.names(part.units)
     try:
-        formula = parse(text, set(names))
+        formula = parse(_with_levels_quoted(text, names), set(names))
         indices = [_index(formula, variable, names) for variable in formula.variables]
-        found = expectation(members, formula, indices, rng)
+        found = expectation(members, formula, indices, rng, level)
     except ModelError as error:
         refuse("/formula", str(error))
     notes += [note for each, *_ in members for note in each.caveats()] + scale_notes([part])
+    notes += _cautions(found, text, names)
     if np.isnan(found.mcse):
         message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
         notes.append(Note("error_unknown", message))
     if verdict != "ok":
         message = f"The model's verdict is {verdict}, so `mean` may be off by more than `mcse`."
         notes.append(Note("doubtful_model", message))
-    return found._asdict() | {"warnings": warnings(notes)}
+    figures = {name: value for name, value in found._asdict().items() if name != "undefined"}
+    return figures | {"warnings": warnings(notes)}
+
+
+def _with_levels_quoted(text: str, names: list[str]) -> str:
+    """`Km[state=treated]` may be written without its backticks."""
+    known = set(names)
+    return _LEVELLED.sub(lambda m: f"`{m[0]}`" if m[0] in known and "`" not in m[0] else m[0], text)
+
+
+def _cautions(found: Expectation, text: str, names: list[str]) -> list[Note]:
+    notes, bare = [], re.sub(r"`[^`]*`|\s", "", text)
+    if found.undefined > NEGLIGIBLE:
+        message = (
+            f"The formula is undefined or infinite on {100 * found.undefined:.2g}% of the "
+            "posterior, which was left out."
+        )
+        notes.append(Note("partly_undefined", message))
+    if found.sd > HEAVY * (found.upper - found.lower) > 0 and found.mcse > 0:
+        message = (
+            "A few far values set `mean` and `sd`. Read `median`, `lower` and `upper` instead."
+        )
+        notes.append(Note("heavy_tails", message))
+    if products := [name for name in names if "*" in name and name in bare]:
+        message = (
+            f"{products[0]} was read as a product of two weights. For the weight of that name, put "
+            "it in backticks."
+        )
+        notes.append(Note("product_of_weights", message))
+    return notes
 
 
 def _pooled(model: StoredModel) -> tuple[list[Weighted], list[Note]]:

@@ -28,6 +28,11 @@ class Part(NamedTuple):
     posterior: Posterior
 
     @property
+    def is_curve(self) -> bool:
+        model = getattr(self.posterior.members[0], "model", None)
+        return bool(model and model.function.family.equation)
+
+    @property
     def units(self) -> Units:
         """What the core needs to give weights in the user's units."""
         encoder = self.encoder

@@ -24,7 +24,7 @@ _SHIFTED = " plus the `shift` in the summary's `outcome`"
 
 
 def posterior(
-    model: StoredModel, index: int, *, covariance: bool, max_values: int
+    model: StoredModel, index: int, *, covariance: bool, max_values: int, level: float = 0.9
 ) -> dict[str, Any]:
     """One member's weights. An average's members are those of its parts, in order."""
     part, member, _ = model.member(index)
@@ -32,23 +32,28 @@ def posterior(
     if covariance:
         _check_values(len(names) ** 2, max_values, "/covariance", "Leave out `covariance`")
     with np.errstate(all="ignore"):
-        figures = member.summary(part.units, covariance)
+        figures = member.summary(part.units, covariance, level)
     figures |= {"transform": part.encoder.outcome.transform, "member_weights": shares}
     return {"names": names, **figures, "warnings": warnings(scale_notes([part]))}
 
 
 def scale_notes(parts: Sequence[Part]) -> list[Note]:
     """A warning where weights are not in the target's own units."""
-    targets = [part.encoder.outcome for part in parts if part.encoder.outcome.transform != "none"]
-    return [
-        Note(
-            "transformed_scale",
-            f"The weights and the noise are on the `{target.transform}` scale of "
-            f"{quote(target.name)}{_SHIFTED * _is_shifted(target)}, "
-            'and not in its own units. For those, set "transform": "none" in `outcome`.',
+    notes = []
+    for part in parts:
+        target = part.encoder.outcome
+        scale = (
+            f"on the `{target.transform}` scale of {quote(target.name)}"
+            f"{_SHIFTED * _is_shifted(target)}"
         )
-        for target in targets
-    ]
+        message = (
+            f"The noise is {scale}. The formula gives it in its own units, as a median."
+            if part.is_curve
+            else f"The weights and the noise are {scale}, and not in its own units. For those, set "
+            '"transform": "none" in `outcome`.'
+        )
+        notes += [Note("transformed_scale", message)] * (target.transform != "none")
+    return notes
 
 
 def _is_shifted(target: Target) -> bool:

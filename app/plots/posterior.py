@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from app.encoding.training import Training
 from app.modelling.problems import build_problem
 from app.modelling.stored import Part
-from app.plots import hypotheses, style, weights
+from app.plots import hypotheses, pairs, style, weights
 from app.plots.style import short
 from app.plots.subject import Subject
 from app.schemas.models import ModelSpec
+from app.schemas.plots import MOST_WEIGHTS
 from core.data import Observations
 from core.distributions.distribution import resample
 from core.posterior.member import Marginal
@@ -36,6 +37,10 @@ def _weights(subject: Subject, member: Parametric) -> Figure:
     part, _, share = members[number]
     every = member.names(part.units)
     indices = weights.chosen(subject, every)
+    if part.is_curve and not subject.options.weight:
+        indices = list(range(min(member.model.function.shared.size, MOST_WEIGHTS)))
+    if part.is_curve or len(indices) > 2:
+        return pairs.draw(subject, part, member, indices)
     names = [short(every[index]) for index in indices]
     offset, matrix = member.model.projection(part.units, indices)
     after = member.marginal(offset, matrix)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+MOST_WEIGHTS = 6
 PlotKind = Literal["fit", "calibration", "residuals", "relevance", "trace", "posterior"]
 
 
@@ -15,7 +16,7 @@ class PlotOptions(BaseModel):
         "By default `fit` takes the most relevant.",
     )
     weight: list[str] = Field(
-        [], max_length=2, description="For `posterior` and `trace`: one or two weights, by name."
+        [], max_length=MOST_WEIGHTS, description="For `posterior` and `trace`: weights, by name."
     )
     member: int | None = Field(None, ge=0, description="For `posterior`: which Laplace mode.")
     dataset_id: str | None = Field(

@@ -16,4 +16,4 @@ def expect(context: Context, model_id: str, request: ExpectationRequest) -> dict
     report = context.store.get_model(model_id).report
     verdict = report["diagnostics"]["verdict"] if report else "ok"
     rng = np.random.default_rng(list(model_id.encode()))
-    return expectations.expect(model, verdict, request.formula, request.member, rng)
+    return expectations.expect(model, verdict, request.formula, request.member, rng, request.level)
