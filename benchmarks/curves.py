@@ -3,7 +3,7 @@
 python -m benchmarks.curves DATA [PART ...]
 
 DATA holds curves/certified.json and studies/, with their tables. The parts are nist, studies,
-search, coverage and speed; the last two need lmfit and emcee. The exit status is 1 if a check fails.
+search, coverage and speed; the last two need lmfit and emcee. It exits with 1 if a check fails.
 """
 
 import argparse

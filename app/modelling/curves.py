@@ -23,7 +23,7 @@ from core.values import Note
 
 # Past this many values, levels counted, the search would take minutes.
 MOST_VALUES = 400
-# How alike a parameter's name and a column's must be for a warning. Less warns of `Km` beside `km2`.
+# A parameter's name that is this much like a column's gets a warning. Less warns of more in vain.
 LIKENESS = 0.72
 _FORMULA = "/family/formula"
 

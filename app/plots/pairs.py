@@ -45,7 +45,7 @@ def draw(subject: Subject, part: Part, member: Parametric, indices: list[int]) -
             if row == column:
                 _alone(axes, values[:, row], ends[:, row])
             else:
-                axes.scatter(*dots[:, [column, row]].T, 6, style.BLUE, alpha=0.35, linewidths=0)
+                axes.scatter(dots[:, column], dots[:, row], 6, style.BLUE, alpha=0.35, lw=0)
                 axes.set(ylim=ends[:, row], ylabel="" if column else names[row])
             axes.set(xlim=ends[:, column], xlabel=names[column] * (row == count - 1))
             axes.locator_params("x", nbins=2 if count > 3 else 4)

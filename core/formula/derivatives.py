@@ -1,4 +1,4 @@
-"""A formula's exact derivatives, by reverse accumulation, and the variables that it is linear in."""
+"""A formula's exact derivatives, by reverse accumulation, and the variables it is linear in."""
 
 import math
 from collections.abc import Callable, Collection, Sequence

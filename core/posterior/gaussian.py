@@ -20,8 +20,8 @@ from core.posterior.points import Points
 from core.values import Array, Arrays, nested, under
 
 PRIOR_DRAWS = 2000
-# Where limits cut the distribution off, intervals come from so many draws, each tried so often. More
-# of either are more exact, and slow the answer.
+# Where limits cut the distribution off, intervals come from so many draws, each tried so often.
+# More of either are more exact, and slow the answer.
 CUT_DRAWS, REDRAWS = 40_000, 60
 
 

@@ -109,7 +109,7 @@ class Curve(Function):
         return self.warp.latent(values), self.warp.slope(values)
 
     def _noise_design(self, x: Array) -> Array:
-        each = [(x[:, k].clip(*ends) - mean) / sd for k, mean, sd, *ends in self.ranges]
+        each = [(x[:, k].clip(low, high) - mean) / sd for k, mean, sd, low, high in self.ranges]
         return np.reshape(each, (len(each), len(x)))
 
     def _outputs(self, first: Array, weights: Array, x: Array) -> Array:
@@ -122,7 +122,7 @@ class Curve(Function):
         return self._outputs(first, weights, x)
 
     def derivatives(self, weights: Array, x: Array) -> tuple[Array, Array]:
-        """For (..., size) weights: the outputs, and their (..., size, outputs, rows) derivatives."""
+        """For (..., size) weights: the outputs, and (..., size, outputs, rows) derivatives."""
         values, jacobian = self.equation.linearise(self.theta(weights), x)
         first, slope = self.link(values)
         with np.errstate(all="ignore"):

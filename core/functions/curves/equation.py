@@ -178,7 +178,7 @@ class Equation:
         return np.array([np.broadcast_to(each.broadcast(variables), shape) for each in self.waves])
 
     def linearise(self, theta: Array, x: Array, only: Array | None = None) -> tuple[Array, Array]:
-        """The values, and their (..., size, rows) derivatives by θ, or by `only` some parameters."""
+        """The values, and their (..., size, rows) derivatives by θ, or by `only` some of it."""
         lead, chosen = theta.shape[:-1], self.owners if only is None else self.owners[only]
         wanted = list(dict.fromkeys(chosen.tolist()))
         by = [self._places[k] for k in wanted]

@@ -151,7 +151,7 @@ def _roughness(squares: Squares, theta: Array, rng: np.random.Generator) -> Arra
     between[:, columns] += share * np.diff(x[:, columns], axis=0)
     ends, middle = squares.equation.values(theta, x), squares.equation.values(theta, between)
     strays = np.abs(middle - ends[:, :-1] - share.T * np.diff(ends, axis=1))
-    return np.nan_to_num(strays.sum(axis=1), nan=np.inf)
+    return np.asarray(np.nan_to_num(strays.sum(axis=1), nan=np.inf))
 
 
 def _plainest(squares: Squares, equal: Array, rng: np.random.Generator) -> Array:

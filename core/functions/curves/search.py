@@ -162,13 +162,13 @@ def from_start(squares: Squares, rng: Generator) -> Fits:
     if not given.all():
         theta = sample.projected(theta).best(HEATS[1][0]).theta
         theta = np.where(given, start, theta)
-        theta = sample.descended(theta, HEATS[1][1], 1e-6, np.tile(given, (len(theta), 1)))
-        theta = theta.best(1).theta
+        held = np.tile(given, (len(theta), 1))
+        theta = sample.descended(theta, HEATS[1][1], 1e-6, held).best(1).theta
     return squares.descended(theta, 500, 1e-10).best(1)
 
 
 def search(squares: Squares, known: Array, effort: float, rng: Generator) -> Fits:
-    """Modes under all the rows, the best first. Raises RowsError if the formula is never defined."""
+    """Modes under all rows, the best first. Raises RowsError if the formula is never defined."""
     sample = _sample(squares, rng)
     known = np.vstack([known, _level_by_level(squares, effort, rng)])
     fits = _explore(sample, known, effort, rng)

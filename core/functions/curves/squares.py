@@ -20,7 +20,7 @@ from core.values import Array
 Link = Callable[[Array], tuple[Array, Array | float]]
 # Residuals below this share of the target are rounding.
 ROUNDING = 1e-15
-# Added to the unit diagonal of normal equations. More would bias a solution that is ill-conditioned.
+# Added to the unit diagonal of normal equations. More would bias an ill-conditioned solution.
 RIDGE = 1e-14
 # Among waves too fast for the rows to trace, some fit by chance. So one must gain this much on any
 # slower wave. Less would find weaker true ones in unevenly spaced rows, and more false ones.

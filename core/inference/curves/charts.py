@@ -50,7 +50,7 @@ class Chart:
 
     def log_density(self, free: Array) -> Array:
         points, volume = self.placed(free)
-        return np.where(np.isfinite(volume), self.density(points), -np.inf) + np.nan_to_num(volume)
+        return np.where(np.isfinite(volume), self.density(points) + np.nan_to_num(volume), -np.inf)
 
 
 class Unbounded(Chart):
@@ -71,7 +71,7 @@ class Unbounded(Chart):
 
 @dataclass(frozen=True, eq=False)
 class Straightened(Chart):
-    """Each `linear` weight is measured from its least-squares value given the others, in deviations.
+    """Each `linear` weight is in deviations from its least-squares value given the others.
 
     The thin, bent ridges along which an amount trades against a rate then become round. Any such
     map is valid; it is best where the likelihood is near its quadratic at the `mode`.
@@ -101,14 +101,14 @@ class Straightened(Chart):
 
     @cached_property
     def _prior(self) -> tuple[Array, Array]:
-        """A Gaussian in place of the linear weights' prior: its precision, and its pull at the mode."""
+        """A Gaussian in place of the linear weights' prior: its precision, and pull at the mode."""
         equation, mode = self.density.curve.equation, self.mode[self.linear]
         lower, upper = self.density.limits[:, self.linear]
         box, own = 12 / (upper - lower) ** 2, equation.precision[self.linear]
         return box + own, box * (np.where(box > 0, (lower + upper) / 2, 0) - mode) - own * mode
 
     def _conditional(self, points: Array) -> tuple[Array, Array]:
-        """The linear weights' (points, k) mean, and (points, k, k) upper root of their precision."""
+        """The linear weights' (points, k) mean, and a (points, k, k) upper root of precision."""
         curve, x, (root, target) = self.density.curve, self.density.problem.x, self._rows
         weights, size = points[:, : curve.size].copy(), len(self.linear)
         weights[:, self.linear] = self.mode[self.linear]
@@ -165,9 +165,8 @@ def _forward(upper: Array, right: Array) -> Array:
     """U⁻ᵀ·right."""
     result = np.zeros_like(right)
     for k in range(right.shape[1]):
-        result[:, k] = (right[:, k] - np.einsum("pi,pi->p", upper[:, :, k], result)) / upper[
-            :, k, k
-        ]
+        known = np.einsum("pi,pi->p", upper[:, :, k], result)
+        result[:, k] = (right[:, k] - known) / upper[:, k, k]
     return result
 
 

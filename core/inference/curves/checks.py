@@ -100,7 +100,7 @@ class Checks:
         columns = jacobian[: self.equation.size, 0] * self.squares.root
         columns = np.hstack([np.nan_to_num(columns), np.diag(np.sqrt(self.equation.precision))])
         columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-150)
-        directions, values, _ = np.linalg.svd(np.linalg.qr(columns.T, "r").T)
+        directions, values, _ = np.linalg.svd(np.asarray(np.linalg.qr(columns.T, "r")).T)
         return np.asarray(np.linalg.norm(directions[:, values < DEPENDENT], axis=1) > 1e-3)
 
     @cached_property

@@ -20,14 +20,14 @@ from core.values import Array
 
 # Small blocks stay in the processor's cache.
 BLOCK_VALUES = 1 << 15
-# The least variance of the noise, as a share of the target's. With less, steps are lost in rounding.
+# The least variance of the noise, as a share of the target's. With less, rounding hides steps.
 LEAST_NOISE = 1e-24
 _STEP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """A point is the weights, then ln β and a number from 0 to 1 that picks ν, if those are learned.
+    """A point is the weights, then ln β and a number from 0 to 1 that picks ν, where learned.
 
     Gaussian noise needs neither, since its β is integrated out, under a prior flat in ln β.
     """

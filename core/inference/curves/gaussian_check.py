@@ -1,6 +1,6 @@
-"""Whether the Gaussian at a curve's mode is a fair picture of its posterior, by importance sampling.
+"""Whether the Gaussian at a curve's mode is a fair picture of its posterior.
 
-Draws from a wider distribution are weighted twice: for the posterior, and for the Gaussian.
+By importance sampling: draws from a wider distribution are weighted for each of the two.
 """
 
 import math
@@ -22,8 +22,8 @@ from core.values import Array
 CHECK_STREAM = 19
 # Draws × rows that are weighed, within these bounds on the draws.
 BUDGET, DRAWS = 4_000_000, (500, 8000)
-# The Gaussian passes if no more than this share of the posterior lies past one end of a 90% interval,
-# if no interval is this many times too wide, and if the two have this much of their mass in common.
+# The Gaussian passes if no more than this share of the posterior lies past one end of a 90%
+# interval, if no interval is this many times too wide, and if the two share this much mass.
 # Stricter limits would send sound fits of a dozen rows to the sampler.
 MOST_TAIL, MOST_WIDTH, LEAST_OVERLAP = 0.14, 1.6, 0.4
 

@@ -38,7 +38,7 @@ DEFENSIVE_SHARE = 0.1
 
 @dataclass(eq=False)
 class Population:
-    """The walkers are at `free` in the `chart`. They keep the density start^(1 − heat)·posterior^heat."""
+    """Walkers at `free` in the `chart`, whose density is start^(1 − heat)·posterior^heat."""
 
     chart: Straightened
     proposal: Proposal
@@ -99,7 +99,7 @@ class Population:
         """A root of the posterior's typical covariance near a point, in the chart of `path`."""
         local = Proposal.fitted(Unbounded.of(self.chart.density).freed(self.points)[0], rng)
         wide = np.sqrt(local.shares)[:, None, None] * local.roots.mT
-        return np.asarray(np.linalg.qr(np.vstack(list(wide)), "r").T)
+        return np.asarray(np.linalg.qr(np.vstack(list(wide)), "r")).T
 
     def path(self, root: Array, steps: int, rng: Generator) -> tuple[Array, Array]:
         """A Hamiltonian path for each walker, with steps of about `root` times its momentum. Which

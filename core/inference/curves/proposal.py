@@ -21,7 +21,7 @@ def _root(points: Array) -> Array:
     """A lower triangular L with LLᵀ the covariance, even where that is singular to rounding."""
     centred = points - points.mean(axis=0)
     floor = np.diag(1e-7 * centred.std(axis=0) + 1e-15 * np.abs(points[0]) + 1e-150)
-    return np.asarray(np.linalg.qr(np.vstack([centred / math.sqrt(len(points)), floor]), "r").T)
+    return np.asarray(np.linalg.qr(np.vstack([centred / math.sqrt(len(points)), floor]), "r")).T
 
 
 @dataclass(frozen=True, eq=False)

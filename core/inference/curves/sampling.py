@@ -1,8 +1,8 @@
 """`hmc` and `metropolis` for a curve. Each chain is a population that is warmed up on its own.
 
-Between draws a walker makes sweeps of a random-walk step and some jumps, and under `hmc` a Hamiltonian
-path. All are fixed after warm-up. A chain lists its draws walker after walker, so that one which
-is stuck shows in the effective sample size.
+Between draws a walker makes sweeps of a random-walk step and some jumps, and under `hmc` a
+Hamiltonian path. All are fixed after warm-up. A chain lists its draws walker after walker, so that
+one which is stuck shows in the effective sample size.
 """
 
 import json

@@ -92,7 +92,7 @@ def _from_grid(box: Array, shape: Array, numbers: range, _: Generator) -> tuple[
 def _from_box(
     density: Density, box: Array, numbers: range, rng: Generator
 ) -> tuple[Array, Array | float]:
-    points = rng.uniform(*box, (len(numbers), box.shape[1]))
+    points = rng.uniform(box[0], box[1], (len(numbers), box.shape[1]))
     if density.problem.method.proposal != "prior":
         return points, -float(np.log(box[1] - box[0]).sum())
     curve, prior = density.curve, density.model.prior(density.problem)

@@ -228,7 +228,7 @@ def edge_findings(
     `free` says which weights' edges to look at; as (2, weights), which lower and upper ones.
     """
     worst, sides, free = 0.0, [], np.broadcast_to(free, (2, cells.shape[1]))
-    for weight in np.flatnonzero(free.any(axis=0)):
+    for weight in np.flatnonzero(free.any(axis=0)).tolist():
         marginal = np.bincount(cells[:, weight], shares, count)
         heights = marginal[[0, -1]] * free[:, weight]
         for side, height in zip(("lower", "upper"), heights, strict=True):
