@@ -41,7 +41,9 @@ class Target:
         return Levels(self.classes)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"style": self.style.to_json()}
+        # JSON has no infinity, which is what an outcome's ends are unless given.
+        outcome = {k: v for k, v in asdict(self.outcome).items() if v not in (np.inf, -np.inf)}
+        return asdict(self) | {"style": self.style.to_json(), "outcome": outcome}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

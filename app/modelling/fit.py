@@ -61,7 +61,8 @@ class Fit:
                 table.column(f.name).values for f in self.encoder.features if f.kind == "number"
             )
             if (
-                request.robust_scaling
+                table.row_count
+                and request.robust_scaling
                 and request.standardize
                 and self.spec.family.kind == "auto"
                 and any(map(log_knee, numbers))

@@ -27,6 +27,7 @@ from core.values import Array, Note
 FALSE_ALARMS = 0.005
 # A model has skill if it gains this many standard errors on the baseline, and this share.
 SKILL_ERRORS, LEAST_SKILL = 1.4, 0.005
+CLEAR_SKILL_ERRORS, WILD_SHARE = 5.0, 0.02
 # A pattern counts from this share of the errors' variance, and a bias from this much of their sd.
 LEAST_PATTERN, LEAST_BIAS = 0.05, 0.1
 LEAST_AUTOCORRELATION = 0.3
@@ -71,11 +72,15 @@ class Checks:
 
     @cached_property
     def skilful(self) -> bool:
-        def gains(gain: Array, loss: float) -> bool:
+        def gains(gain: Array, loss: float, errors: float = SKILL_ERRORS) -> bool:
             error = gain.std(ddof=1) / math.sqrt(self._independent(gain))
-            return bool(gain.mean() > max(SKILL_ERRORS * error, LEAST_SKILL * loss))
+            return bool(gain.mean() > max(errors * error, LEAST_SKILL * loss))
 
-        return any(gains(*pair) for pair in self.scored.gains() + self._gains_within_groups())
+        pairs = self.scored.gains() + self._gains_within_groups()
+        # One wild row can outweigh all others, so a clear gain in the typical row counts as well.
+        gain, loss = pairs[0]
+        typical = gain.clip(*np.quantile(gain, [WILD_SHARE, 1 - WILD_SHARE]))
+        return any(gains(*pair) for pair in pairs) or gains(typical, loss, CLEAR_SKILL_ERRORS)
 
     def _gains_within_groups(self) -> list[tuple[Array, float]]:
         """The spread between new groups can drown an effect that is plain within each."""

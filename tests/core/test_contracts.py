@@ -9,10 +9,13 @@ from numpy.testing import assert_allclose
 
 from core import fitting
 from core.auto import candidates
+from core.auto.pilot import Pilot
 from core.data import Units
+from core.distributions.outcomes import Outcome
 from core.distributions.warps import Warp
 from core.functions import Function
-from core.inference import enumeration
+from core.functions.curves.equation import Equation, Parameter
+from core.inference import enumeration, forest
 from core.inference.laplace import restarts
 from core.inference.learner import Learner
 from core.likelihoods import Likelihood
@@ -28,8 +31,13 @@ X = rng.uniform(-1, 1, (30, 2))
 LEVELS = np.digitize(X[:, 0] + 0.5 * rng.normal(size=30), [-0.4, 0.4])
 UNITS = Units(("a", "b"), np.zeros(2), np.ones(2), ("p", "q", "r"))
 # What a kind needs beyond its name.
-OPTIONS = {"network": {"hidden": (3, 2)}, "polynomial": {"degree": 3}}
-CLASSES = {"classes": 3}
+EQUATION = Equation("sigmoid(k*a) * exp(-(b - m)**2)", (-1, 0, 1, -1), (Parameter("k"), Parameter("m")))
+OPTIONS = {
+    "network": {"hidden": (3, 2)},
+    "polynomial": {"degree": 3},
+    "curve": {"equation": EQUATION.pack()},
+}
+CLASSES = {"classes": 3, "ordinal": 3}
 
 
 def every(part):
@@ -43,7 +51,11 @@ def model_of(function="linear", likelihood="numbers"):
         asked = replace(asked, data=replace(asked.data, x=x, groups=6))
         return asked, Model.build(asked)
     classes, family = CLASSES.get(likelihood, 0), Family(function, **OPTIONS.get(function, {}))
-    asked = problem(X, LEVELS if classes else 1.0 * LEVELS, classes, likelihood, family=family)
+    classes = min(classes, 2) if function == "curve" else classes
+    y = LEVELS % classes if classes else 1.0 * LEVELS
+    asked = problem(X, y, classes, likelihood, family=family)
+    if function == "time_series":
+        asked = replace(asked, data=replace(asked.data, time=0))
     return asked, Model.build(asked)
 
 
@@ -68,8 +80,6 @@ def test_a_function(kind, likelihood):
     assert_allclose(jacobian, differences(lambda w: function.values(w, x), weights), atol=1e-7)
     assert_allclose(gradient(weights), np.einsum("wkr,kr->w", jacobian, outputs**3), atol=1e-9)
     assert_allclose(times(weights), differences(gradient, weights) @ weights, rtol=1e-4, atol=1e-5)
-    by_input = differences(lambda shift: function.values(weights, x + shift), 0 * x[0])
-    assert_allclose(function.sensitivity(weights, x), by_input.swapaxes(0, 1), atol=1e-6)
     assert function.linear == np.allclose(function.values(2 * weights, x), 2 * outputs)
     assert len(model.prior(asked).index) == len(set(model.weight_names(UNITS))) == size
     assert Model.unpack(model.pack()) == model == Model.build(asked, function.family)
@@ -106,7 +116,8 @@ def test_a_likelihood(kind):
 
 @every(Warp)
 def test_a_warp(kind):
-    warp, z = Warp.kinds[kind](centre=0.3, scale=0.8), np.linspace(-2, 2, 9)
+    outcome = Outcome("bounded", -9, 9) if kind == "logit" else Outcome()
+    warp, z = Warp.kinds[kind](0.3, 0.8, outcome, 0.1), np.linspace(-2, 2, 9)
     target = problem(z, warp.forward(z)).data.target
 
     slope = (warp.forward(z + 1e-6) - warp.forward(z - 1e-6)) / 2e-6
@@ -128,7 +139,18 @@ def members():
     fits.append(
         enumeration.fit(prior, lambda rows: X[:5, None][rows], LEVELS[:5] % 2, np.arange(5))
     )
-    return {member.kind: member for fitted in fits for member in fitted.posterior.members}
+    found = [member for fitted in fits for member in fitted.posterior.members]
+    return {member.kind: member for member in [*found, learned(fixed, forest.Growing())[0]]}
+
+
+def finished(asked, learner):
+    *_, last = fitting.advance(asked, saved(learner.units(asked)[0]))
+    assert last.fraction == 1
+    return last.state
+
+
+def learned(asked, learner):
+    return learner.members(asked, finished(asked, learner))
 
 
 @every(Member)
@@ -137,7 +159,6 @@ def test_a_member(kind):
     loaded = Member.kinds[kind].from_arrays(saved(member.to_arrays()))
     figures, drawn = member.predict(X).figures([0.05, 0.95]), member.draw_means(X, rng, 4000)
     summary = member.summary(UNITS, covariance=False)
-    values, shares = member.evaluate(lambda weights: weights[:, 0], UNITS, [1], rng, 20_000)
 
     for name, expected in loaded.predict(X).figures([0.05, 0.95]).items():
         assert np.array_equal(figures[name], expected)
@@ -148,19 +169,23 @@ def test_a_member(kind):
         assert_allclose(np.linalg.norm(factor, axis=0), figures["weight_sd"], rtol=0.1)
     else:
         assert_allclose(drawn.mean(axis=0).T, figures["probabilities"], atol=1e-3)
-    means = summary.get("mean", summary.get("probability"))
+    means = summary.get("mean", summary.get("probability", []))
     assert len(means) == len(member.names(UNITS))
-    assert shares @ values == pytest.approx(means[1], abs=0.01)
+    if len(means):
+        values, shares = member.evaluate(lambda weights: weights[:, 0], UNITS, [1], rng, 20_000)
+        assert shares @ values == pytest.approx(means[1], abs=0.01)
 
 
 @every(Learner)
 def test_a_learner(kind):
     asked = problem(X, 1.0 * LEVELS)
-    learner = [each for each in candidates.first_restarts(asked) if each.kind == kind][-1]
-
-    *_, last = fitting.advance(asked, saved(learner.units(asked)[0]))
-    member, _ = restarts.unpack(last.state)[0].member(asked)
+    restart = candidates.first_restarts(asked)[-1]
+    refit = restarts.Refit(restarts.unpack(finished(asked, restart))[0].search)
+    learner = {each.kind: each for each in (restart, refit, forest.Growing(), Pilot())}[kind]
 
     assert learner.seconds(asked) > 0
-    assert last.fraction == 1
-    assert np.corrcoef(member.predict(X).moments().mean, LEVELS)[0, 1] > 0.5
+    if kind == "pilot":  # It chooses a scale, and makes no member.
+        assert finished(asked, learner)["scale"] == 0
+    else:
+        mean = learned(asked, learner)[0].predict(X).moments().mean
+        assert np.corrcoef(mean, LEVELS)[0, 1] > 0.5

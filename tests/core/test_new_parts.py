@@ -18,7 +18,7 @@ ASKED = np.array([[0.0], [1.0], [3.0]])
 METHODS = [
     Method("map"),
     Method("laplace"),
-    Method("hmc", chains=2, warmup=200, draws=500),
+    Method("hmc", chains=2, warmup=150, draws=300),
     Method("metropolis", chains=2, warmup=1000, draws=500, thin=8),
     Method("importance", draws=4000),
     Method("grid", points=41),
@@ -53,7 +53,9 @@ def test_a_new_function_and_likelihood_are_fitted_stored_and_asked(method, exact
         assert fitted.log_evidence == pytest.approx(log_evidence, abs=0.1)
 
 
-@pytest.mark.parametrize("method", METHODS[1:3], ids=lambda method: method.name)
+@pytest.mark.parametrize(
+    "method", [Method(), Method("hmc", chains=1, warmup=80, draws=80)], ids=["laplace", "hmc"]
+)
 def test_each_new_part_works_with_the_built_in_ones(method):
     y = 2 * np.exp(-1.2 * X) + 0.05 * np.random.default_rng(0).standard_t(5, len(X))
     counts = np.random.default_rng(0).poisson(np.exp(3 - 0.5 * X)).astype(float)

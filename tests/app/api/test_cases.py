@@ -231,7 +231,7 @@ def test_one_worker_and_four_give_the_same_draws(make_client, tmp_path, rng, inf
     busy = make_client(tmp_path / "four", threads=4, slice_seconds=1e-6)
 
     one, four = (
-        client.read(client.fit(rows, family=network(3), inference=inference), "draws")["draws"]
+        client.read(client.fit(rows, family=network(2), inference=inference), "draws")["draws"]
         for client in (make_client(tmp_path / "one"), busy)
     )
 
@@ -261,4 +261,5 @@ def test_one_typing_error_is_named_and_spoils_no_other_row(client, rng, column, 
     assert np.sqrt(np.mean((means - np.sin(2 * new_x) - new_z) ** 2)) < 0.12
     (message,) = (note["message"] for note in model["warnings"] if note["code"] == "far_values")
     assert f"row 7 of '{column}'" in message
-    assert 0.5 < model["summary"]["relevance"]["x"] < 0.8
+    # sin(2x) has a variance of 0.44, and z one of 1.33.
+    assert 0.15 < model["summary"]["relevance"]["x"] < 0.4

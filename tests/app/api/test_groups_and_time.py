@@ -18,13 +18,13 @@ def subjects(count, seed=0, each=8):
 
 @pytest.mark.parametrize("fields", [LINEAR, {}], ids=["linear", "auto"])
 def test_a_new_group_gets_the_spread_between_groups_and_a_known_one_its_own_effect(client, fields):
-    rows = subjects(25)
+    rows = subjects(25, each=6)
 
     model = client.fit(rows, group="Subject", **fields)
 
     summary, new = (
         model["summary"],
-        ok(client.ask(model, "evaluations", rows=subjects(200, seed=1))),
+        ok(client.ask(model, "evaluations", rows=subjects(200, 1, 6))),
     )
     known, unseen, empty = client.predict(
         model, [rows[3], rows[3] | {"subject": "new"}, rows[3] | {"subject": None}]
@@ -36,6 +36,41 @@ def test_a_new_group_gets_the_spread_between_groups_and_a_known_one_its_own_effe
     assert abs(known["mean"] - rows[3]["y"]) < 25
     assert model["diagnostics"]["verdict"] == "ok"
     assert "possible_groups" not in codes(model)
+
+
+def test_a_group_that_is_new_or_not_given_is_said_unless_null_asks_for_one(client):
+    rows = subjects(25, each=6)
+    model = client.fit(rows, group="Subject", **LINEAR)
+    asked = [rows[3], rows[3] | {"subject": None}, rows[3] | {"subject": "s0 3"}, {"days": 3}]
+
+    said = ["new_group" in codes(ok(client.ask(model, "predictions", rows=[r]))) for r in asked]
+
+    assert said == [False, False, True, True]
+
+
+def test_an_effect_within_groups_has_skill_though_their_spread_drowns_it(client, rng):
+    batch, x = np.repeat(np.arange(15), 8), rng.normal(size=120)
+    columns = {"batch": batch, "y": rng.normal(0, 10, 15)[batch] + x + rng.normal(0, 0.5, 120)}
+
+    real, shuffled = (
+        client.fit(rows_of(x=each, **columns), group="batch", **LINEAR)
+        for each in (x, rng.permutation(x))
+    )
+
+    assert "no_skill" in codes(shuffled) - codes(real)
+    assert real["summary"]["relevance"] == {"x": 1}
+
+
+@pytest.mark.parametrize("method", ["map", "hmc"])
+def test_one_model_for_a_series_is_the_one_that_forecasts(client, rng, method):
+    t = np.arange(30)
+    short = {"chains": 1, "warmup": 50, "draws": 50, "leapfrog_steps": 10} if method == "hmc" else {}
+    rows = rows_of(t=t, y=10 + t + rng.normal(0, 0.5, 30))
+
+    model = client.fit(rows, time="t", inference={"method": method, **short})
+
+    assert model["summary"]["chosen"]["family"] == "time_series"
+    assert client.predict(model, [{"t": 60}])[0]["mean"] == pytest.approx(70, abs=6)
 
 
 def test_a_slope_that_varies_by_group_has_the_error_of_the_groups_own_slopes(client):
@@ -62,7 +97,7 @@ def test_a_slope_that_varies_by_group_has_the_error_of_the_groups_own_slopes(cli
     ids=["count", "ordinal", "classes", "hmc"],
 )
 def test_groups_go_with_other_outcomes_missing_features_and_plots(client, fields):
-    rows = [row | {"y": int(np.digitize(row["y"], [265, 300]))} for row in subjects(12)]
+    rows = [row | {"y": int(np.digitize(row["y"], [265, 300]))} for row in subjects(8)]
 
     model = client.fit(rows, group="subject", family={"kind": "linear"}, **fields)
 

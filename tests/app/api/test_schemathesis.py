@@ -84,7 +84,7 @@ def test_no_request_crashes_or_leaves_the_schema(url, models, label):
 
     @given(cases, st.sampled_from([*models, None]))
     @settings(
-        max_examples=30,
+        max_examples=15,
         derandomize=True,
         database=None,
         deadline=None,

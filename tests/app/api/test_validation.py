@@ -77,7 +77,7 @@ def test_validation_is_near_the_score_on_new_rows(client, fields):
     [
         lambda rng: rng.normal(size=152),
         lambda rng: np.where(np.arange(152) % 19 == 0, "failed", "held"),
-        lambda rng: rng.choice(list("abcde"), 152),
+        lambda rng: rng.choice(list("abc"), 152),
     ],
     ids=["shuffled", "rare failures", "random classes"],
 )
@@ -134,8 +134,8 @@ def test_heavy_tails_that_pull_the_mean_off_skewed_noise_are_found(client):
 
 
 def test_relevance_is_what_shuffling_a_feature_does_to_the_predictions(client):
-    a, b, noise = table(300)
-    kind = np.random.default_rng(1).choice(["p", "q"], 300)
+    a, b, noise = table(150)
+    kind = np.random.default_rng(1).choice(["p", "q"], 150)
     columns = {"a": a, "b": b, "kind": kind}
     model = client.fit(rows_of(**columns, y=np.abs(a) * 2 + 0.5 * b + (kind == "p") + 0.2 * noise))
 
@@ -166,9 +166,23 @@ def test_one_row_cannot_measure_its_own_noise(client):
     assert "One row" in problem(client.submit([{"x": 1, "y": 10}]))["detail"]
 
 
+_a, _b, _ = table(60)
+CODES = rows_of(a=0.4 * _a + np.tile([0, 3, 6], 20), b=_b, y=np.tile([1, 3, 2], 20))
+
+
+def test_bars_claim_no_certainty_between_two_codes(client):
+    model = client.fit(CODES)
+
+    first, between, second = client.predict(model, rows_of(a=[0, 1.5, 3], b=[0, 0, 0]))
+
+    assert "possible_classes" in codes(model)
+    assert [(row["lower"], row["upper"]) for row in (first, second)] == [(1, 1), (3, 3)]
+    assert between["lower"] < between["upper"]
+    assert between["sd"] > 0.45
+
+
 def test_a_blend_with_a_forest_answers_about_its_members_that_have_weights(client):
-    a, b, noise = table(200)
-    rows = rows_of(a=a, b=b, y=np.where((a > 0) & (b > 0), 5, 0) + 0.1 * noise)
+    rows = CODES
     model = client.fit(rows)
     weights = {
         each["family"]: each["weight"] for each in model["summary"]["chosen"]["candidates"][::-1]

@@ -72,7 +72,8 @@ def test_flags_and_spec_make_one_request(run):
 
     model = json.loads(run("fit", "-", *flags.split(), "--spec", spec, input=text).stdout)
 
-    assert model["spec"]["family"] == {"kind": "polynomial", "degree": 2, "intercept": False}
+    family = {"kind": "polynomial", "degree": 2, "intercept": False, "interactions": False}
+    assert model["spec"]["family"] == family
     assert (model["spec"]["prior"]["precision"], model["spec"]["seed"]) == (3, 2)
     assert [f["upper"] for f in model["summary"]["feature_details"]] == [8.5, None]
 

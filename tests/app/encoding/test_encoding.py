@@ -174,7 +174,7 @@ def test_no_rows_or_no_features_still_encode():
     prior, empty = fitted(table_of(), features=["x"], classes=["C1", "C2"])
     mean_only, training = fitted(table_of(y=[1, 2, 4]))
 
-    assert (empty.x.shape, empty.y.shape, prior.classes) == ((0, 1), (0,), ("C1", "C2"))
+    assert (empty.x.shape, empty.target.y.shape, prior.classes) == ((0, 1), (0,), ("C1", "C2"))
     assert encode(prior, x=[2.5]).x.tolist() == [[2.5]]
     assert prior.completions(encode(prior, x=[None]), [0]).std() == pytest.approx(1)
     assert training.x.shape == (3, 0)

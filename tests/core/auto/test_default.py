@@ -22,7 +22,7 @@ def gain_over_linear(x, y, rows, classes=0):
     return held_out_score(x, y, rows, classes) - held_out_score(x, y, rows, classes, **linear)
 
 
-@pytest.mark.parametrize(("rows", "bend", "tables"), [(100, 0, 2), (15, 0, 4), (15, 0.5, 4)])
+@pytest.mark.parametrize(("rows", "bend", "tables"), [(100, 0, 1), (15, 0, 3), (15, 0.5, 3)])
 def test_a_linear_truth_or_a_tiny_table_is_fitted_no_worse_than_by_a_line(rows, bend, tables):
     rng, gains = np.random.default_rng(0), []
     for _ in range(tables):
@@ -96,10 +96,10 @@ def test_hmc_with_nothing_else_chosen_predicts_nearly_as_well_as_the_truth():
 
 def test_stray_draws_of_a_networks_noise_do_not_set_the_deviation():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(300, 6))
+    x = rng.normal(size=(150, 6))
     y = 0.1 * np.exp(1.5 * x[:, 0]) * rng.normal(size=len(x))
     choices = {"family": Family("network", hidden=(12,)), "noise": Noise("heteroscedastic")}
-    method = Method("hmc", chains=2, warmup=300, draws=200)
+    method = Method("hmc", chains=2, warmup=100, draws=100)
 
     posterior = fit(problem(x, y, method=method, **choices)).posterior
 

@@ -95,7 +95,8 @@ def test_intervals_cover_functions_drawn_from_a_process(rng):
     for _ in range(20):
         x = rng.normal(size=(160, 2))
         y = np.linalg.cholesky(dense(KERNEL, x, x) + 0.1 * np.eye(160)) @ rng.normal(size=160)
-        inside.append(np.abs(member(x[:60], y[:60]).predict(x[60:]).ranks(y[60:]) - 0.5) < 0.45)
+        ranks = member(x[:60], y[:60]).predict(x[60:]).cdf(y[60:, None])
+        inside.append(np.abs(ranks - 0.5) < 0.45)
 
     assert np.mean(inside) == pytest.approx(0.9, abs=0.03)
 
@@ -107,7 +108,7 @@ def test_a_large_table_gets_a_limited_rank_and_intervals_that_cover(rng, monkeyp
 
     fitted = member(x[:2000], y[:2000])
 
-    ranks = fitted.predict(x[2000:]).ranks(y[2000:])
+    ranks = fitted.predict(x[2000:]).cdf(y[2000:, None])
     assert fitted.model.function.rank == 25
     assert np.mean(np.abs(ranks - 0.5) < 0.45) == pytest.approx(0.9, abs=0.03)
 
@@ -137,7 +138,7 @@ def test_tuning_is_repeatable_and_goes_on_from_where_it_ended(rng, monkeypatch):
     assert_allclose(second.rates, first.rates, rtol=0.3)
 
 
-@pytest.mark.parametrize("classes", [2, 3, 10])
+@pytest.mark.parametrize("classes", [2, 3, 9])
 def test_it_learns_classes_in_rings(classes, rng):
     labels, angle = rng.integers(classes, size=400), rng.uniform(0, 2 * np.pi, 400)
     radius = 1 + labels % 2 + 0.1 * rng.normal(size=400)

@@ -45,7 +45,7 @@ def fit(asked):
 
 
 def covered(member, x, level, y):
-    ranks = member.predict(np.column_stack([x, np.broadcast_to(level, len(y))])).ranks(y)
+    ranks = member.predict(np.column_stack([x, np.broadcast_to(level, len(y))])).cdf(y[:, None])
     return np.mean(np.abs(ranks - 0.5) < 0.45)
 
 

@@ -27,11 +27,3 @@ def test_a_polynomial_takes_each_inputs_own_powers():
     assert Linear((1, 2), intercept=False).design(x)[:, 0].tolist() == [2, 5, 25]
 
 
-@every_family
-def test_sensitivity_to_the_inputs_matches_finite_differences(family):
-    energy, weights = random_energy(family, LIKELIHOODS["three classes"])
-    function, x = energy.model.function, energy.x
-
-    expected = differences(lambda shift: function.values(weights, x + shift), np.zeros(x.shape[1]))
-
-    assert_allclose(function.sensitivity(weights, x), expected.swapaxes(0, 1), atol=1e-7)

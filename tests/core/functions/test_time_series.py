@@ -102,10 +102,9 @@ TRUTHS = {
 }
 
 
-@pytest.mark.parametrize("truth", TRUTHS.values(), ids=list(TRUTHS))
-def test_forecasts_cover_simulated_truths(truth):
+def test_forecasts_cover_simulated_truths():
     rng, t, inside = np.random.default_rng(0), np.arange(56.0), []
-    for _ in range(25):
+    for truth in 6 * list(TRUTHS.values()):
         y = truth(rng.normal(size=56))
         figures = forecast(member(t[:50], y[:50]), t[50:])
         inside.append((figures["lower"] < y[50:]) & (y[50:] < figures["upper"]))

@@ -77,7 +77,7 @@ def test_pareto_k_from_the_heaviest_weights_is_that_of_all():
 
     log_weights = 0.6 * np.random.default_rng(0).exponential(size=50_000)
 
-    found = importance._pareto_k(np.sort(log_weights)[-weighted.HEAVIEST :], len(log_weights))
+    found = importance.pareto_k(np.sort(log_weights)[-weighted.HEAVIEST :], len(log_weights))
 
     assert found == pytest.approx(array_stats.psislw(-log_weights, axis=-1)[1])
     assert found == pytest.approx(0.6, abs=0.15)

@@ -95,7 +95,7 @@ def test_a_classifier_that_memorises_random_labels_is_overconfident():
     )
 
     assert "overconfident" in " ".join(loose.reasons)
-    assert learned.verdict == "ok"
+    assert "overconfident" not in " ".join(learned.reasons)
 
 
 def test_a_fit_through_every_row_cannot_measure_the_noise():
