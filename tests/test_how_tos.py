@@ -1,0 +1,30 @@
+"""The blocks of each how-to, run in order against the service, print what it says they do."""
+
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.test_tutorial import BLOCK, NUMBER, words
+
+DOCS = Path(__file__).parents[1] / "docs"
+# Each page, and the relative tolerance on its figures. Those of a blend vary more by processor.
+PAGES = {"targets": 0.005, "judging": 0.005, "groups": 0.005, "time": 0.03}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_page_prints_what_it_says(page, client, monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(httpx, "Client", lambda **_: client)
+    monkeypatch.chdir(tmp_path)
+    text = (DOCS / f"{page}.md").read_text()
+    session, blocks = {}, BLOCK.findall(text)
+
+    for code, stated in blocks:
+        exec(code, session)
+
+        printed = capsys.readouterr().out
+        assert words(printed) == words(stated)
+        found, known = ([float(n[0]) for n in NUMBER.finditer(each)] for each in (printed, stated))
+        assert found == pytest.approx(known, abs=0.015, rel=PAGES[page]), printed
+
+    assert sum(bool(stated) for _, stated in blocks) == text.count("```text") > 0
