@@ -18,7 +18,7 @@ ASKED = np.array([[0.0], [1.0], [3.0]])
 METHODS = [
     Method("map"),
     Method("laplace"),
-    Method("hmc", chains=2, warmup=150, draws=300),
+    Method("hmc", chains=2, warmup=200, draws=500),
     Method("metropolis", chains=2, warmup=1000, draws=500, thin=8),
     Method("importance", draws=4000),
     Method("grid", points=41),
