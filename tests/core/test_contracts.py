@@ -31,7 +31,9 @@ X = rng.uniform(-1, 1, (30, 2))
 LEVELS = np.digitize(X[:, 0] + 0.5 * rng.normal(size=30), [-0.4, 0.4])
 UNITS = Units(("a", "b"), np.zeros(2), np.ones(2), ("p", "q", "r"))
 # What a kind needs beyond its name.
-EQUATION = Equation("sigmoid(k*a) * exp(-(b - m)**2)", (-1, 0, 1, -1), (Parameter("k"), Parameter("m")))
+EQUATION = Equation(
+    "sigmoid(k*a) * exp(-(b - m)**2)", (-1, 0, 1, -1), (Parameter("k"), Parameter("m"))
+)
 OPTIONS = {
     "network": {"hidden": (3, 2)},
     "polynomial": {"degree": 3},

@@ -64,7 +64,9 @@ def test_an_effect_within_groups_has_skill_though_their_spread_drowns_it(client,
 @pytest.mark.parametrize("method", ["map", "hmc"])
 def test_one_model_for_a_series_is_the_one_that_forecasts(client, rng, method):
     t = np.arange(30)
-    short = {"chains": 1, "warmup": 50, "draws": 50, "leapfrog_steps": 10} if method == "hmc" else {}
+    short = (
+        {"chains": 1, "warmup": 50, "draws": 50, "leapfrog_steps": 10} if method == "hmc" else {}
+    )
     rows = rows_of(t=t, y=10 + t + rng.normal(0, 0.5, 30))
 
     model = client.fit(rows, time="t", inference={"method": method, **short})

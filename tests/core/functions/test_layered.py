@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from core.functions import Linear, Network
-from tests.core.cases import LIKELIHOODS, differences, every_family, random_energy
 
 
 @pytest.mark.parametrize(
@@ -25,5 +24,3 @@ def test_a_polynomial_takes_each_inputs_own_powers():
 
     assert Linear((3, 1)).design(x)[:, 0].tolist() == [1, 2, 4, 8, 5]
     assert Linear((1, 2), intercept=False).design(x)[:, 0].tolist() == [2, 5, 25]
-
-
