@@ -76,8 +76,8 @@ def censoring_notes(name: str, target: Observations, censoring: Censoring | None
     if bounds := int((~target.exact).sum()):
         message = (
             f"In {counted(bounds, 'row')} of {len(target):,}, {quote(name)} is only a bound, and "
-            f"was "
-            "used as one. Beyond those bounds, predictions rest on the model's form."
+            "was used as one. Beyond those bounds, predictions rest on the model's form. In "
+            "`validation`, `rmse`, `r2` and `crps` are of the other rows alone: judge by `skill`."
         )
         return [Note("censored_rows", message)]
     if censoring is None:

@@ -8,29 +8,10 @@ from app.tables.text import quote, quoted, words
 from core.preprocessing.dependence import autocorrelation, share_between_groups
 from core.values import Array, Note
 
-_GROUP_WORDS = {
-    "animal",
-    "batch",
-    "block",
-    "clinic",
-    "cluster",
-    "cohort",
-    "family",
-    "hospital",
-    "id",
-}
-_GROUP_WORDS |= {"individual", "lot", "machine", "operator", "participant", "patient", "person"}
-_GROUP_WORDS |= {
-    "plate",
-    "plot",
-    "run",
-    "school",
-    "site",
-    "specimen",
-    "station",
-    "subject",
-    "wafer",
-}
+_GROUP_WORDS = {"animal", "batch", "block", "clinic", "cluster", "cohort", "family", "hospital"}
+_GROUP_WORDS |= {"id", "individual", "lot", "machine", "operator", "participant", "patient"}
+_GROUP_WORDS |= {"person", "plate", "plot", "run", "school", "site", "specimen", "station"}
+_GROUP_WORDS |= {"subject", "wafer"}
 _TIME_WORDS = {"date", "datetime", "day", "month", "period", "quarter", "timestamp", "week", "year"}
 # Without a telling name, a group has this many levels, which differ by this share of the variance.
 MANY_LEVELS, LEAST_SHARE = 12, 0.05
@@ -49,8 +30,8 @@ def structure_notes(table: Table, target: Column, y: Array, request: EncodingReq
     ):
         message = (
             f"Rows seem to belong together by {quoted(groups, 3)}. The error bars and "
-            f"`validation` hold "
-            "for the groups in this table. To predict new ones as well, name the column as `group`."
+            "`validation` hold for the groups in this table. To predict new ones as well, name "
+            "the column as `group`."
         )
         notes.append(Note("possible_groups", message))
     if (
@@ -60,8 +41,8 @@ def structure_notes(table: Table, target: Column, y: Array, request: EncodingReq
     ):
         message = (
             f"Along {quote(times[0])}, each row follows the one before. The error bars and "
-            f"`validation` "
-            "hold for rows between these. To forecast later ones, name the column as `time`."
+            "`validation` hold for rows between these. To forecast later ones, name the column as "
+            "`time`."
         )
         notes.append(Note("possible_time_order", message))
     return notes

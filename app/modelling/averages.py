@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from app.modelling.comparisons import Entrant, leave_one_outs, on_same_observations
+from app.modelling.comparisons import Entrant, by_row_notes, leave_one_outs, on_same_observations
 from app.modelling.fit import Outcome
 from app.modelling.report import report
 from app.modelling.rules import refuse
@@ -17,6 +17,7 @@ from core.analysis import comparison
 from core.analysis.common_rows import widest
 from core.validation import verdict
 from core.validation.leave_one_out import LeaveOneOut
+from core.validation.skill import averaged
 from core.validation.verdict import Diagnostics, Finding
 from core.values import Array, Note
 
@@ -51,10 +52,16 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
     ]
     judged = verdict.judged(Diagnostics(loo_coverage=verdict.loo_coverage(loo)), findings)
     notes = [Note(**warning) for entrant in notable for warning in entrant.report["warnings"]]
+    notes += by_row_notes(entrants)
     figures = {
         "rows_used": entrants[0].summary["rows_used"],
         "log_evidence": log_evidence,
         "relevance": _relevance(members),
+        "outcome": members[0][0].summary.get("outcome"),
+        "validation": averaged(
+            [each.summary.get("validation") for each in notable],
+            np.array([weight for _, weight in members[: len(notable)]]),
+        ),
         "members": [{"model_id": each.model_id, "weight": weight} for each, weight in members],
     }
     return Outcome(report(model, figures, judged, notes), model.to_arrays())

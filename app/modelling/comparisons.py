@@ -116,8 +116,18 @@ def compare(entrants: Sequence[Entrant]) -> dict[str, Any]:
     return {"models": ranked, "warnings": warnings(_caveats(entrants))}
 
 
+def by_row_notes(entrants: Sequence[Entrant]) -> list[Note]:
+    if all((e.summary.get("validation") or {}).get("scheme") in (None, "rows") for e in entrants):
+        return []
+    message = (
+        "The models are weighed by leaving out one row at a time, which says nothing of new groups "
+        "or of forecasts. For those, compare each model's own `validation`."
+    )
+    return [Note("compared_by_row", message)]
+
+
 def _caveats(entrants: Sequence[Entrant]) -> list[Note]:
-    notes = []
+    notes = by_row_notes(entrants)
     if lacking := [e.model_id for e in entrants if e.log_evidence is None]:
         message = (
             f"There is no evidence for {listing(lacking)}: MAP, samplers, stacking and flat priors "

@@ -26,7 +26,7 @@ def _numbers(subject: Subject) -> Figure:
     target, y, (low, high) = short(subject.model.target, 24), observed.y, observed.range
     note = f"On {subject.rows_name}. " + (
         "A bend or a fan among them is something the model has missed."
-        if subject.ends[0] == -np.inf and observed.exact.all()
+        if (y > subject.ends[0]).all() and (y < subject.ends[1]).all() and observed.exact.all()
         else "Ends and bounds give errors a shape of their own, so judge by the sorted ones."
     )
     figure, (axes, tails) = style.sheet(subject.options.width, f"Errors in {target}", note, 2)

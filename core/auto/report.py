@@ -75,10 +75,8 @@ def chosen(
     if not wants_one_model(problem):
         reason = (
             f"Of {len(candidates)} candidates, {len(weights)} were weighed on held-out rows. "
-            f"There {words} "
-            f"did best, and has {weights[best]:.0%} of a blend of {kept}. The evidence, the "
-            f"weights "
-            f"and the noise are those of "
+            f"There {words} did best, and has {weights[best]:.0%} of a blend of {kept}. The "
+            "evidence, the weights and the noise are those of "
             f"{'that model' if best == leader else _in_words(problem, *leader)}."
         )
     if sampled.hidden != leader[0].hidden:

@@ -168,8 +168,7 @@ def of_points(
     elif failed > FAILED_SHARE * problem.rows:
         message = (
             f"Pareto k is over {PARETO_LIMIT} for {failed:,} rows, so leave-one-out from these "
-            f"draws "
-            "would flatter the model. Judge it by `validation`."
+            "draws would flatter the model. Judge it by `validation`."
         )
         notes = [*notes, Note("leave_one_out_unreliable", message)]
     left_out = partial(leave_one_out.predictions, problem, points)

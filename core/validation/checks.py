@@ -111,10 +111,8 @@ class Checks:
         ):
             message = (
                 f"The errors of neighbouring rows follow one another (correlation {lag:.2f}), so "
-                f"the "
-                "error bars are too narrow for later rows. If the rows are in order of time, name "
-                "its "
-                "column as `time`; if they come in batches, name that column as `group`."
+                "the error bars are too narrow for later rows. If the rows are in order of time, "
+                "name its column as `time`; if they come in batches, name that column as `group`."
             )
             notes.append(Note("possible_time_order", message))
         return notes
@@ -175,8 +173,7 @@ class Checks:
             yield Finding(
                 "doubtful",
                 f"The errors on held-out rows have a shape: they depend on {worst[1]}, so the "
-                f"model "
-                f"is too high in some places and too low in others. {remedy(self.problem)}",
+                f"model is too high in some places and too low in others. {remedy(self.problem)}",
             )
 
     @cached_property
@@ -217,8 +214,7 @@ class Checks:
             yield Finding(
                 "doubtful",
                 f"Where {name} is {where}, only {covered:.0%} of the held-out rows fall inside "
-                f"their "
-                f"90% interval: the error bars are too narrow there. "
+                "their 90% interval: the error bars are too narrow there. "
                 f"{remedy(self.problem, noise=True)}",
             )
 

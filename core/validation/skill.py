@@ -1,5 +1,6 @@
 """Held-out scores in the target's units, beside those of a baseline that ignores the features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -61,15 +62,36 @@ class Scored:
         loss = "log_likelihood" if problem.data.classes else "crps"
         y, exact = problem.data.target.y[self.rows], problem.data.target.exact[self.rows]
         spread = float(np.var(y[exact])) if own.get("rmse") is not None else 0.0
+        skill = 1 - own[loss] / baseline[loss] if baseline[loss] and np.ptp(y) else None
+        if not exact.all():  # The CRPS is of the measured rows alone, which favours the baseline.
+            skill = -float(np.expm1(-self.gains()[0][0].mean()))
         return {
             "scheme": folds.scheme(problem.data),
             "rows": len(np.unique(self.rows)),
-            "skill": 1 - own[loss] / baseline[loss] if baseline[loss] and np.ptp(y) else None,
+            "skill": skill,
             **{name: own.get(name) for name in shared},
             "r2": 1 - own["rmse"] ** 2 / spread if spread else None,
             "coverage": own.get("coverage", {}).get("0.9"),
             "baseline": {name: baseline.get(name) for name in shared},
         }
+
+
+def averaged(each: Sequence[dict[str, Any] | None], weights: Array) -> dict[str, Any] | None:
+    """The `validation` of an average: its members' weighted mean, the weightiest first.
+
+    These losses are convex, so a blend does at least as well. None if the members were judged in
+    different ways.
+    """
+    known = [own for own in each if own]
+    if len(known) < len(each) or len({own["scheme"] for own in known}) != 1:
+        return None
+
+    def mean(name: str) -> float | None:
+        values = [own[name] for own in known]
+        return None if None in values else float(np.average(values, weights=weights))
+
+    names = "skill", "rmse", "r2", "crps", "log_likelihood", "coverage", "accuracy"
+    return known[0] | {name: mean(name) for name in names}
 
 
 def _baseline(problem: Problem, block: Block) -> Distribution:

@@ -14,7 +14,7 @@ function facts({ summary, diagnostics }) {
   const { validation, outcome } = summary;
   const coverage = validation?.coverage ?? diagnostics.loo_coverage;
   if (coverage !== null) {
-    found.push([percent(coverage), "of rows fall inside their 90% range, each predicted from the others"]);
+    found.push([percent(coverage), "of rows fall inside their 90% range when they are held out"]);
   }
   if (summary.classes && summary.loo?.elpd) {
     const typical = Math.exp(summary.loo.elpd / summary.rows_used);

@@ -59,6 +59,9 @@ def test_an_effect_within_groups_has_skill_though_their_spread_drowns_it(client,
 
     assert "no_skill" in codes(shuffled) - codes(real)
     assert real["summary"]["relevance"] == {"x": 1}
+    assert "compared_by_row" in codes(
+        ok(client.post("/v1/comparisons", json={"model_ids": [real["id"], shuffled["id"]]}))
+    )
 
 
 @pytest.mark.parametrize("method", ["map", "hmc"])

@@ -203,3 +203,31 @@ def test_a_blend_with_a_forest_answers_about_its_members_that_have_weights(clien
     )
     one, many = client.predict(model, rows[:1]), client.predict(model, rows[:2])
     assert one[0]["upper"] == pytest.approx(many[0]["upper"], rel=1e-6)
+
+
+def test_an_average_reports_a_loss_between_its_members(client):
+    a, b, noise = table(60)
+    rows = rows_of(a=a, b=b, y=a + b + 0.5 * noise)
+    members = [client.fit(rows, **LINEAR, features=[name]) for name in "ab"]
+
+    average = ok(
+        client.post(
+            "/v1/averages", json={"model_ids": [m["id"] for m in members], "weights": "stacking"}
+        )
+    )
+
+    low, high = sorted(member["summary"]["validation"]["crps"] for member in members)
+    assert low < average["summary"]["validation"]["crps"] < high
+
+
+def test_skill_with_bounds_counts_them(client):
+    a, _, noise = table(100)
+    y = a + 0.5 * noise
+
+    model = client.fit(
+        rows_of(a=a, y=np.minimum(y, 0), cut=y > 0),
+        **LINEAR,
+        censored={"column": "cut", "value": True, "side": "right"},
+    )
+
+    assert model["summary"]["validation"]["skill"] > 0.2
