@@ -41,7 +41,8 @@ class Model:
         family = family or problem.family
         likelihood = Likelihood.kinds[problem.likelihood].build(problem)
         family = replace(family, kind="linear") if family.kind == "auto" else family
-        kind = Function.kinds["grouped" if problem.data.groups else family.kind]
+        kind = Function.kinds[family.kind]
+        kind = Function.kinds[kind.with_groups] if problem.data.groups else kind
         function = kind.build(problem.data, family, likelihood.outputs).on_scale(problem)
         return cls(function, likelihood, problem.warp)
 

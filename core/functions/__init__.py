@@ -1,6 +1,7 @@
 """Functions from inputs and weights to a likelihood's outputs."""
 
 from core.functions.curves.curve import Curve
+from core.functions.curves.grouped import GroupedCurve
 from core.functions.function import Function
 from core.functions.gaussian_process import GaussianProcess
 from core.functions.grouped import Grouped
@@ -13,6 +14,7 @@ __all__ = [
     "Function",
     "GaussianProcess",
     "Grouped",
+    "GroupedCurve",
     "Linear",
     "Network",
     "Polynomial",

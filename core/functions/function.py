@@ -34,6 +34,8 @@ class Function(Part):
     dtype: ClassVar[type] = np.float64
     # Groups differ from it by slopes of their own, and not by a smooth deviation.
     slopes_by_group: ClassVar[bool] = False
+    # The kind of function that adds the effects of groups to it.
+    with_groups: ClassVar[str] = "grouped"
     # `tuned` searches for its best mode, so one restart is enough. Its weights are in the user's
     # units, of any size, and may have `limits`.
     searches: ClassVar[bool] = False

@@ -37,15 +37,8 @@ class Term(NamedTuple):
 
 
 def choose(data: Data, left_out: Sequence[int], slopes: bool) -> tuple[Term, ...]:
-    """As many as leave a row of each level for the noise, and two levels for their spread."""
-    _, level, counts = np.unique(data.x[:, -1], return_inverse=True, return_counts=True)
-    room = min(len(level) // max(len(counts), 1), len(counts)) - 2
     numbers = [i for i, numeric in enumerate(data.numeric) if numeric and i not in left_out]
-    if room < 1 or not numbers:
-        return ()
-    rows = np.flatnonzero(level % -(-len(counts) // RANKED_LEVELS) == 0)
-    rows = np.random.default_rng(0).permutation(rows)[:RANKED_ROWS]
-    ranked = _ranked(data.x[rows][:, numbers], data.target.y[rows], level[rows])
+    ranked, room = candidates(data.x[:, numbers], data.target.y, data.x[:, -1])
     columns = {numbers[k]: data.x[:, numbers[k]] for k in ranked[: min(room, MOST_SLOPES)]}
     if slopes:
         return tuple(Term(i, 0, (float(v.mean()), float(v.std()))) for i, v in columns.items())
@@ -57,6 +50,18 @@ def choose(data: Data, left_out: Sequence[int], slopes: bool) -> tuple[Term, ...
     waves = range(1, MOST_WAVES + 1)
     terms = [Term(i, k, own) for k in waves for i, own in knots.items() if k < len(own)]
     return tuple(terms[: min(room, MOST_WAVES)])
+
+
+def candidates(x: Array, y: Array, group: Array) -> tuple[list[int], int]:
+    """The columns that could be terms, the likeliest first; and how many terms there is room for,
+    which leaves a row of each level for the noise, and two levels for their spread."""
+    _, level, counts = np.unique(group, return_inverse=True, return_counts=True)
+    room = min(len(level) // max(len(counts), 1), len(counts)) - 2
+    if room < 1 or not x.shape[1]:
+        return [], 0
+    rows = np.flatnonzero(level % -(-len(counts) // RANKED_LEVELS) == 0)
+    rows = np.random.default_rng(0).permutation(rows)[:RANKED_ROWS]
+    return _ranked(x[rows], y[rows], level[rows]), room
 
 
 def _ranked(x: Array, y: Array, level: Array) -> list[int]:

@@ -176,8 +176,10 @@ class Grouped(Function):
     def _rows(self, x: Array) -> tuple[Array, Array, Array]:
         """Each row's level, whether that is known, and the (terms, rows) Lᵀz that u multiplies."""
         level = np.rint(x[:, -1]).astype(np.intp)
-        z = np.array([np.ones(len(x)), *(term.values(x) for term in self.terms)])
-        return np.maximum(level, 0), (level >= 0) & self.seen[level], self._mixing.T @ z
+        return np.maximum(level, 0), (level >= 0) & self.seen[level], self._mixing.T @ self._z(x)
+
+    def _z(self, x: Array) -> Array:
+        return np.array([np.ones(len(x)), *(term.values(x) for term in self.terms)])
 
     def _added(self, outputs: Array, weights: Array, level: Array, z: Array) -> Array:
         outputs, own = outputs.astype(float), self.own(weights)
@@ -306,8 +308,12 @@ class Grouped(Function):
     def group_sd(self, precision: Array, units: Units, scale: float) -> dict[str, Array]:
         """For a smooth deviation, its root mean square over the input's values."""
         each = (1 / precision[..., -len(self.floors) :]) @ np.square(self._to_raw(units)).T
-        names = np.array(["intercept", *(units.input_names[term.input] for term in self.terms)])
+        names = np.array(self._sources(units))
         return {
             name: abs(scale) * np.sqrt(each[..., names == name].sum(axis=-1))
             for name in names.tolist()
         }
+
+    def _sources(self, units: Units) -> list[str]:
+        """What each term is a function of."""
+        return ["intercept", *(units.input_names[term.input] for term in self.terms)]

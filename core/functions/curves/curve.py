@@ -45,6 +45,7 @@ class Curve(Function):
 
     kind = "curve"
     searches = True
+    with_groups = "grouped_curve"
 
     packed: str
     outputs: int = 1
