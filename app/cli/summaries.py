@@ -54,9 +54,12 @@ def show_model(model: Json) -> None:
         _line("Error bars", f"90% intervals hold {share:.0%} of the rows, each left out in turn")
     scale = _scale(summary)
     if beta := summary["noise_precision"]:
-        _line("Noise", f"about ±{beta**-0.5:.3g}{scale}")
+        _line("Noise", _noise(summary, beta**-0.5) + ", and varies by row" * _noise_varies(model))
     spreads = (summary.get("group_sd") or {}).items()
     if parts := [f"±{sd:.3g} in {name}" for name, sd in spreads if sd is not None]:
+        # A curve's parameters are in their own units, whatever the scale of its intercept.
+        own = scale and summary.get("parameters")
+        scale = f"; the intercept{scale[1:]}" * ("intercept" in dict(spreads)) if own else scale
         _line("Groups", f"differ by about {', '.join(parts)}{scale}")
     if (loo := summary["loo"]) and None not in loo.values():
         _line("Score", f"{loo['elpd']:,.1f} ± {loo['se']:,.1f} (leave-one-out; higher is better)")
@@ -121,6 +124,24 @@ def _outcome(summary: Json) -> str:
     if None not in (outcome.get("lower"), outcome.get("upper")):
         kind = f"a number from {outcome['lower']:g} to {outcome['upper']:g}"
     return kind + _scale(summary)
+
+
+def _noise(summary: Json, sd: float) -> str:
+    """`sd` is on the transform's scale. Only under a plain log has it one size in the user's."""
+    outcome, name = summary.get("outcome") or {}, summary["target"]
+    transform, shift = outcome.get("transform") or "none", outcome.get("shift")
+    if transform == "none":
+        return f"about ±{sd:.3g}"
+    if transform == "log" and not shift and sd < 20:
+        size = f"±{sd:.1%}" if sd < 0.2 else f"a factor of {math.exp(sd):.3g} either way"
+        return f"about {size} (±{sd:.3g} on the log scale)"
+    name += f" + {shift:.3g}" if shift and transform in ("log", "sqrt") else ""
+    return f"about ±{sd:.3g} on the {transform} scale of {name}"
+
+
+def _noise_varies(model: Json) -> bool:
+    asked, chosen = model["spec"].get("noise", {}), model["summary"]["chosen"] or {}
+    return "heteroscedastic" in (chosen.get("noise") or asked.get("kind", ""))
 
 
 def _scale(summary: Json) -> str:

@@ -9,7 +9,7 @@ from app.errors import ConflictError
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
-from app.modelling.weights import NO_COMMON_WEIGHTS, scale_notes
+from app.modelling.weights import NO_COMMON_WEIGHTS, blend_notes, leading_members, scale_notes
 from app.tables.text import listing, match_names
 from core.analysis.expectations import NEGLIGIBLE, Expectation, expectation
 from core.data import Units
@@ -32,7 +32,8 @@ def expect(
     level: float = 0.9,
 ) -> dict[str, Any]:
     part, first, _ = model.member(member or 0)
-    members, notes = _pooled(model) if member is None else ([(first, part.units, 1.0)], [])
+    members = _pooled(model) if member is None else [(first, part.units, 1.0)]
+    notes = blend_notes(model, leading_members(model)) if member is None else []
     names = first.names(part.units)
     try:
         formula = parse(_with_levels_quoted(text, names), set(names))
@@ -46,7 +47,7 @@ def expect(
         message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
         notes.append(Note("error_unknown", message))
     if verdict != "ok":
-        message = f"The model's verdict is {verdict}, so `mean` may be off by more than `mcse`."
+        message = f"The model's verdict is {verdict}, so these figures may be well off."
         notes.append(Note("doubtful_model", message))
     figures = {name: value for name, value in found._asdict().items() if name != "undefined"}
     return figures | {"warnings": warnings(notes)}
@@ -80,10 +81,10 @@ def _cautions(found: Expectation, text: str, names: list[str]) -> list[Note]:
     return notes
 
 
-def _pooled(model: StoredModel) -> tuple[list[Weighted], list[Note]]:
+def _pooled(model: StoredModel) -> list[Weighted]:
     """The members that `draws` come from: in each part, those shaped like its leading one."""
     members: list[Weighted] = []
-    names, left_out = model.members[0][1].names(model.parts[0].units), 0.0
+    names = model.members[0][1].names(model.parts[0].units)
     for part in model.parts:
         posterior, units = part.posterior, part.units
         if posterior.members[0].names(units) != names or model.mixes_scales:
@@ -91,12 +92,7 @@ def _pooled(model: StoredModel) -> tuple[list[Weighted], list[Note]]:
         alike = posterior.like_leader(units)
         shares = part.weight * posterior.weights / posterior.weights[alike].sum()
         members += [(posterior.members[k], units, shares[k]) for k in alike]
-        left_out += part.weight * np.delete(posterior.weights, alike).sum()
-    message = (
-        "The model blends networks of different shapes. This is the mean over the leading shape, "
-        f"which has {1 - left_out:.0%} of the weight. Name a family and a noise to get one shape."
-    )
-    return members, [Note("leading_shape_only", message)] if left_out else []
+    return members
 
 
 def _index(formula: Formula, variable: Variable, names: list[str]) -> int:

@@ -108,7 +108,7 @@ class StoredModel:
         if not member.names(part.units):
             refuse(
                 "/member",
-                f"Member {index} is a {member.kind}, which has no weights. Ask for another.",
+                f"Member {index} is {member.description}, which has no weights. Ask for another.",
             )
         return self.members[index]
 

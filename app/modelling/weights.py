@@ -11,9 +11,10 @@ from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
-from app.tables.text import quote
+from app.tables.text import listing, quote
 from core.analysis.draws import Draws
 from core.analysis.draws import draws as draw_weights
+from core.posterior.parametric import Parametric
 from core.values import Array, ModelError, Note
 
 NO_COMMON_WEIGHTS = (
@@ -24,17 +25,63 @@ _SHIFTED = " plus the `shift` in the summary's `outcome`"
 
 
 def posterior(
-    model: StoredModel, index: int, *, covariance: bool, max_values: int, level: float = 0.9
+    model: StoredModel,
+    index: int,
+    *,
+    covariance: bool,
+    max_values: int,
+    level: float = 0.9,
+    verdict: str = "ok",
 ) -> dict[str, Any]:
     """One member's weights. An average's members are those of its parts, in order."""
     part, member, _ = model.member(index)
     names, shares = member.names(part.units), [share for *_, share in model.members]
+    notes = blend_notes(model, [index], "one_member") + member.caveats() + scale_notes([part])
     if covariance:
-        _check_values(len(names) ** 2, max_values, "/covariance", "Leave out `covariance`")
+        size = member.covariance_size if isinstance(member, Parametric) else len(names)
+        _check_values(size**2, max_values, "/covariance", "Leave out `covariance`")
+        message = (
+            f"`covariance` is that of the first {size:,} `names`, which the groups share. It "
+            f"leaves out the groups' {len(names) - size:,} effects, which `expectations` takes."
+        )
+        notes += [Note("shared_covariance", message)] * (size < len(names))
+    if verdict != "ok":
+        message = f"The model's verdict is {verdict}. Read the reasons in its `diagnostics`."
+        notes.append(Note("doubtful_model", message))
     with np.errstate(all="ignore"):
         figures = member.summary(part.units, covariance, level)
     figures |= {"transform": part.encoder.outcome.transform, "member_weights": shares}
-    return {"names": names, **figures, "warnings": warnings(scale_notes([part]))}
+    return {"names": names, **figures, "warnings": warnings(notes)}
+
+
+def blend_notes(
+    model: StoredModel, used: Sequence[int], code: str = "leading_shape_only"
+) -> list[Note]:
+    """A warning where figures come from only the `used` members."""
+    own, others = dict[str, float](), dict[str, float]()
+    for k, (part, member, share) in enumerate(model.members):
+        words = member.description + " that has no weights" * (not member.names(part.units))
+        tally = own if k in used else others
+        tally[words] = tally.get(words, 0.0) + share
+    rest = (
+        f"{'other fits of ' * (words in own)}{words} ({share:.0%})"
+        for words, share in others.items()
+    )
+    message = (
+        f"The model is a blend. These weights are those of {listing(own)}, with "
+        f"{sum(own.values()):.0%} of it. They leave out {listing(rest)}. Name a `family` and a "
+        "`noise` for one set of weights, or ask for `effects`, which speak of the whole."
+    )
+    return [Note(code, message)] * bool(others)
+
+
+def leading_members(model: StoredModel) -> list[int]:
+    """Those whose weights can be pooled: in each part, the ones shaped like its first."""
+    found, start = [], 0
+    for part in model.parts:
+        found += [start + k for k in part.posterior.like_leader(part.units)]
+        start += len(part.posterior.members)
+    return found
 
 
 def scale_notes(parts: Sequence[Part]) -> list[Note]:
@@ -63,8 +110,9 @@ def _is_shifted(target: Target) -> bool:
 def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:
     """The stored draws, or `count` new ones. Those of an average are pooled, with weights."""
     each = [_draw(part, count, rng, max_values // len(model.parts)) for part in model.parts]
+    notes = (*blend_notes(model, leading_members(model)), *scale_notes(model.parts))
     if len(each) == 1:
-        return each[0]
+        return each[0]._replace(notes=notes)
     if any(drawn.names != each[0].names for drawn in each) or model.mixes_scales:
         raise ConflictError(NO_COMMON_WEIGHTS)
     log_weights = [
@@ -79,7 +127,7 @@ def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: 
         _pooled(log_weights),
         _pooled(noise) if noise else None,
         {group: _pooled([drawn.prior_precision[group] for drawn in each]) for group in groups},
-        tuple(note for drawn in each for note in drawn.notes),
+        notes,
     )
 
 
@@ -91,10 +139,9 @@ def _draw(part: Part, count: int, rng: np.random.Generator, max_values: int) -> 
         )
     try:
         with np.errstate(all="ignore"):
-            drawn = draw_weights(part.posterior, part.units, count, rng)
+            return draw_weights(part.posterior, part.units, count, rng)
     except ModelError as error:
         raise ConflictError(str(error)) from error
-    return drawn._replace(notes=(*drawn.notes, *scale_notes([part])))
 
 
 def _log_shares(drawn: Draws) -> Array:

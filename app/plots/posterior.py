@@ -48,7 +48,8 @@ def _weights(subject: Subject, member: Parametric) -> Figure:
     if (transform := part.encoder.outcome.transform) != "none":
         note += f" Weights are on the {transform} scale of {short(subject.model.target)}."
     if len(members) > 1:
-        note += f" This is member {number} of {len(members)}, with {share:.0%} of the weight."
+        note += f" This is member {number} of {len(members)}, {member.description}"
+        note += f", with {share:.0%} of the weight."
     if len(names) == 2 and after.covariance.any():
         note += " Rings hold 50% and 90% of a Gaussian."
 

@@ -17,7 +17,9 @@ class Posterior(BaseModel):
         None, description="Of the central interval at `level`."
     )
     upper: list[float | None] | None = None
-    covariance: list[list[float | None]] | None = None
+    covariance: list[list[float | None]] | None = Field(
+        None, description="Past 1,000 weights, without the effects of groups, which come last."
+    )
     member_weights: list[float] = Field(description="The share of each member in predictions.")
     likelihood: list[float | None] | None = None
     log_likelihood: list[float | None] | None = Field(None, description="Null if ruled out.")

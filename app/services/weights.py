@@ -14,7 +14,11 @@ def posterior(
     context: Context, model_id: str, member: int, covariance: bool, level: float
 ) -> dict[str, Any]:
     model, limit = models.load(context, model_id), context.settings.max_stored_draws
-    return weights.posterior(model, member, covariance=covariance, level=level, max_values=limit)
+    report = context.store.get_model(model_id).report
+    verdict = report["diagnostics"]["verdict"] if report else "ok"
+    return weights.posterior(
+        model, member, covariance=covariance, level=level, max_values=limit, verdict=verdict
+    )
 
 
 def draws(context: Context, model_id: str, count: int) -> Draws:

@@ -1,7 +1,6 @@
 """Draws of a posterior's weights as the user sees them: named, and in the units of the table."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,32 +24,39 @@ class Draws(NamedTuple):
 def draws(posterior: Posterior, units: Units, count: int, rng: np.random.Generator) -> Draws:
     """The stored points, or `count` draws from the members that have the leading one's weights."""
     first, alike = posterior.members[0], posterior.like_leader(units)
-    points = (
-        first.points(rng, count) if first.keeps_draws else _pooled(posterior, alike, count, rng)
-    )
-    model, log_weights = points.model, points.log_weights
-    message = (
-        "The model blends networks of different shapes. These draws are from the leading shape, "
-        f"which has {posterior.weights[alike].sum():.0%} of the weight. Name a family and a noise "
-        "to get one shape."
-    )
+    names, groups = first.names(units), posterior.groups[0]
+    if first.keeps_draws:
+        return _in_user_units(first.points(rng, count), units, names, groups)
+    counts = rng.multinomial(count, posterior.weights[alike] / posterior.weights[alike].sum())
+    # Each member has its own way to the user's units: the effects of groups are mixed differently.
+    each = [
+        _in_user_units(posterior.members[k].points(rng, n), units, names, groups)
+        for k, n in zip(alike, counts, strict=True)
+        if n
+    ]
+    order = rng.permutation(count)
+
+    def joined(arrays: list[Array]) -> Array:
+        return np.asarray(np.concatenate(arrays, axis=1)[:, order])
+
+    noise = [drawn.noise_precision for drawn in each if drawn.noise_precision is not None]
     return Draws(
-        first.names(units),
+        names,
+        joined([drawn.positions for drawn in each]),
+        None,
+        joined(noise) if noise else None,
+        {group: joined([drawn.prior_precision[group] for drawn in each]) for group in groups},
+    )
+
+
+def _in_user_units(
+    points: Points, units: Units, names: list[str], groups: tuple[str, ...]
+) -> Draws:
+    model, log_weights = points.model, points.log_weights
+    return Draws(
+        names,
         model.to_user_units(units, points.positions),
         None if log_weights is None else log_weights - np.logaddexp.reduce(log_weights.ravel()),
         model.likelihood.figures(points.parameters, model.warp.scale).get("noise_precision"),
-        {name: points.prior_precision[..., g] for g, name in enumerate(posterior.groups[0])},
-        (Note("leading_shape_only", message),) * (len(alike) < len(posterior.members)),
+        {name: points.prior_precision[..., g] for g, name in enumerate(groups)},
     )
-
-
-def _pooled(
-    posterior: Posterior, members: list[int], count: int, rng: np.random.Generator
-) -> Points:
-    counts = rng.multinomial(count, posterior.weights[members] / posterior.weights[members].sum())
-    parts = [posterior.members[k].points(rng, n) for k, n in zip(members, counts, strict=True)]
-    names = "positions", "log_posterior", "parameters", "prior_precision"
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts], 1) for name in names
-    }
-    return replace(parts[0], **joined).take(rng.permutation(count))

@@ -114,6 +114,11 @@ class Member(Part):
         """That of the mean of what `evaluate` gave, from its deviations from that mean."""
         return 0.0
 
+    @property
+    def description(self) -> str:
+        """What kind of model it is, in words."""
+        return f"a {self.kind}"
+
     def caveats(self) -> list[Note]:
         """What to know before reading its weights."""
         return []

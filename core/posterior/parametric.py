@@ -12,6 +12,15 @@ from core.model import Model
 from core.posterior.member import Marginal, Member
 from core.values import Array, Note
 
+# Past this many weights, a covariance leaves out the effects of groups: it grows with their square.
+MOST_JOINT = 1000
+FAMILY_WORDS = {
+    "gaussian_process": "a Gaussian process",
+    "time_series": "a model of trend and season",
+    "network": "a network",
+    "curve": "a curve",
+}
+
 
 class Parametric(Member):
     """`prior_precision` has one α for each group of weights, on its last axis."""
@@ -63,17 +72,28 @@ class Parametric(Member):
 
     def summary(self, units: Units, covariance: bool, level: float = 0.9) -> dict[str, Any]:
         model, size = self.model, self.model.function.size
-        mean, factor = self.moments(joint=covariance)
-        variance, matrix = np.zeros(size), np.zeros((size, size)) if covariance else None
+        joint = self.covariance_size if covariance else 0
+        mean, factor = self.moments(joint=joint == size)
+        variance, matrix = np.zeros(size), np.zeros((joint, joint))
         for block in factor:
             rows = model.to_user_units(units, block, shift=False)
             variance += np.square(rows).sum(axis=0)
-            if matrix is not None:
-                matrix += rows.T @ rows
+            matrix += rows[:, :joint].T @ rows[:, :joint]
         mode, mean = model.to_user_units(units, self.best), model.to_user_units(units, mean)
         lower, upper = self.interval(units, level, sd := np.sqrt(variance))
         figures = {"mode": mode, "mean": mean, "sd": sd, "lower": lower, "upper": upper}
-        return figures | {"covariance": matrix}
+        return figures | {"covariance": matrix if covariance else None}
+
+    @property
+    def covariance_size(self) -> int:
+        """How many weights, from the first, a `summary` gives the covariance of."""
+        function = self.model.function
+        return function.size if function.size <= MOST_JOINT else function.shared.size
+
+    @property
+    def description(self) -> str:
+        family = self.model.function.family
+        return FAMILY_WORDS.get(family.kind, f"a {family.kind} model")
 
     def group_sd(self, units: Units) -> dict[str, float]:
         """The spread between groups of the intercept and by each input; for draws, its median."""
@@ -81,13 +101,18 @@ class Parametric(Member):
         return {name: float(np.median(values)) for name, values in each.items()}
 
     def caveats(self) -> list[Note]:
-        certain = "MAP keeps one point: this is the formula's value there, with no uncertainty."
+        certain = "MAP keeps one point, so these figures show no uncertainty. `laplace` gives it."
         unidentified = (
             "A network's units can swap and flip, so its single weights differ between modes and "
             "chains. Only a formula that such changes leave alone, such as a sum of squares, has a "
             "mean that says something."
         )
-        notes = [Note("point_estimate", certain)] * self.certain
-        return notes + [Note("weights_not_identified", unidentified)] * (
-            not self.model.function.identified
+        basis = (
+            f"The weights of {self.description} share one function between them, so none is a "
+            "feature's effect by itself. For that, ask for `effects`."
         )
+        function = self.model.function
+        notes = [Note("point_estimate", certain)] * self.certain
+        notes += [Note("weights_not_identified", unidentified)] * (not function.identified)
+        has_basis = function.family.kind in ("gaussian_process", "time_series")
+        return notes + [Note("basis_weights", basis)] * has_basis

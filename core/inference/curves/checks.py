@@ -33,6 +33,8 @@ FAR = 100.0
 LOOSE = 0.02
 # No fit within this many nats of the best should lie beyond all the draws.
 NEARLY_BEST = 1.5
+# A parameter is at the edge of the formula's domain if that is within this many deviations.
+EDGE = 1e-3
 MOST_FOLLOWED, MOST_NAMED = 24, 8
 _BOUND = "Give bounds, or `mean` and `sd`, in `parameters`"
 
@@ -104,13 +106,24 @@ class Checks:
         return np.asarray(np.linalg.norm(directions[:, values < DEPENDENT], axis=1) > 1e-3)
 
     @cached_property
+    def at_edge(self) -> Array:
+        """Which parameters cannot move at all, one way, and leave the formula defined.
+
+        Its slope is then as a rule infinite, as that of sqrt(x − c) at c = x, so `sd` is void.
+        """
+        steps = np.diag(EDGE * np.minimum(self.sd, np.abs(self.theta) + 1))
+        moved = (self.theta + np.vstack([-steps, steps])).clip(*self.equation.bounds)
+        undefined = [np.isnan(self.equation.values(each, self.problem.x)).any() for each in moved]
+        return np.asarray(np.reshape(undefined, (2, -1)).any(axis=0) & ~self.dependent)
+
+    @cached_property
     def unlimited(self) -> list[tuple[int, int]]:
         """The (side, parameter) pairs along which the fit stays about as good, however far it goes.
 
         Each is moved out in steps while the others are fitted again: its profile likelihood.
         """
         loose = self.equation.open_sides & (self.sd > LOOSE * np.abs(self.theta))
-        pairs = np.argwhere(loose & ~self.dependent)
+        pairs = np.argwhere(loose & ~self.dependent & ~self.at_edge)
         looseness = (self.sd / (np.abs(self.theta) + 1e-300))[pairs[:, 1]]
         pairs = pairs[np.argsort(-looseness, kind="stable")[:MOST_FOLLOWED]]
         theta, size = np.tile(self.theta, (len(pairs), 1)), np.abs(self.theta)
@@ -147,6 +160,13 @@ class Checks:
             )
             reason = together if self.dependent.sum() > 1 else alone
             yield Finding("unreliable" if improper else "doubtful", reason)
+        if self.at_edge.any():
+            yield Finding(
+                "unreliable",
+                f"The best fit has {_listed([names[k] for k in np.flatnonzero(self.at_edge)])} "
+                "at the edge of where the formula is defined, so its error bar means nothing. Give "
+                "that edge as a bound in `parameters`, and use the method `hmc`.",
+            )
         if self.unlimited:
             sides = [f"no {('lower', 'upper')[s]} limit on {names[k]}" for s, k in self.unlimited]
             yield Finding(
@@ -222,7 +242,14 @@ class Checks:
                     "Choose between them with bounds or a `start` in `parameters`.",
                 )
 
-    def notes(self) -> Iterator[Note]:
+    def _located(self, points: Points) -> Array:
+        """Which parameters the draws hold to well under their prior's spread. The place of a step
+        has no derivative, and may yet be known well."""
+        theta, (lower, upper) = self.curve.theta(points.flat), self.equation.bounds
+        variance = points.shares @ np.square(theta - points.shares @ theta)
+        return np.asarray(variance * (self.equation.precision + 12 / (upper - lower) ** 2) < 0.1)
+
+    def notes(self, points: Points | None) -> Iterator[Note]:
         modes, names = self.curve.modes, self.equation.names
         if modes.start_loss > 0.01:
             yield Note(
@@ -234,7 +261,10 @@ class Checks:
         if len(pressed := np.flatnonzero((self.theta == self.equation.bounds).any(axis=0))):
             listed = _listed([f"`{names[k]}`" for k in pressed])
             yield Note("at_bound", f"The best fit has {listed} at a bound. Check that it is right.")
-        if self.dependent.any():
+        alone = self.dependent.sum() == 1 and not self.equation.open_sides[:, self.dependent].any()
+        if self.dependent.any() and not (
+            points and alone and self._located(points)[self.dependent]
+        ):
             listed = _listed([f"`{names[k]}`" for k in np.flatnonzero(self.dependent)])
             yield Note("not_identified", f"At the best fit, the rows do not determine {listed}.")
 
@@ -244,10 +274,11 @@ def judged(problem: Problem, mode: Mode, fitted: Fitted) -> Fitted:
     member, method = fitted.posterior.members[0], problem.method.name
     checks, drawn = Checks(problem, mode, approximate(problem, mode.search)[0]), member.keeps_draws
     with np.errstate(all="ignore"):
-        findings, notes = list(checks.undetermined(drawn)), list(checks.notes())
-        if drawn and not findings:
-            findings += checks.run_away(cast(Points, member))
-            findings += [] if findings else checks.unexplored(cast(Points, member))
+        points = cast(Points, member) if drawn else None
+        findings, notes = list(checks.undetermined(drawn)), list(checks.notes(points))
+        if points and not findings:
+            findings += checks.run_away(points)
+            findings += [] if findings else checks.unexplored(points)
         if not findings and not checks.dependent.any():
             findings += [] if drawn else checks.rivals()
             twins, chosen = list(checks.twins()), not np.isnan(checks.equation.start).all()

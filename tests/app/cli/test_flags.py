@@ -112,3 +112,30 @@ def test_scores_that_are_null_are_left_out(run):
     scores |= dict.fromkeys(["rmse", "crps", "coverage"])
 
     assert run("evaluate m_1 -", scores)[0] == "Rows 9 Log density -2 a row (higher is better)"
+
+
+def test_a_formula_and_its_parameters_are_sent_and_printed(run):
+    found = {"name": "Km", "estimate": 0.0641213, "sd": 0.00828, "lower": 0.04911, "upper": 0.07913}
+    reply = MODEL | {"summary": SUMMARY | {"parameters": [found]}}
+
+    printed, request = run("fit - -t y --formula x/(Km+x) --parameter Km:lower=0,by=s", reply)
+
+    given = {"Km": {"lower": 0, "by": "s"}}
+    family = {"kind": "curve", "formula": "x/(Km+x)", "parameters": given}
+    assert json.loads(request.content)["family"] == family
+    assert "90% INTERVAL Km 0.06412 0.00828 0.04911 to 0.07913" in printed
+
+
+@pytest.mark.parametrize(
+    ("outcome", "precision", "told"),
+    [
+        ({"transform": "none"}, 4, "about ±0.5 Depends"),
+        ({"transform": "log", "shift": 0}, 400, "about ±5.0% (±0.05 on the log scale)"),
+        ({"transform": "log", "shift": 0}, 1, "about a factor of 2.72 either way"),
+        ({"transform": "sqrt", "shift": 0.5}, 4, "about ±0.5 on the sqrt scale of y + 0.5"),
+    ],
+)
+def test_the_noise_is_given_on_its_own_scale(run, outcome, precision, told):
+    summary = SUMMARY | {"outcome": outcome, "noise_precision": precision}
+
+    assert f"Noise {told}" in run("models m_1", MODEL | {"summary": summary})[0]
