@@ -2,7 +2,18 @@
 
 import typer
 
-from app.cli import fit, manage, operate, serve, use
+from app.cli import (
+    effects,
+    explanations,
+    fit,
+    inversions,
+    manage,
+    operate,
+    optima,
+    report,
+    serve,
+    use,
+)
 
 cli = typer.Typer(
     help="Send a table over HTTP, get back predictions with error bars.",
@@ -14,6 +25,13 @@ cli = typer.Typer(
 _USE = "Use a running service"
 for command in (fit.fit, use.predict, use.evaluate, manage.models, manage.jobs, manage.cancel):
     cli.command(rich_help_panel=_USE)(command)
+
+_ASK = "Ask a model a question"
+cli.command(rich_help_panel=_ASK)(effects.effects)
+cli.command("explain", rich_help_panel=_ASK)(explanations.explanations)
+cli.command("invert", rich_help_panel=_ASK)(inversions.inversions)
+cli.command("optimize", rich_help_panel=_ASK)(optima.optima)
+cli.command(rich_help_panel=_ASK)(report.report)
 
 _RUN = "Run the service"
 cli.command(rich_help_panel=_RUN)(serve.serve)

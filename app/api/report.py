@@ -1,0 +1,5 @@
+"""The route for a model's report."""
+
+from app.api.routing import make_router
+
+router = make_router("questions")

@@ -1,0 +1,5 @@
+"""The `effects` command."""
+
+
+def effects() -> None:
+    raise NotImplementedError

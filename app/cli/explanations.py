@@ -1,0 +1,5 @@
+"""The `explanations` command."""
+
+
+def explanations() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""The `inversions` command."""
+
+
+def inversions() -> None:
+    raise NotImplementedError

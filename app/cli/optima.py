@@ -1,0 +1,5 @@
+"""The `optima` command."""
+
+
+def optima() -> None:
+    raise NotImplementedError
