@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = 2_000
     max_cells: PositiveInt = 25_000_000
     max_classes: PositiveInt = 100
+    max_question_rows: PositiveInt = 500_000
 
     # Limits on a fit
     max_weights: PositiveInt = 20_000
