@@ -1,5 +1,36 @@
 """The route for a model's effects."""
 
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+
+from app.api.images import IMAGES, accepted_image, image_response
+from app.api.parameters import ContextDep, ModelId
+from app.api.responses import JSON, json_response
 from app.api.routing import make_router
+from app.schemas.effects import EffectRequest, Effects, PictureOptions
+from app.services import effects
 
 router = make_router("questions")
+
+_EXAMPLE = {"feature": "temperature", "from": 1050, "to": 1150}
+
+
+@router.post("/models/{model_id}/effects", response_model=Effects, responses=IMAGES)
+async def get_effects(
+    model_id: ModelId,
+    options: Annotated[PictureOptions, Query()],
+    context: ContextDep,
+    request: Request,
+    body: Annotated[EffectRequest | None, Body(examples=[_EXAMPLE])] = None,
+) -> Response:
+    """Say how the expected target changes with a feature, while the rest is held as it is.
+
+    With `Accept: image/svg+xml` or `image/png`, the answer is a picture.
+    """
+    asked = body or EffectRequest()
+    answer = await context.run(lambda: effects.effects(context, model_id, asked), heavy=True)
+    if (wanted := options.format or accepted_image(request, JSON)) is None:
+        return json_response(answer)
+    image = await context.run(lambda: effects.draw(answer, wanted, options.width), heavy=True)
+    return image_response(image, wanted)

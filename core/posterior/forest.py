@@ -79,6 +79,10 @@ class Forest(Member):
     def row_values(self) -> int:
         return 4 * len(self.trees.values[0]) + 16
 
+    @property
+    def knows_uncertainty(self) -> bool:
+        return False
+
     def latent(self, x: Array) -> Distribution:
         if self.head:
             return self.head.latent(summaries(self.trees.average(x)))

@@ -14,6 +14,7 @@ from core.data import Units
 from core.distributions import Distribution
 from core.linalg.covariance import Covariance, Dense, load_covariance
 from core.model import Model
+from core.posterior.balanced import balanced
 from core.posterior.member import JOINT_DRAWS, Marginal, Member, Statistic
 from core.posterior.parametric import Parametric
 from core.posterior.points import Points
@@ -101,6 +102,21 @@ class Gaussian(Parametric):
         points.parameters[0, :, :1] *= factors
         return points
 
+    def sample(self, rng: np.random.Generator, count: int) -> Points:
+        if self._cut_off or not self.linearised:
+            return self.points(rng, count)
+        dof = self.dof if self.heavy_tails and not self.certain else math.inf
+        white, factors = balanced(rng, count, len(self.mode), dof)
+        points = Points.sharing(self.model, self.mode + self._colour(white), self.prior_precision)
+        points.parameters[0, :, 0] *= factors
+        return points
+
+    def outputs_at(self, sample: Points, x: Array) -> Array:
+        if not self.linearised:
+            return sample.outputs(x)
+        mean, moves = self._moves(x, sample.flat - self.mode)
+        return np.asarray(np.add(moves, mean, out=moves))
+
     @cached_property
     def _cut_off(self) -> bool:
         """Whether the function rules out enough of the distribution to matter."""
@@ -154,7 +170,8 @@ class Gaussian(Parametric):
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         if not self.linearised:
             return self.points(rng, count).draw_means(x, rng, count)
-        mean, moves = self._moves(x, rng.standard_normal((-(-count // 2), len(self.mode))))
+        white = rng.standard_normal((-(-count // 2), len(self.mode)))
+        mean, moves = self._moves(x, self._colour(white))
         outputs = mean + np.concatenate([moves, -moves])[:count]
         return self.model.expected(self.model.with_extra(outputs, x, self._widened))
 
@@ -162,15 +179,15 @@ class Gaussian(Parametric):
         """Exact, where the weights are few."""
         if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
-        mean, moves = self._moves(x, np.eye(len(self.mode)))
+        mean, moves = self._moves(x, self._colour(np.eye(len(self.mode))))
         if (extra := self.model.extra_variance(x, self._widened)) is not None:
             # The rows share one deviate, as in `Model.with_extra`.
             moves = np.concatenate([moves, np.broadcast_to(np.sqrt(extra), (1, *mean.shape))])
         return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
 
-    def _moves(self, x: Array, white: Array) -> tuple[Array, Array]:
-        """The (outputs, rows) outputs at the mode, and how each row of `white` moves them."""
-        function, steps, means, moves = self.model.function, self._colour(white), [], []
+    def _moves(self, x: Array, steps: Array) -> tuple[Array, Array]:
+        """The (outputs, rows) outputs at the mode, and how each row of `steps` moves them."""
+        function, means, moves = self.model.function, [], []
         for rows in row_blocks(len(x), function.row_weights * function.outputs):
             mean, pullback = function.linearise(self.mode, x[rows])
             means.append(mean)

@@ -78,6 +78,11 @@ class Member(Part):
         return False
 
     @property
+    def knows_uncertainty(self) -> bool:
+        """Whether its draws differ by as much as its function is in doubt."""
+        return True
+
+    @property
     def extrapolates(self) -> bool:
         """Whether it can be asked beyond the range of the training rows."""
         return True

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from core.distributions import Distribution
 from core.model import Model
 from core.posterior.member import Marginal, Member
 from core.values import Array, Note
+
+if TYPE_CHECKING:
+    from core.posterior.points import Points
 
 
 class Parametric(Member):
@@ -46,6 +49,14 @@ class Parametric(Member):
     @abstractmethod
     def interval(self, units: Units, level: float, sd: Array) -> Array:
         """(2, size) ends of each weight's central interval, in the user's units, as `sd` is."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, count: int) -> "Points":
+        """An even `count` of equally likely draws, balanced so that their moments are close."""
+
+    def outputs_at(self, sample: "Points", x: Array) -> Array:
+        """The (draws, outputs, rows) outputs as it predicts them, without any extra variance."""
+        return sample.outputs(x)
 
     def predict(self, x: Array) -> Distribution:
         return self.model.warp.apply(self.latent(x))

@@ -133,8 +133,11 @@ class Points(Parametric):
         )
         return latent if self.widening is None else latent.widened(float(self.widening))
 
+    def sample(self, rng: np.random.Generator, count: int) -> Self:
+        return self.take(np.unravel_index(resample(self.shares, count), self.log_posterior.shape))
+
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
-        drawn = self.take(np.unravel_index(resample(self.shares, count), self.log_posterior.shape))
+        drawn = self.sample(rng, count)
         blocks = (drawn._new_outputs(x[rows]) for rows in row_blocks(len(x), drawn.row_values))
         return self.model.expected(
             np.concatenate(list(blocks), axis=-1, dtype=float), drawn.flat_parameters

@@ -1,0 +1,213 @@
+"""A stored model's effects, in the user's features and units."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.encoding.encoder import Encoded, Encoder
+from app.encoding.inputs import Values
+from app.errors import InvalidError
+from app.modelling.contrasts import Contrast, code, contrasts, named_feature
+from app.modelling.labels import wanted_class
+from app.modelling.predict import Query
+from app.modelling.report import warnings
+from app.modelling.rules import refuse
+from app.modelling.stored import Part, StoredModel
+from app.schemas.effects import EffectRequest
+from app.settings import variable
+from app.tables.table import Column, Table
+from app.tables.text import quote, quoted
+from core.analysis.effects import Change, Drawn, Subject, summarise
+from core.analysis.unshrinking import Training
+from core.posterior.parametric import Parametric
+from core.values import Array, ModelError, Note
+
+CAUSAL = (
+    "An effect is causal only if nothing else that matters differs with the feature, as when it "
+    "was set at random."
+)
+# More rows than this are sampled; with many changes, as few as the least.
+MOST_ROWS, LEAST_ROWS = 2000, 100
+# A change leaves the data if it does so in this share of the first rows.
+OUTSIDE_SHARE, CHECKED_ROWS = 0.2, 200
+
+
+def effects(
+    model: StoredModel, training: Table, rows: Table | None, request: EffectRequest, limit: int
+) -> dict[str, Any]:
+    """Averaged over `rows`, or if those are None over the training rows, in new groups."""
+    wanted = wanted_class(model, request.label)
+    _check_size(training.row_count, limit, "", "The model learned from")
+    known = Query(model, training)
+    if not known.labelled.all():
+        known = Query(model, training.take(known.labelled))
+    asked = contrasts(model, request, known.table, rows)
+    table = known.table if rows is None else _with_feature(rows, model, request)
+    if not table.row_count:
+        refuse("/rows", "There are no rows to average over. Send some in `rows`.")
+    count = min(table.row_count, MOST_ROWS, max(limit // max(2 * len(asked), 1), LEAST_ROWS))
+    _check_size(2 * len(asked) * count, limit, "/feature", "These effects would evaluate")
+    query = known if rows is None else Query(model, table)
+    order = np.random.default_rng(0).permutation(table.row_count)[:count]
+    inputs = [encoded.x[order] for encoded in query.encoded]
+    for part, x in zip(model.parts, inputs, strict=True):
+        if rows is None and part.encoder.group:
+            x[:, -1] = -1
+
+    notes = [] if rows is None else [_about_rows(note) for note in query.notes]
+    found: list[dict[str, Any]] = []
+    if asked:
+        subjects = _subjects(query, known, inputs, asked)
+        try:
+            with np.errstate(all="ignore"):
+                sampling = 1 / count - 1 / table.row_count
+                figures, drawn = summarise(subjects, wanted, request.level, sampling)
+        except ModelError as error:
+            raise InvalidError(str(error)) from error
+        found = [
+            {"feature": name, "from": start, "to": end}
+            | {field: float(values[k]) for field, values in figures.items()}
+            for k, (name, start, end) in enumerate(asked)
+        ]
+        notes += _outside_notes(query, order[:CHECKED_ROWS], asked, rows is None)
+        notes += _model_notes(model, subjects, drawn)
+        if not np.isfinite(figures["sd"]).all():
+            message = "Some effects are undefined or too large, and are null. Check the values."
+            notes.append(Note("overflow", message))
+    if count < table.row_count:
+        message = (
+            f"Effects were averaged over a sample of {count:,} of the {table.row_count:,} rows. "
+            "The intervals allow for that."
+        )
+        notes.append(Note("rows_sampled", message))
+    return {
+        "target": model.target,
+        "label": model.classes[wanted] if model.classes else None,
+        "level": request.level,
+        "row_count": count,
+        "effects": found,
+        "note": CAUSAL,
+        "warnings": warnings(notes),
+    }
+
+
+def _check_size(rows: int, limit: int, pointer: str, what: str) -> None:
+    if rows > limit:
+        advice = "Ask about one `feature`" if pointer else "Fit it to a sample, or raise the limit"
+        refuse(
+            pointer,
+            f"{what} {rows:,} rows, past the limit of {limit:,} for a question "
+            f"({variable('max_question_rows')}). {advice}.",
+        )
+
+
+def _with_feature(rows: Table, model: StoredModel, request: EffectRequest) -> Table:
+    """Rows need no value of the one feature that is changed."""
+    feature = named_feature(model, request)
+    own = feature and rows.find(feature.name)
+    if feature is None or (own and own.missing < rows.row_count):
+        return rows
+    values = np.full(rows.row_count, feature.typical)
+    column = Column(feature.name, feature.kind, values, feature.levels)
+    return replace(rows, columns=(*(c for c in rows.columns if c is not own), column))
+
+
+def _about_rows(note: Note) -> Note:
+    """Predictions average over what is unknown, where effects fill it in."""
+    if note.code not in ("missing_features", "unseen_category"):
+        return note
+    found = note.message.rpartition(" The answer there")[0]
+    return Note(note.code, f"{found} It was held at its likeliest, given the other features.")
+
+
+def _subjects(
+    query: Query, known: Query, inputs: list[Array], asked: Sequence[Contrast]
+) -> list[Subject]:
+    views, subjects = iter(query.views(inputs)), []
+    for part, encoded, learned in zip(query.model.parts, query.encoded, known.encoded, strict=True):
+        changes = [_change(part.encoder, encoded, contrast) for contrast in asked]
+        numeric = tuple(i for i, each in enumerate(part.encoder.inputs) if each.plain)
+        # Of an average's parts, one may have been fitted to another table.
+        usable = len(learned.x) and not _is_curve(part)
+        training = Training(learned.x, learned.target, numeric) if usable else None
+        for groups in part.posterior.groups:
+            # One α for all weights, or none, is the user's own choice of prior.
+            shrinks = "all" not in groups or "intercept" in groups
+            subjects.append(Subject(next(views), changes, training, shrinks))
+    return subjects
+
+
+def _is_curve(part: Part) -> bool:
+    member = part.posterior.members[0]
+    return isinstance(member, Parametric) and member.model.function.searches
+
+
+def _set(encoder: Encoder, values: Array, name: str, cell: Any) -> tuple[Array, Array]:
+    """(rows, features) values with one feature set, as inputs, and which rows then extrapolate."""
+    columns = list(values.T)
+    if name in encoder.feature_names:
+        index = encoder.feature_names.index(name)
+        columns[index] = np.full(len(values), code(encoder.features[index], cell))
+    x, _, outside = encoder.space.encode(Values(columns, len(values)))
+    return x, outside
+
+
+def _change(encoder: Encoder, encoded: Encoded, contrast: Contrast) -> Change:
+    names, row = encoder.feature_names, encoded.values.take(slice(1))
+    own = np.flatnonzero([names[each.feature] == contrast.feature for each in encoder.inputs])
+    before, after = (_set(encoder, row, contrast.feature, v)[0][0, own] for v in contrast[1:])
+    return Change(own, before, after)
+
+
+def _outside_notes(
+    query: Query, rows: Array, asked: Sequence[Contrast], trained: bool
+) -> list[Note]:
+    """`trained` says that these are training rows, which lie within the data as they are."""
+    encoder, encoded = query.model.parts[0].encoder, query.encoded[0]
+    values, names = encoded.values.take(rows), []
+    counted = ~(encoded.extrapolating[rows] & trained)
+    for name, *ends in asked:
+        outside = np.any([_set(encoder, values, name, end)[1] for end in ends], axis=0)
+        names += [name] * int((outside & counted).mean() >= OUTSIDE_SHARE)
+    message = (
+        f"Changing {quoted(dict.fromkeys(names))} with the rest held leaves the training data: "
+        "it passes their range, or makes combinations unlike any of theirs. There the effect "
+        "rests on the model's shape, and not on measurements."
+    )
+    return [Note("extrapolating", message)] * bool(names)
+
+
+def _model_notes(
+    model: StoredModel, subjects: Sequence[Subject], drawn: Sequence[Drawn]
+) -> list[Note]:
+    curved: Counter[str] = Counter()
+    skewed, widened = 0.0, True
+    for (part, _, share), subject, each in zip(model.members, subjects, drawn, strict=True):
+        names = part.encoder.feature_names
+        curved.update({names[part.encoder.inputs[i].feature]: share for i in each.curved})
+        skewed += share * each.skewed
+        widened &= subject.shrinks or not each.curved
+    notes = []
+    if missed := [name for name, share in curved.items() if share >= 0.5]:
+        message = (
+            f"The rows show a curve in {quoted(missed)} that the model does not follow. "
+            + ("Intervals were widened for it. " if widened else "Intervals may miss. ")
+            + "Fit a more flexible `family`."
+        )
+        notes.append(Note("missed_curve", message))
+    if skewed >= 0.5:
+        message = (
+            f"The scatter of {quote(model.target)} is skewed, so effects were matched to its mean "
+            "by least squares. They can differ from a difference of the model's predictions."
+        )
+        notes.append(Note("skewed_noise", message))
+    if any(member.certain for _, member, _ in model.members):
+        message = (
+            "MAP keeps one point, so the intervals leave out some or all of the model's "
+            "uncertainty. Fit it with the method `laplace` or `hmc`."
+        )
+        notes.append(Note("point_estimate", message))
+    return notes

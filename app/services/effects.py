@@ -1,0 +1,34 @@
+"""Say what features do to a model's target."""
+
+from typing import Any
+
+from app.modelling import effects as modelling
+from app.schemas.effects import EffectRequest
+from app.schemas.predictions import RowSource
+from app.services import models, tables
+from app.services.context import Context
+from app.tables.table import Table
+
+
+def effects(context: Context, model_id: str, request: EffectRequest) -> dict[str, Any]:
+    model, rows = models.load(context, model_id), None
+    if request.rows is not None or request.dataset_id is not None:
+        source = RowSource(rows=request.rows, dataset_id=request.dataset_id)
+        rows = tables.load(context, source, expected=model.expected)
+    limit = context.settings.max_question_rows
+    return modelling.effects(model, training_rows(context, model_id), rows, request, limit)
+
+
+def training_rows(context: Context, model_id: str) -> Table:
+    dataset_id = context.store.get_model(model_id).dataset_id
+    if dataset_id is None:
+        return Table((), 0)
+    return Table.from_arrays(context.store.dataset_arrays(dataset_id))
+
+
+def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:
+    """A picture of what `effects` gave. Matplotlib is loaded only when one is asked for."""
+    from app.plots import effects as plot
+    from app.plots.pictures import picture
+
+    return picture(lambda: plot.draw(answer, width), image_format)
