@@ -19,17 +19,16 @@ _EXAMPLE = {"feature": "temperature", "from": 1050, "to": 1150}
 @router.post("/models/{model_id}/effects", response_model=Effects, responses=IMAGES)
 async def get_effects(
     model_id: ModelId,
+    body: Annotated[EffectRequest, Body(examples=[_EXAMPLE])],
     options: Annotated[PictureOptions, Query()],
     context: ContextDep,
     request: Request,
-    body: Annotated[EffectRequest | None, Body(examples=[_EXAMPLE])] = None,
 ) -> Response:
     """Say how the expected target changes with a feature, while the rest is held as it is.
 
     With `Accept: image/svg+xml` or `image/png`, the answer is a picture.
     """
-    asked = body or EffectRequest()
-    answer = await context.run(lambda: effects.effects(context, model_id, asked), heavy=True)
+    answer = await context.run(lambda: effects.effects(context, model_id, body), heavy=True)
     if (wanted := options.format or accepted_image(request, JSON)) is None:
         return json_response(answer)
     image = await context.run(lambda: effects.draw(answer, wanted, options.width), heavy=True)
