@@ -24,7 +24,7 @@ _SHIFTED = " plus the `shift` in the summary's `outcome`"
 
 
 def posterior(
-    model: StoredModel, index: int, *, covariance: bool, max_values: int
+    model: StoredModel, index: int, *, covariance: bool, max_values: int, level: float = 0.9
 ) -> dict[str, Any]:
     """One member's weights. An average's members are those of its parts, in order."""
     part, member, _ = model.member(index)
@@ -32,7 +32,7 @@ def posterior(
     if covariance:
         _check_values(len(names) ** 2, max_values, "/covariance", "Leave out `covariance`")
     with np.errstate(all="ignore"):
-        figures = member.summary(part.units, covariance)
+        figures = member.summary(part.units, covariance, level)
     figures |= {"transform": part.encoder.outcome.transform, "member_weights": shares}
     return {"names": names, **figures, "warnings": warnings(scale_notes([part]))}
 
