@@ -52,7 +52,7 @@ def predict(
     with Remote(url, key, as_json).stream("POST", path, accept, **sent) as response:
         remote.warn(json.loads(response.headers.get("Errorbar-Warnings", "[]")))
         if output and str(output) != "-":
-            _save(response.iter_bytes(), output)
+            save(response.iter_bytes(), output)
             return
         unsafe = _CONTROLS if sys.stdout.isatty() else b""
         sys.stdout.buffer.writelines(c.translate(None, unsafe) for c in response.iter_bytes())
@@ -60,7 +60,7 @@ def predict(
         sys.stdout.buffer.flush()
 
 
-def _save(chunks: Iterable[bytes], output: Path) -> None:
+def save(chunks: Iterable[bytes], output: Path) -> None:
     """Write `output` only once the whole response has come, so a broken one leaves it intact."""
     try:
         with tempfile.TemporaryFile() as whole:
