@@ -1,0 +1,1 @@
+"""A model as one page of HTML, for a colleague or a paper."""
