@@ -28,7 +28,7 @@ def unpacked(tmp_path_factory):
 
 
 def test_the_wheel_holds_the_page_the_migrations_and_one_package(unpacked):
-    for folder in ("app/web/static", "app/storage/migrations/versions"):
+    for folder in ("app/web/static", "app/reports/templates", "app/storage/migrations/versions"):
         files = [path for path in (ROOT / folder).rglob("[!.]*.*") if path.suffix != ".pyc"]
         assert files
         for path in files:

@@ -75,8 +75,6 @@ _TEMPLATES = Environment(
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_visible,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
     "figure": numbers.figure,
