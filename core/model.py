@@ -51,6 +51,11 @@ class Model:
         return self.function.linear and self.likelihood.quadratic
 
     @property
+    def mean_is_output(self) -> bool:
+        """Whether the target is a number whose mean is output 0, in other units."""
+        return self.warp.affine and bool(self.likelihood.noise)
+
+    @property
     def compiled(self) -> bool:
         """Whether the kernels know both parts."""
         return self.function.compiled and self.likelihood.kernel is not None

@@ -8,7 +8,8 @@ from app.api.images import IMAGES, accepted_image, image_response
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import JSON, json_response
 from app.api.routing import make_router
-from app.schemas.effects import EffectRequest, Effects, PictureOptions
+from app.schemas.effects import EffectRequest, Effects
+from app.schemas.pictures import PictureOptions
 from app.services import effects
 
 router = make_router("questions")

@@ -16,6 +16,7 @@ from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
+from app.modelling.training_rows import learned_from
 from app.schemas.effects import EffectRequest
 from app.settings import variable
 from app.tables.table import Column, Table
@@ -41,9 +42,7 @@ def effects(
     """Averaged over `rows`, or if those are None over the training rows, in new groups."""
     wanted = wanted_class(model, request.label)
     _check_size(training.row_count, limit, "", "The model learned from")
-    known = Query(model, training)
-    if not known.labelled.all():
-        known = Query(model, training.take(known.labelled))
+    known = learned_from(model, training)
     asked = contrasts(model, request, known.table, rows)
     table = known.table if rows is None else _with_feature(rows, model, request)
     if not table.row_count:

@@ -1,6 +1,6 @@
 """What a feature does to the target."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -9,13 +9,6 @@ from app.schemas.predictions import Probability
 from app.schemas.specs import Label
 
 Setting = str | int | float | bool
-
-
-class PictureOptions(BaseModel):
-    format: Literal["svg", "png"] | None = Field(
-        None, description="Answer with a picture. Overrides `Accept`."
-    )
-    width: int = Field(720, ge=300, le=1600, description="In CSS pixels; a PNG has twice as many.")
 
 
 class EffectRequest(Strict):

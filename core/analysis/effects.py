@@ -159,8 +159,7 @@ def _over_groups(
 ) -> Array:
     """The (draws, rows) values. Those of a row in a new group are the mean over all new groups."""
     model = member.model
-    straight = model.warp.affine and model.likelihood.noise
-    if straight or not model.function.effects or (x[:, -1] >= 0).all():
+    if model.mean_is_output or not model.function.effects or (x[:, -1] >= 0).all():
         return expected(model, outputs, parameters)[:, column]
     precision, known = member.hyperparameters()[0], np.column_stack([x[:, :-1], np.zeros(len(x))])
     whole, own = (model.function.extra_variance(each, precision) for each in (x, known))

@@ -1,13 +1,32 @@
-"""The target's mean for very many outputs at once."""
+"""The target's mean, or the classes' probabilities, for very many rows at once."""
+
+from typing import cast
 
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from core.blocks import row_blocks
+from core.distributions import ClassMixture
+from core.distributions.numbers import Numbers
 from core.model import Model
+from core.posterior import Member
 from core.values import Array
 
 # The grid of a table of means: along output 0, and along the size of the noise.
 LOCATIONS, NOISES = 400, 13
+
+
+def predicted(member: Member, x: Array, column: int) -> Array:
+    """The mean of a member's prediction for each row, or the probability of the class `column`."""
+    result = np.empty(len(x))
+    for rows in row_blocks(len(x), member.row_values):
+        if member.typical_is_mean:
+            result[rows] = member.typical(x[rows])[column]
+        elif isinstance(answer := member.predict(x[rows]), ClassMixture):
+            result[rows] = answer.probabilities[:, column]
+        else:
+            result[rows] = cast(Numbers, answer).moments().mean
+    return result
 
 
 def expected(model: Model, outputs: Array, parameters: Array) -> Array:

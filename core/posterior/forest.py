@@ -83,6 +83,10 @@ class Forest(Member):
     def knows_uncertainty(self) -> bool:
         return False
 
+    @property
+    def typical_is_mean(self) -> bool:
+        return self.head is None or self.head.typical_is_mean
+
     def latent(self, x: Array) -> Distribution:
         if self.head:
             return self.head.latent(summaries(self.trees.average(x)))

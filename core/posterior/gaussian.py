@@ -59,6 +59,10 @@ class Gaussian(Parametric):
         return self.covariance is None
 
     @property
+    def typical_is_mean(self) -> bool:
+        return self.model.mean_is_output and self.linearised
+
+    @property
     def stack(self) -> Hashable | None:
         function, dense = (
             self.model.function,

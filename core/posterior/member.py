@@ -58,6 +58,11 @@ class Member(Part):
         """A cheap stand-in for the mean of `draw_means`: (1, rows) or (classes, rows)."""
         return np.asarray(self.draw_means(x, np.random.default_rng(0), 64).mean(axis=0))
 
+    @property
+    def typical_is_mean(self) -> bool:
+        """Whether `typical` is exactly the mean that `predict` gives."""
+        return False
+
     def stretched(self, factor: float) -> Self:
         """With a number's error bars `factor` times as wide on the latent scale."""
         return self

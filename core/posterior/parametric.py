@@ -69,6 +69,10 @@ class Parametric(Member):
         centre = model.likelihood.expected(model.function.values(self.representatives(), x))
         return np.asarray(model.warp.forward(centre).mean(axis=0))
 
+    @property
+    def typical_is_mean(self) -> bool:
+        return self.model.mean_is_output and self.model.function.linear
+
     def names(self, units: Units) -> list[str]:
         return self.model.weight_names(units)
 

@@ -1,0 +1,83 @@
+"""A row's contributions as steps from the baseline, or those of many rows as dots."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from app.errors import ConflictError
+from app.plots import style
+from app.plots.effects import quantity, setting
+from app.plots.style import short
+from core.distributions.distribution import rank_shares
+from core.values import Array
+
+MOST_FEATURES, MOST_DOTS = 15, 500
+_NO_CAUSE = "This explains the model, and says nothing of cause."
+
+
+def draw(answer: dict[str, Any], width: int = 720) -> Figure:
+    """`answer` is the reply of `explanations`. The largest contributions come first."""
+    rows = answer["explanations"]
+    names = list(rows[0]["contributions"]) if rows else []
+    values = np.array([list(row["contributions"].values()) for row in rows], float)
+    if not names or not np.isfinite(values).all():
+        raise ConflictError("There are no contributions to draw. Ask for the figures, as JSON.")
+    order = np.argsort(-np.abs(values).mean(axis=0), kind="stable")
+    shown, rest = order[:MOST_FEATURES], order[MOST_FEATURES:]
+    labels = [short(names[k], width // 28) for k in shown]
+    if len(rows) == 1:
+        cells = (setting(rows[0]["row"].get(names[k]), width // 45) for k in shown)
+        labels = [f"{label} = {cell}" for label, cell in zip(labels, cells, strict=True)]
+    labels += [f"{len(rest):,} more"] * bool(len(rest))
+    values = np.column_stack([values[:, shown], values[:, rest].sum(axis=1)])[:, : len(labels)]
+    return (_steps if len(rows) == 1 else _dots)(answer, labels, values, width)
+
+
+def _steps(answer: dict[str, Any], labels: list[str], values: Array, width: int) -> Figure:
+    (row,), (steps,) = answer["explanations"], values
+    baseline, prediction = (setting(float(row[name]), 0) for name in ("baseline", "prediction"))
+    figure, (axes,) = style.sheet(
+        width,
+        f"Why {quantity(answer)} is predicted to be {prediction}",
+        f"Each feature's step from {baseline}, the mean for the training rows (dashed), to the "
+        f"prediction (solid). {_NO_CAUSE}",
+        height=60 + 28 * len(labels),
+    )
+    ends, places = row["baseline"] + np.cumsum([0, *steps]), np.arange(len(steps))
+    colours = np.where(steps >= 0, style.BLUE, style.ORANGE).tolist()
+    axes.barh(places, steps, 0.62, left=ends[:-1], color=colours)
+    axes.vlines(ends[1:-1], places[:-1], places[1:], color=style.GREY, linewidth=0.6)
+    axes.axvline(ends[0], color=style.GREY, linewidth=1, linestyle=style.DASHES[1], zorder=0.9)
+    axes.axvline(ends[-1], color=style.INK, linewidth=1, zorder=0.9)
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(places, [f"{v:+.3g}".replace("-", "−") for v in steps], color=style.INK)
+    beside.tick_params(length=0)
+    beside.spines["right"].set_visible(False)
+    axes.use_sticky_edges = False
+    _label(axes, labels, quantity(answer, width // 30), width)
+    return figure
+
+
+def _dots(answer: dict[str, Any], labels: list[str], values: Array, width: int) -> Figure:
+    figure, (axes,) = style.sheet(
+        width,
+        f"What moves {quantity(answer)} in {len(values):,} rows",
+        f"A dot is a feature's contribution to one row's prediction. {_NO_CAUSE}",
+        height=60 + 30 * len(labels),
+    )
+    values = values[:: -(-len(values) // MOST_DOTS)]
+    places = np.arange(len(labels)) + 0.6 * (rank_shares(len(values))[:, None] - 0.5)
+    axes.axvline(0, color=style.GREY, linewidth=1)
+    axes.scatter(values, places, **style.dots(values.size, style.BLUE))
+    _label(axes, labels, f"Contribution to {quantity(answer, width // 30)}", width)
+    return figure
+
+
+def _label(axes: Axes, labels: list[str], along: str, width: int) -> None:
+    axes.set_yticks(range(len(labels)), labels, color=style.INK)
+    axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=along)
+    axes.locator_params(axis="x", nbins=max(3, width // 120))
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)

@@ -1,0 +1,23 @@
+"""Say why a model predicts what it does for some rows."""
+
+from typing import Any
+
+from app.modelling import explanations as modelling
+from app.schemas.explanations import ExplanationRequest
+from app.services import models, tables
+from app.services.context import Context
+from app.services.effects import training_rows
+
+
+def explanations(context: Context, model_id: str, request: ExplanationRequest) -> dict[str, Any]:
+    model, limit = models.load(context, model_id), context.settings.max_question_rows
+    rows = tables.load(context, request, expected=model.expected)
+    return modelling.explanations(model, training_rows(context, model_id), rows, request, limit)
+
+
+def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:
+    """A picture of what `explanations` gave. Matplotlib is loaded only when one is asked for."""
+    from app.plots import explanations as plot
+    from app.plots.pictures import picture
+
+    return picture(lambda: plot.draw(answer, width), image_format)
