@@ -14,7 +14,7 @@ def figure(value: float | None, error: float | None = None) -> str:
         return "0"
     size = _exponent(value) if value else 0
     last = max(_exponent(error) - 1, size - 11) if error and known else size - 2
-    if last > -8 and size < 9 and last < 7:
+    if -8 < last < 4 and size < 12:
         text = f"{round(value, -min(last, 0)) + 0.0:,.{max(-last, 0)}f}"
     else:
         text = f"{value:.{max(size - last, 0)}e}" if value else "0"

@@ -44,7 +44,7 @@ def report(context: Context, model_id: str, level: float) -> str:
             if len(answers) == 1 and len(answers[0]["effects"]) > 1:
                 picture = Plot("The effects, as intervals", effects.draw(answers[0], "svg", WIDTH))
     drawn = []
-    for description, plot, features in _wanted_plots(model, summary):
+    for description, plot, features in _wanted_plots(model, summary, [*members.values()]):
         pulse()
         with _optional(description, left_out):
             options = PlotOptions(feature=features, width=WIDTH)
@@ -101,7 +101,9 @@ def _effects(
     return answers
 
 
-def _wanted_plots(model: Model, summary: Summary) -> Iterator[tuple[str, PlotKind, list[str]]]:
+def _wanted_plots(
+    model: Model, summary: Summary, members: list[Model]
+) -> Iterator[tuple[str, PlotKind, list[str]]]:
     """Each with its description, and the features to draw it along."""
     shares = {name: summary.relevance.get(name) or 0 for name in summary.features}
     first, *others = sorted(shares, key=lambda name: -shares[name]) or [None]
@@ -117,7 +119,7 @@ def _wanted_plots(model: Model, summary: Summary) -> Iterator[tuple[str, PlotKin
     if summary.rows_used:
         yield "The errors", "residuals", []
         # With `group` or `time` this plot, which is by row, would flatter the model.
-        if not summary.validation or summary.validation.scheme == "rows":
+        if not any(m.spec.get("group") or m.spec.get("time") for m in (model, *members)):
             yield "Stated against observed chances", "calibration", []
     if method in ("hmc", "metropolis"):
         yield "The chains", "trace", []
@@ -142,7 +144,10 @@ def _members(context: Context, model: Model) -> dict[str, Model]:
 def _recipe(steps: list[Model]) -> Recipe:
     needed = dict.fromkeys(each for step in steps for each in step.spec.get("model_ids", ()))
     return Recipe(
-        [command("averages" if "model_ids" in s.spec else "models", s.spec) for s in steps],
+        [
+            command("averages" if "model_ids" in s.spec else "models?wait=300", s.spec)
+            for s in steps
+        ],
         all(_id_today(step.spec) == step.id for step in steps),
         [model_id for model_id in needed if model_id not in {step.id for step in steps}],
     )

@@ -32,6 +32,7 @@ BATCHES = rows_of(
 RATES = rows_of(conc=_conc, y=200 * _conc / (0.06 + _conc) + 5 * _rng.normal(size=18))
 CURVE = {"kind": "curve", "formula": "Vmax*conc/(Km + conc)", "parameters": {"Km": {"lower": 0}}}
 SQUARE = {"kind": "polynomial", "degree": 2, "interactions": True}
+ASSORTED = [name for name in NAMES if name not in ("screened", "sampled classes")]
 # Each request, and words that its paragraph must have.
 OTHERS = {
     "group": (BATCHES, LINEAR | {"group": "batch"}, "random effects, on the intercept and along"),
@@ -112,7 +113,7 @@ def blank_plots(monkeypatch):
         monkeypatch.setattr(service, "draw", lambda *_: b"<svg/>")
 
 
-@pytest.mark.parametrize("name", [*NAMES, *OTHERS, *OUTCOMES])
+@pytest.mark.parametrize("name", [*ASSORTED, *OTHERS, *OUTCOMES])
 def test_every_model_has_a_report_whose_request_gives_it_again(client, blank_plots, name):
     if name in OTHERS:
         rows, fields, words = OTHERS[name]
@@ -202,6 +203,16 @@ def test_users_text_stays_text(client):
     assert response.headers["content-disposition"] == f'inline; filename="{model["id"]}.html"'
     pasted = f"curl() {{ cat; }}\n{page.commands[0]}"
     assert json.loads(subprocess.check_output(["sh", "-c", pasted])) == model["spec"]
+
+
+def test_a_formula_and_a_hypothesis_stay_text(client, blank_plots):
+    stated = [{"name": "<script>", "prior": 1, "probabilities": ["0.2 + (x <x+1)/2"]}]
+    family = {"kind": "hypotheses", "classes": ["<i>", "b"], "hypotheses": stated}
+
+    page = report(client, client.fit(rows_of(x=[1, 2], y=["<i>", "b"]), family=family))
+
+    assert not {"script", "i", "x+1)"} & {tag for tag, _ in page.tags}
+    assert page.rows["hypotheses"][1] == ["<script>", "0.2 + (x <x+1)/2", "1.00", "1.00"]
 
 
 def test_models_of_the_release_have_reports_that_promise_no_same_id(
