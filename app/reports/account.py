@@ -1,6 +1,6 @@
 """What was fitted, in sentences for a paper's methods. Each states only what the model records."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from app.reports.numbers import cell, figure, percent
@@ -47,7 +47,8 @@ _SAMPLERS = {"hmc": "Hamiltonian Monte Carlo", "metropolis": "random-walk Metrop
 
 def account(model: Model, software: str) -> str:
     spec, summary, diagnostics = model.spec, model.summary, model.diagnostics
-    assert summary and diagnostics
+    assert summary
+    assert diagnostics
     sentences = [_opening(spec, summary, software)]
     if not summary.members:
         sentences += [
@@ -82,10 +83,11 @@ def family(spec: Spec, summary: Summary) -> str:
 
 def blend(summary: Summary) -> list[tuple[str, float]]:
     """The functions of a blend with their shares, the weightiest first; or none."""
-    shares: Counter[str] = Counter()
+    shares: defaultdict[str, float] = defaultdict(float)
     for each in summary.chosen.candidates if summary.chosen else ():
-        shares.update({_shape(each): each.weight} if each.weight else {})
-    return shares.most_common() if len(shares) > 1 else []
+        shares[_shape(each)] += each.weight
+    kept = sorted((pair for pair in shares.items() if pair[1]), key=lambda pair: -pair[1])
+    return kept if len(kept) > 1 else []
 
 
 def _shape(shape: Shape) -> str:
@@ -176,7 +178,7 @@ def _noise(spec: Spec, summary: Summary) -> list[str]:
 
 
 def is_censored(model: Model) -> bool:
-    """Whether some targets are only bounds. The others are then no fair sample to take errors of."""
+    """Whether some targets are only bounds, so that the measured rows are no fair sample."""
     return any(each.code == "censored_rows" for each in model.warnings)
 
 

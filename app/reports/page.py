@@ -46,7 +46,7 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """`posterior` is that of finite hypotheses. `left_out` says what could not be given, and why."""
+    """`posterior` is that of finite hypotheses. `left_out` says what is missing, and why."""
 
     model: Model
     version: str

@@ -14,7 +14,7 @@ class Parameter(NamedTuple):
     """MAP gives no `sd` and no interval."""
 
     name: str
-    estimate: float
+    estimate: float | None
     sd: float | None
     lower: float | None
     upper: float | None

@@ -92,7 +92,7 @@ def _effects(
     if len(classes) > len(labels) == MOST_CLASSES:
         left_out.append(f"Effects on {len(classes) - MOST_CLASSES:,} more of the classes.")
     answers = []
-    for label in labels or [None]:
+    for label in labels if classes else (None,):
         answer = effects.effects(context, model_id, EffectRequest(label=label, level=level))
         if len(every := answer["effects"]) > MOST_EFFECTS:
             answer["effects"] = sorted(every, key=lambda each: -abs(each["mean"]))[:MOST_EFFECTS]
@@ -106,12 +106,12 @@ def _wanted_plots(
 ) -> Iterator[tuple[str, PlotKind, list[str]]]:
     """Each with its description, and the features to draw it along."""
     shares = {name: summary.relevance.get(name) or 0 for name in summary.features}
-    first, *others = sorted(shares, key=lambda name: -shares[name]) or [None]
-    notable = [name for name in others if shares[name] >= LEAST_RELEVANCE]
-    along = dict.fromkeys(filter(None, [model.spec.get("time"), first, *notable]))
+    ranked = sorted(shares, key=lambda name: -shares[name])
+    notable = ranked[:1] + [name for name in ranked[1:] if shares[name] >= LEAST_RELEVANCE]
+    along = dict.fromkeys(filter(None, [model.spec.get("time"), *notable]))
     for name in list(along)[:PLOTTED_FEATURES]:
         yield f"The fit along “{name}”", "fit", [name]
-    if others and any(shares.values()):
+    if len(shares) > 1 and any(shares.values()):
         yield "The features' relevance", "relevance", []
     method = model.spec.get("inference", {}).get("method")
     if summary.parameters and method != "map":

@@ -1,4 +1,4 @@
-"""A model's report: what it states, that its request reproduces the model, and that text is text."""
+"""A report states the model's figures, reproduces it, and keeps users' text as text."""
 
 import json
 import re
