@@ -24,6 +24,8 @@ class Mixture(Numbers):
 
     `weights` and `dof` are (components,), and infinite `dof` is Gaussian. The rest are
     (rows, components). A component's two variances are reported, and `scale` shapes its density.
+    Where a component's noise level is an estimate, from `residual_dof` rows, 1/`dof` is the sum of
+    1/`residual_dof` and the noise's own 1/ν.
     """
 
     weights: Array
@@ -32,24 +34,43 @@ class Mixture(Numbers):
     scale: Array
     noise_variance: Array
     weight_variance: Array
+    residual_dof: Array | float = np.inf
 
     @classmethod
     def union(cls, parts: Sequence[Self], weights: Weights) -> Self:
+        location, scale, noise, spread = map(
+            np.hstack, zip(*(part._by_row() for part in parts), strict=True)
+        )
         return cls(
             np.concatenate([part.weights * w for part, w in zip(parts, weights, strict=True)]),
             np.concatenate([part.dof for part in parts]),
-            *map(np.hstack, zip(*(part._by_row() for part in parts), strict=True)),
+            location,
+            scale,
+            noise,
+            spread,
+            np.concatenate([part.residual_dofs for part in parts]),
         )
+
+    @property
+    def residual_dofs(self) -> Array:
+        """(components,)."""
+        return np.full(len(self.weights), self.residual_dof)
 
     def _by_row(self) -> tuple[Array, Array, Array, Array]:
         return self.location, self.scale, self.noise_variance, self.weight_variance
 
     def take(self, rows: slice | Array) -> Self:
-        return type(self)(self.weights, self.dof, *(values[rows] for values in self._by_row()))
+        location, scale, noise, spread = (values[rows] for values in self._by_row())
+        return type(self)(self.weights, self.dof, location, scale, noise, spread, self.residual_dof)
 
     def fold(self, count: int) -> Self:
-        folded = (values.reshape(-1, count * len(self.weights)) for values in self._by_row())
-        return type(self)(np.tile(self.weights / count, count), np.tile(self.dof, count), *folded)
+        location, scale, noise, spread = (
+            values.reshape(-1, count * len(self.weights)) for values in self._by_row()
+        )
+        weights, dof, residual_dof = (
+            np.tile(each, count) for each in (self.weights / count, self.dof, self.residual_dofs)
+        )
+        return type(self)(weights, dof, location, scale, noise, spread, residual_dof)
 
     def rescaled(self, centre: float, scale: float) -> Self:
         return replace(

@@ -112,13 +112,13 @@ class Warped(Numbers):
         seen = [piece.warp.outcome.seen(own) for piece, own in zip(self.pieces, each, strict=True)]
         return _bisection(self.cdf, wanted, np.min(seen, axis=0), np.max(seen, axis=0))
 
-    def _intervals(self, target: Observations) -> tuple[Array, Array]:
+    def intervals(self, target: Observations) -> tuple[Array, Array]:
         """Where one piece takes a row as an interval, all do. Rounded rows stay points."""
         each = [replace(piece.warp.outcome, step=0.0).intervals(target) for piece in self.pieces]
         return np.min(each, axis=0)[0], np.max(each, axis=0)[1]
 
     def log_likelihood(self, target: Observations) -> Array:
-        below, above = self._intervals(target)
+        below, above = self.intervals(target)
         point, each = below == above, []
         for weight, latent, warp in self.pieces:
             lower, upper = warp.latent(below), warp.latent(above)

@@ -336,7 +336,10 @@ def _about_gaussians(
         joint_dof = 1 / (1 / dof + 1 / residual_dof)
     # A Gaussian is as wide, at 90%, as a Student-t with this share of its variance as scale².
     scale = np.sqrt(variance + (1 - 2 / (dof + 1)) * weight_variance)
-    return Mixture(weights, joint_dof, mean[0], scale, variance / (1 - 2 / dof), weight_variance)
+    noise_variance = variance / (1 - 2 / dof)
+    return Mixture(
+        weights, joint_dof, mean[0], scale, noise_variance, weight_variance, residual_dof
+    )
 
 
 def _least_variance(problem: Problem, quadratic: bool) -> float:
