@@ -100,6 +100,10 @@ class Forest(Member):
             return self.head.draw_means(summaries(self.trees.average(x)), rng, count)
         return np.tile(self.typical(x), (count, 1, 1))
 
+    def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        assert self.head
+        return self.head.mean_factor(summaries(self.trees.average(x)), rng)
+
     def stretched(self, factor: float) -> Self:
         return replace(self, head=self.head and self.head.stretched(factor))
 

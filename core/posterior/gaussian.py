@@ -159,14 +159,19 @@ class Gaussian(Parametric):
         return self.model.expected(self.model.with_extra(outputs, x, self._widened))
 
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Exact, where the weights are few."""
-        if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
+        """Exact, where the weights are few. A warp is taken as straight, over ±1 deviation."""
+        if not self.linearised or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
         mean, moves = self._moves(x, np.eye(len(self.mode)))
         if (extra := self.model.extra_variance(x, self._widened)) is not None:
             # The rows share one deviate, as in `Model.with_extra`.
             moves = np.concatenate([moves, np.broadcast_to(np.sqrt(extra), (1, *mean.shape))])
-        return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
+        if self.model.warp.affine:
+            return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
+        sd, ends = np.maximum(np.linalg.norm(moves[:, 0], axis=0), 1e-9), np.stack([mean, mean])
+        ends[:, 0] += [-sd, sd]
+        low, high = self.model.expected(ends)[:, 0]
+        return (low + high) / 2, moves[:, 0] * (high - low) / (2 * sd)
 
     def _moves(self, x: Array, white: Array) -> tuple[Array, Array]:
         """The (outputs, rows) outputs at the mode, and how each row of `white` moves them."""
