@@ -1,0 +1,41 @@
+"""What the questions that search a model share: their limit, and cells given outside a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from app.errors import Fault, InvalidError
+from app.modelling.rules import refuse
+from app.settings import variable
+from app.tables.options import TableLimits
+from app.tables.reading import table_from_rows
+from app.tables.table import Expected, Table
+
+
+def check_rows(rows: int, most: int, pointer: str, advice: str) -> None:
+    if rows > most:
+        refuse(
+            pointer,
+            f"This may evaluate a model at {rows:,} rows, past the limit of {most:,} "
+            f"({variable('max_question_rows')}). {advice}",
+        )
+
+
+def token(name: str) -> str:
+    """A name as a part of a JSON pointer."""
+    return name.replace("~", "~0").replace("/", "~1")
+
+
+def read_cells(
+    rows: Sequence[Mapping[str, Any]],
+    expected: tuple[Expected, ...],
+    pointer: Callable[[int, str], str],
+) -> Table:
+    """As a model reads rows. `pointer` says where in the request a row's column, a `token`, was."""
+    try:
+        return table_from_rows(rows, TableLimits(), expected)
+    except InvalidError as error:
+        faults = []
+        for fault in error.faults:
+            row, _, name = fault.pointer.removeprefix("/rows/").partition("/")
+            faults.append(Fault(fault.detail, pointer(int(row), name)))
+        raise InvalidError(error.detail, faults) from error

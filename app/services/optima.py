@@ -1,0 +1,33 @@
+"""Search for the best settings."""
+
+from typing import Any
+
+from app.modelling import optima
+from app.schemas.optima import OptimaPicture, OptimaRequest
+from app.services import models
+from app.services.caveats import caveats
+from app.services.context import Context
+
+
+def find(context: Context, request: OptimaRequest) -> dict[str, Any]:
+    question = _pose(context, request)
+    points = optima.best_points(question, context.settings.max_question_rows)
+    notes = [note for each in question.models.items() for note in caveats(context, *each)]
+    return optima.describe(question, points, notes)
+
+
+def draw(
+    context: Context, request: OptimaRequest, options: OptimaPicture, image_format: str
+) -> bytes:
+    # Matplotlib is loaded only when it is needed: see `app.services.plots`.
+    from app.plots import optimum
+    from app.plots.pictures import picture
+
+    question = _pose(context, request.model_copy(update={"count": 1}))
+    (point,) = optima.best_points(question, context.settings.max_question_rows)
+    return picture(lambda: optimum.draw(question, point, options), image_format)
+
+
+def _pose(context: Context, request: OptimaRequest) -> optima.Question:
+    named = (each.model_id for each in (request.objective, *request.constraints) if each)
+    return optima.pose(request, {each: models.load(context, each) for each in named})
