@@ -25,7 +25,7 @@ async def suggest(
     body: Annotated[SuggestionRequest, Body(examples=[_EXAMPLE])],
     context: ContextDep,
 ) -> Response:
-    """Choose which candidate rows to measure next, by expected information or improvement.
+    """Choose what to measure next, among candidate rows or within bounds.
 
     Each pick is conditioned on those before it, so a batch spreads out.
     """

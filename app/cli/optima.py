@@ -99,10 +99,10 @@ def _shown(optimum: Json, rules: list[str], level: float | None) -> str:
             return asking.interval(prediction, "mean", level)
         return ", ".join(f"{k} {p or 0:.0%}" for k, p in prediction["probabilities"].items())
 
-    lines = [
-        f"{name} = {f'{cell:.5g}' if isinstance(cell, float) else 'unknown' if cell is None else cell}"
-        for name, cell in optimum["row"].items()
-    ]
+    def spelled(cell: object) -> object:
+        return f"{cell:.5g}" if isinstance(cell, float) else "unknown" if cell is None else cell
+
+    lines = [f"{name} = {spelled(cell)}" for name, cell in optimum["row"].items()]
     if optimum["prediction"]:
         lines.append(f"Predicted: {predicted(optimum['prediction'])}")
     for rule, each in zip(rules, optimum["constraints"], strict=True):

@@ -14,6 +14,7 @@ from app.schemas.bounds import Bound
 from app.tables.table import Column, Expected, Table
 from app.tables.text import Cell, label, match_names, quote, quoted
 from core.analysis.axes import Axis
+from core.preprocessing.imputation import COMPLETIONS
 from core.values import Array, Note
 
 # Past this, the width of a range or its square overflows.
@@ -51,6 +52,12 @@ class Space:
     @property
     def axes(self) -> list[Axis]:
         return [setting.axis for setting in self.settings]
+
+    @property
+    def completions(self) -> int:
+        """How many rows a model is asked for at each point."""
+        unknown = any(np.isnan(setting.column.values).any() for setting in self.settings)
+        return COMPLETIONS if unknown else 1
 
     def table(self, points: Array) -> Table:
         """From (rows, settings) places along the axes."""
@@ -155,7 +162,7 @@ def _levels(
         refuse(
             pointer,
             f"Not every model has seen {quoted(map(label, column.take(unseen).cells()))} in "
-            f"{quote(column.name)}. Choose among those that all have; one has {quoted(levels, 30)}.",
+            f"{quote(column.name)}. Choose levels that all have; one has {quoted(levels, 30)}.",
         )
     return Setting(column.take(~unseen), Axis.choices(int((~unseen).sum())))
 
@@ -183,7 +190,7 @@ def _range(
         low, high = (label(c) for c in Column("", expected.kind, np.array([lower, upper])).cells())
         refuse(
             pointer,
-            f"No value of {name} is at least {low} and at most {high}. Give a `lower` that is below "
+            f"No value of {name} is at least {low} and at most {high}. Give a `lower` below "
             "its `upper`: they default to the range that all the models were trained on.",
         )
     return Axis(lower, upper, step)

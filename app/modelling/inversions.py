@@ -107,8 +107,8 @@ def _feature(model: StoredModel, name: str) -> Feature:
     if model.classes:
         refuse(
             "/readings",
-            f"An inversion needs a model of a number, and {quote(model.target)} has classes. To find "
-            "where a class has some probability, ask /v1/optima with the goal `target`.",
+            f"An inversion needs a model of a number, and {quote(model.target)} has classes. To "
+            "find where a class has some probability, ask /v1/optima with the goal `target`.",
         )
     features = {f.name: f for part in reversed(model.parts) for f in part.encoder.features}
     (index,) = match_names([name], list(features))
@@ -220,8 +220,8 @@ def _beyond(unknown: Unknown, density: Density, within_noise: bool) -> Note:
         message += ", though noise could make up the gap. The figures say where it comes nearest."
     else:
         message += (
-            ", even with noise, so there is no answer. Check the units, add training rows that give "
-            "such readings, or widen `lower` and `upper` if the curve holds beyond them."
+            ", even with noise, so there is no answer. Check the units, add training rows that "
+            "give such readings, or widen `lower` and `upper` if the curve holds beyond them."
         )
     return Note("beyond_curve", message)
 
@@ -240,8 +240,8 @@ def _doubts(
     for end, side, field in (0, "below", "lower"), (-1, "above", "upper"):
         if density.heights[end] >= OPEN_END:
             message = (
-                f"The search ended at {density.values[end]:.4g}, where {name} still fits well. If it "
-                f"can be {side} that, the interval is too short: take it as one-sided, or set "
+                f"The search ended at {density.values[end]:.4g}, where {name} still fits well. "
+                f"If it can be {side} that, the interval is too short: take it as one-sided, or set "
                 f"`{field}`."
             )
             notes.append(Note("open_ended", message))

@@ -20,7 +20,6 @@ from app.tables.text import label, listing, match_names, quote, quoted
 from core.analysis import search
 from core.distributions import ClassMixture, Distribution
 from core.distributions.numbers import Numbers
-from core.preprocessing.imputation import COMPLETIONS
 from core.values import Array, Note
 
 # Of the settings that meet a `target`, this weight on the variance prefers the surest. More would
@@ -71,7 +70,7 @@ class Figures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """`each` has the request's constraints in order, and `required` all that is asked of a model."""
+    """`each` has the constraints in order, and `required` all that is asked of each model."""
 
     request: OptimaRequest
     models: Mapping[str, StoredModel]
@@ -157,8 +156,7 @@ def _labels(model: StoredModel, given: Labels | None, pointer: str) -> Requireme
 def best_points(question: Question, most_rows: int) -> Array:
     """(optima, settings) places in the question's space."""
     axes, count = question.space.axes, question.request.count
-    unknown = any(np.isnan(setting.column.values).any() for setting in question.space.settings)
-    rows = search.most_points(axes, count) * len(question.models) * (COMPLETIONS if unknown else 1)
+    rows = search.most_points(axes, count) * len(question.models) * question.space.completions
     advice = "Ask for a smaller `count`, or hold more features at a `value`."
     check_rows(rows, most_rows, "/bounds", advice)
     points = search.best_points(question.merit, axes, count)
@@ -207,6 +205,7 @@ def describe(question: Question, points: Array, notes: list[Note]) -> dict[str, 
 def _shortfalls(question: Question, figures: Figures) -> list[Note]:
     request, notes, found = question.request, [], len(figures.mean)
     objective, (mean, sd, chance) = request.objective, (float(each[0]) for each in figures[:3])
+    target = objective.value if objective else None
     if chance < request.confidence:
         message = (
             f"No setting was found that meets the constraints with a chance of "
@@ -215,13 +214,9 @@ def _shortfalls(question: Question, figures: Figures) -> list[Note]:
             "lower `confidence`."
         )
         notes.append(Note("confidence_not_reached", message))
-    elif objective and objective.value is not None:
-        if abs(mean - objective.value) > max(0.25 * sd, 1e-3 * abs(mean)):
-            message = (
-                f"No setting was found that is expected to give {objective.value:g}. The nearest "
-                f"gives {mean:.6g}."
-            )
-            notes.append(Note("target_not_reached", message))
+    elif target is not None and abs(mean - target) > (0.25 * sd if sd else 0.005):
+        message = f"No setting was found that gives {target:g}. The nearest gives {mean:.6g}."
+        notes.append(Note("target_not_reached", message))
     if found < request.count:
         message = (
             f"Only {found} of the {request.count} were found: other settings are too like these"
@@ -246,7 +241,7 @@ def _edges(settings: Space, points: Array, figures: Figures) -> list[Note]:
     if at_edge:
         message = (
             f"{subject} is at the edge of the training rows, or past it, in {quoted(at_edge)}. "
-            "Better settings may lie beyond, where the model has no rows. Measure there to find out."
+            "Better settings may lie beyond, where the model has no rows. Measure there to see."
         )
         notes.append(Note("edge_of_data", message))
     if figures.extrapolating.any():

@@ -23,9 +23,7 @@ def draw(found: Inverted, level: float, width: int) -> Figure:
     fields = answer(unknown.at(x), level).fields
 
     title = f"{name} from {len(readings)} reading{'s' * (len(readings) > 1)} of {target}"
-    figure, (above, below) = style.sheet(
-        width, title, _note(found, level), 2, height=215, stacked=True
-    )
+    figure, (above, below) = style.sheet(width, title, _note(found), 2, height=215, stacked=True)
     above.get_gridspec().set_height_ratios([3, 1])  # type: ignore[union-attr]
     below.sharex(above)
     above.tick_params(labelbottom=False)
@@ -55,7 +53,7 @@ def draw(found: Inverted, level: float, width: int) -> Figure:
     return figure
 
 
-def _note(found: Inverted, level: float) -> str:
+def _note(found: Inverted) -> str:
     if not found.solutions:
         return "The curve does not reach the readings, so there is no answer."
     each = (f"{s.median:.4g} ({s.lower:.4g} to {s.upper:.4g})" for _, s in found.solutions)

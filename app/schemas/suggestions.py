@@ -1,10 +1,11 @@
 """What to measure next."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from app.schemas.base import WHOLE, Notice
+from app.schemas.base import WHOLE, Notice, Row
+from app.schemas.bounds import Bounds
 from app.schemas.predictions import ClassPrediction, NumberPrediction, RowSource
 from app.schemas.specs import Label
 
@@ -12,8 +13,11 @@ Goal = Literal["learn", "maximize", "minimize"]
 
 
 class SuggestionRequest(RowSource):
-    """The rows are the candidates: experiments that could be run."""
+    """The candidates, experiments that could be run, are the rows or any within `bounds`."""
 
+    bounds: Bounds | None = Field(
+        None, description="By feature. Others range over their training values, as all do with {}."
+    )
     goal: Goal = Field(
         "learn", description="To improve the model, or to find a high or a low target."
     )
@@ -22,9 +26,20 @@ class SuggestionRequest(RowSource):
         None, description="The class to seek or to avoid. Of two, by default the last."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_source(cls, value: Any) -> Any:
+        sources = "rows", "dataset_id", "bounds"
+        if isinstance(value, dict) and sum(value.get(name) is not None for name in sources) != 1:
+            raise ValueError('Give one of `rows`, as [{"x": 1.5}], `dataset_id` or `bounds`')
+        return value
+
 
 class Suggestion(BaseModel):
-    index: int = Field(description="The candidate's place among the rows, from 0.")
+    index: int = Field(
+        description="The candidate's place among the rows, from 0; with `bounds`, its rank."
+    )
+    row: Row | None = Field(None, description="With `bounds`: the settings to measure at.")
     score: float | None = Field(
         description="What it adds to the earlier picks: expected information in nats, expected "
         "improvement in the target's units or, for a class, the chance of being the first success."

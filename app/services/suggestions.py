@@ -11,8 +11,11 @@ from app.tables.table import Table
 
 def suggest(context: Context, model_id: str, request: SuggestionRequest) -> dict[str, Any]:
     model = models.load(context, model_id)
-    candidates = tables.load(context, request, expected=model.expected)
     measured = None
     if request.goal != "learn" and (dataset_id := context.store.get_model(model_id).dataset_id):
         measured = Table.from_arrays(context.store.dataset_arrays(dataset_id))
+    if request.bounds is not None:
+        most_rows = context.settings.max_question_rows
+        return suggestions.suggest_within(model, measured, request, most_rows)
+    candidates = tables.load(context, request, expected=model.expected)
     return suggestions.suggest(model, candidates, measured, request)

@@ -15,7 +15,7 @@ import numpy as np
 from core.analysis.axes import Axis
 from core.values import Array
 
-# The first grid has this many points across the axis. A curve that turns faster can hide a solution.
+# The first grid has this many points along the axis. A curve that turns faster can hide a solution.
 FIRST_POINTS = 201
 # Each round cuts at most so many cells, each into so many parts.
 ROUNDS, CELLS, PARTS = 12, 40, 6
@@ -26,7 +26,7 @@ GOES_ON = 1e-3
 # Two peaks are two solutions if the density between them falls to this share of the lower, and
 # each has this chance.
 VALLEY, LEAST_CHANCE = 0.2, 0.02
-# That many places are asked for at most: the axis, as much again beyond it, and the rounds for both.
+# So many places are asked for at most: the axis, as much again beyond it, and the rounds for both.
 MOST_POINTS = 2 * (FIRST_POINTS + ROUNDS * CELLS * (PARTS - 1))
 
 LogLikelihood = Callable[[Array], Array]

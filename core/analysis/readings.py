@@ -20,7 +20,7 @@ from core.distributions.student import student_log_density, student_log_mass
 from core.distributions.warped import Warped
 from core.values import Array
 
-# Of (component, τ, z), from each of two proposals. More would follow a sampler's draws more closely.
+# Of (component, τ, z), from each of two proposals. More would follow a sampler's more closely.
 DRAWS = 512
 # A noise level that is known is taken as learned from this many rows.
 _MOST_DOF = 1e6

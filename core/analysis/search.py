@@ -50,15 +50,15 @@ def snapped(axes: Sequence[Axis], points: Array) -> Array:
     return result
 
 
-def sample(axes: Sequence[Axis], count: int, most_whole: int = WHOLE_SPACE) -> Array:
+def sample(axes: Sequence[Axis], count: int) -> Array:
     """(points, axes) places: all there are if they are few, else `count`, a power of 2, at most.
 
     A share of them lie on the faces, where optima and informative rows often do.
     """
     from scipy.stats import qmc
 
-    if (size := _size(axes)) <= most_whole:
-        points, rest = np.empty((int(size), len(axes))), np.arange(int(size))
+    if (total := size(axes)) <= WHOLE_SPACE:
+        points, rest = np.empty((int(total), len(axes))), np.arange(int(total))
         for k, axis in enumerate(axes):
             rest, index = np.divmod(rest, int(axis.size))
             points[:, k] = (index + 0.5) / axis.size
@@ -76,8 +76,8 @@ def nearby(axes: Sequence[Axis], points: Array, rng: np.random.Generator) -> Arr
 
 def most_points(axes: Sequence[Axis], count: int) -> int:
     """A bound on the points that `best_points` has judged."""
-    if (size := _size(axes)) <= WHOLE_SPACE:
-        return int(size)
+    if (total := size(axes)) <= WHOLE_SPACE:
+        return int(total)
     climb = GRADIENTS * (1 + 2 * sum(axis.size == math.inf for axis in axes))
     scan = SCAN_RANDOM + sum(len(_scan_places(axis, 0.5)) for axis in axes)
     return SAMPLE + count * ((STARTS + 1 + SCANS) * climb + SCANS * scan)
@@ -90,7 +90,7 @@ def best_points(judge: Judge, axes: Sequence[Axis], count: int) -> Array:
     """
     search = _Search(judge, axes)
     while len(search.found) < count:
-        if _size(axes) > WHOLE_SPACE:
+        if size(axes) > WHOLE_SPACE:
             search.improve()
         best = search.ranked()[:1]
         if not len(best) or (search.found and search.margins[best[0]] < 0):
@@ -101,7 +101,7 @@ def best_points(judge: Judge, axes: Sequence[Axis], count: int) -> Array:
     return np.reshape(search.found, (len(search.found), len(axes)))
 
 
-def _size(axes: Sequence[Axis]) -> float:
+def size(axes: Sequence[Axis]) -> float:
     return math.prod(float(axis.size) for axis in axes)
 
 
@@ -145,7 +145,7 @@ class _Search:
         return np.reshape(each, (len(self.found), len(points)))
 
     def ranked(self) -> Array:
-        """The points that may be chosen: by value where they meet the constraint, then by margin."""
+        """The points that may be chosen: by value if they meet the constraint, else by margin."""
         order = np.lexsort((-self.values, -np.minimum(self.margins, 0)))
         usable = np.isfinite(self.values) & ~np.isnan(self.margins)
         usable &= (self.clearances(self.points) >= 0).all(axis=0)
@@ -193,10 +193,10 @@ class _Search:
         from scipy.optimize import minimize
 
         smooth, origin, calls = self.smooth, self.points[start], iter(range(GRADIENTS))
-        if not (size := len(smooth)):
+        if not (width := len(smooth)):
             return
         feasible = self.margins[self.ranked()[0]] >= 0
-        steps = DIFFERENCE * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+        steps = DIFFERENCE * np.vstack([np.zeros(width), np.eye(width), -np.eye(width)])
 
         @lru_cache(maxsize=4)
         def at(*place: float) -> tuple[Array, Array]:
@@ -210,8 +210,8 @@ class _Search:
             figures = np.vstack([*own, self.clearances(points)])
             if not np.isfinite(figures).all():
                 raise _SpentError
-            widths = (moved[1 : size + 1] - moved[size + 1 :]).diagonal()
-            return figures[:, 0], (figures[:, 1 : size + 1] - figures[:, size + 1 :]) / widths
+            spans = (moved[1 : width + 1] - moved[width + 1 :]).diagonal()
+            return figures[:, 0], (figures[:, 1 : width + 1] - figures[:, width + 1 :]) / spans
 
         with suppress(_SpentError):
             minimize(
@@ -219,7 +219,7 @@ class _Search:
                 origin[smooth],
                 jac=lambda u: at(*u)[1][0],
                 method="SLSQP",
-                bounds=[(0, 1)] * size,
+                bounds=[(0, 1)] * width,
                 constraints={
                     "type": "ineq",
                     "fun": lambda u: at(*u)[0][1:] - _INSIDE,

@@ -39,6 +39,22 @@ class NumberInformation:
         )
 
 
+class VarianceFall(NumberInformation):
+    """What measuring a candidate takes off the function's variance, summed over all (Cohn 1996).
+
+    Information alone seeks the most extreme candidates, which say little of the others. Each
+    candidate `stands_for` some.
+    """
+
+    def __init__(self, covariance: Array, noise_variance: Array, stands_for: Array) -> None:
+        super().__init__(covariance, noise_variance)
+        self.stands_for = stands_for
+
+    def scores(self) -> Array:
+        measured = np.abs(self.covariance.diagonal()) + self.noise_variance
+        return np.asarray(self.stands_for @ np.square(self.covariance) / measured)
+
+
 class ClassInformation:
     """The mutual information of label and hypothesis, given the picks' labels (Kirsch et al. 2019).
 
@@ -128,6 +144,19 @@ def choose(
         apart &= distance > (1 + 1e-9) * distance[last]
         free[pick] = apart[pick] = False
     return picks
+
+
+def by_information(picks: list[Pick], covariance: Array, noise_variance: Array) -> list[Pick]:
+    """The same candidates, the most informative first, each with the nats that it adds."""
+    rows = np.array([pick.candidate for pick in picks])
+    criterion = NumberInformation(covariance[np.ix_(rows, rows)], noise_variance[rows])
+    left, ordered = list(range(len(rows))), []
+    while left:
+        scores = criterion.scores()
+        best = left.pop(int(scores[left].argmax()))
+        ordered.append(Pick(int(rows[best]), float(scores[best])))
+        criterion.condition(best)
+    return ordered
 
 
 def shortlist(acquisition: Array, most: int) -> tuple[Array, Array]:
