@@ -39,16 +39,21 @@ def posterior(
 
 def scale_notes(parts: Sequence[Part]) -> list[Note]:
     """A warning where weights are not in the target's own units."""
-    targets = [part.encoder.outcome for part in parts if part.encoder.outcome.transform != "none"]
-    return [
-        Note(
-            "transformed_scale",
-            f"The weights and the noise are on the `{target.transform}` scale of "
-            f"{quote(target.name)}{_SHIFTED * _is_shifted(target)}, "
-            'and not in its own units. For those, set "transform": "none" in `outcome`.',
+    notes = []
+    for part in parts:
+        target = part.encoder.outcome
+        scale = (
+            f"on the `{target.transform}` scale of {quote(target.name)}"
+            f"{_SHIFTED * _is_shifted(target)}"
         )
-        for target in targets
-    ]
+        message = (
+            f"The noise is {scale}. The formula gives it in its own units, as a median."
+            if part.is_curve
+            else f"The weights and the noise are {scale}, and not in its own units. For those, set "
+            '"transform": "none" in `outcome`.'
+        )
+        notes += [Note("transformed_scale", message)] * (target.transform != "none")
+    return notes
 
 
 def _is_shifted(target: Target) -> bool:
