@@ -107,10 +107,9 @@ def predictions(problem: Problem, points: Points, rows: Array) -> Distribution:
     kind = ClassMixture if problem.data.classes else Mixture
     shared = {
         name: np.median([row[name] for row in each], axis=0)
-        for name in {"weights", "dof"} & each[0].keys()
+        for name in {"weights", "dof", "residual_dof"} & each[0].keys()
     }
-    latent = kind(
-        **{name: np.concatenate([row[name] for row in each]) for name in each[0]} | shared
-    )
+    by_row = {name: np.concatenate([row[name] for row in each]) for name in each[0].keys() - shared}
+    latent = kind(**by_row | shared)
     known = problem.observed.known_sd
     return latent if known is None else latent.with_noise(known[rows])
