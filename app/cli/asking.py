@@ -31,7 +31,7 @@ def cell(text: str) -> float | str | None:
     except ValueError:
         return text or None
     # `007` may be a label, and a long whole number would lose digits.
-    plain = not text[:2].isdigit() or (text[0] != "0" and abs(number) < 2**53)
+    plain = not text.isdigit() or (number < 2**53 and text == f"{number:.0f}")
     return number if math.isfinite(number) and plain else text
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from app.encoding.features import Feature
-from app.modelling.answers import outside_notes
+from app.modelling.answers import answer, outside_notes
 from app.modelling.asking import check_rows, read_cells, token
 from app.modelling.bounds import LARGEST
 from app.modelling.outcomes import in_words
@@ -23,6 +23,7 @@ from core.analysis import inversion, readings
 from core.analysis.axes import Axis
 from core.analysis.inversion import Density, Summary
 from core.data import Observations
+from core.distributions import Mixture
 from core.distributions.numbers import Numbers
 from core.preprocessing.imputation import COMPLETIONS
 from core.values import Array, Note
@@ -35,6 +36,10 @@ IMPOSSIBLE = 5e-4
 DISAGREEMENT = 1e-3
 # An end of the search cuts the answer short if the density there is this share of the highest.
 OPEN_END = 0.1
+# A solution this share of the training range outside it extrapolates, however few the rows.
+PAST_THE_DATA = 0.02
+# The least noise, as a share of the curve's rise. An exact fit's peaks are too narrow for a grid.
+LEAST_NOISE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class Unknown:
     name: str
     given: Table
     readings: Observations
+    least_noise: float = 0.0
 
     def at(self, values: Array) -> Query:
         others = self.given.take(np.zeros(len(values), int)).columns
@@ -53,6 +59,8 @@ class Unknown:
     def log_likelihood(self, values: Array) -> Array:
         logs = np.empty(len(values))
         for rows, predictive in self.at(values).blocks():
+            if isinstance(predictive, Mixture):
+                predictive = predictive.with_noise(np.full(len(rows), self.least_noise))
             logs[rows] = readings.log_likelihood(cast(Numbers, predictive), self.readings)
         return logs
 
@@ -86,6 +94,9 @@ def invert(model: StoredModel, request: InversionRequest, most_rows: int) -> Inv
     check_rows(rows, most_rows, "/readings", "Send fewer readings, or no `null` in `row`.")
 
     with np.errstate(all="ignore"):
+        curve = answer(unknown.at(axis.values(np.linspace(0, 1, 9)))).fields["median"]
+        rise = np.nan_to_num(np.median(np.abs(np.diff(curve))), posinf=0)
+        unknown = replace(unknown, least_noise=LEAST_NOISE * float(rise))
         density = inversion.posterior(unknown.log_likelihood, axis, reach)
         tail = _nearest_tail(unknown, density) if density.masses.any() else 0.0
         if tail < IMPOSSIBLE:
@@ -240,13 +251,14 @@ def _doubts(
     for end, side, field in (0, "below", "lower"), (-1, "above", "upper"):
         if density.heights[end] >= OPEN_END:
             message = (
-                f"The search ended at {density.values[end]:.4g}, where {name} still fits well. "
-                f"If it can be {side} that, the interval is too short: take it as one-sided, or set "
-                f"`{field}`."
+                f"The search ended at {density.values[end]:.4g}, where {name} fits well. "
+                f"If it can be {side} that, the interval is too short: take it as one-sided, or "
+                f"set `{field}`."
             )
             notes.append(Note("open_ended", message))
     least, most = feature.lower or 0, feature.upper or 0
-    if there.extrapolating.any() or not all(least <= s.median <= most for _, s in solutions):
+    past = max(max(least - each.median, each.median - most) for _, each in solutions)
+    if there.extrapolating.any() or past > PAST_THE_DATA * (most - least):
         message = (
             f"{'The' if len(solutions) == 1 else 'A'} solution lies outside the training rows, so "
             "it rests on the model's form."

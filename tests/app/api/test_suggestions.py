@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from tests.assortment import FIXED, LINE, NAMES, REQUESTS, assorted
+from tests.assortment import FIXED, LINE, LINEAR, NAMES, REQUESTS, assorted
 from tests.client import codes, ok, problem, rows_of
 
 GRID = np.linspace(-3, 3, 121)
@@ -125,3 +125,32 @@ def test_what_falls_short_is_said(client):
     assert picked(reply) == [1, 0]
     assert codes(reply) == {"few_candidates", "no_expected_gain"}
     assert "no candidates" in problem(client.ask(model, "suggestions", rows=[]))["detail"]
+
+
+def test_to_learn_is_to_serve_all_the_candidates_and_not_the_oddest(client, rng):
+    a, b = rng.normal(size=(2, 12))
+    model = client.fit(rows_of(a=a, b=b, y=a + b + rng.normal(size=12)), **LINEAR)
+    rows = rows_of(a=[0, *np.linspace(3, 4, 40)], b=[8, *np.zeros(40)])
+    ratios = [p["weight_sd"] / p["noise_sd"] for p in client.predict(model, rows)]
+
+    reply = suggest(client, model, rows)
+
+    assert (np.argmax(ratios), picked(reply)) == (0, [40])
+    assert scores(reply) == pytest.approx([0.5 * np.log1p(ratios[40] ** 2)])
+
+
+@pytest.mark.parametrize("goal", ["learn", "maximize"])
+def test_bounds_stand_in_for_candidates(client, goal):
+    model = assorted(client, "mixed")
+    bounds = {"a": {"lower": -1, "upper": 3}, "kiln": {"levels": ["A", "B"]}, "size": {"value": 4}}
+
+    reply = suggest(client, model, None, bounds=bounds, goal=goal, count=3)
+
+    rows = [each["row"] for each in reply["suggestions"]]
+    assert picked(reply) == [0, 1, 2]
+    assert all(-1 <= r["a"] <= 3 and r["kiln"] in "AB" and r["size"] == 4 for r in rows)
+    assert rows[0]["a"] > 2.9
+    means = [each["prediction"]["mean"] for each in reply["suggestions"]]
+    assert means == pytest.approx([each["mean"] for each in client.predict(model, rows)])
+    assert not codes(reply)
+    assert "one of" in problem(client.ask(model, "suggestions", rows=rows, bounds={}))["detail"]

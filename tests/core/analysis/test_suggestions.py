@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import entr
 
-from core.analysis.suggestions import ClassInformation, Improvement, Success, choose
+from core.analysis.suggestions import ClassInformation, Improvement, Success, VarianceFall, choose
 
 
 def test_class_scores_sum_to_the_information_in_all_the_labels():
@@ -52,3 +52,16 @@ def test_copies_of_a_pick_wait_until_nothing_else_is_left():
     x, chances = np.array([[0.0], [0.0], [1.0]]), np.array([[0.5, 0.5, 0.1]])
 
     assert [pick.candidate for pick in choose(Success(chances), x, np.zeros(3), 3)] == [0, 2, 1]
+
+
+def test_falls_in_variance_sum_to_that_of_the_batch():
+    rng = np.random.default_rng(0)
+    factor, noise, counts = rng.normal(size=(4, 30)), rng.uniform(1, 2, 30), rng.integers(1, 5, 30)
+    covariance, x = factor.T @ factor, np.arange(30.0)[:, None]
+
+    picks = choose(VarianceFall(covariance, noise, counts), x, np.zeros(30), 3)
+
+    rows = [pick.candidate for pick in picks]
+    after = np.linalg.inv(np.eye(4) + factor[:, rows] / noise[rows] @ factor[:, rows].T)
+    fall = counts @ (covariance - factor.T @ after @ factor).diagonal()
+    assert sum(pick.score for pick in picks) == pytest.approx(fall)
