@@ -37,6 +37,8 @@ BENCHMARKS = {
     "wild": Benchmark(("{data}/wild",), resumes=False),
     "verdicts": Benchmark(()),
     "suggestions": Benchmark(("--table", "{data}/uci/concrete.csv"), resumes=False),
+    "inversions": Benchmark((), resumes=False),
+    "optima": Benchmark(resumes=False),
     "steps": Benchmark((), needs=("blackjax",)),
     "peers": Benchmark(needs=("laplace", "ngboost", "numpyro", "sklearn")),
     "checkpoints": Benchmark((), resumes=False),

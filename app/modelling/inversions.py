@@ -110,7 +110,8 @@ def invert(model: StoredModel, request: InversionRequest, most_rows: int) -> Inv
             solutions = [(1.0, whole)]
         there = unknown.at(np.array([each.median for _, each in solutions]))
         found = [_beyond(unknown, density, True)] * (tail < 0.5)
-        found += _doubts(feature, density, solutions, there) + _disagreement(unknown, there)
+        found += _doubts(feature, density, solutions, there)
+        found += _disagreement(unknown, there, reached=tail >= 0.5)
     return Inverted(unknown, density, whole, solutions, found + notes)
 
 
@@ -267,14 +268,17 @@ def _doubts(
     return notes
 
 
-def _disagreement(unknown: Unknown, there: Query) -> list[Note]:
+def _disagreement(unknown: Unknown, there: Query, reached: bool) -> list[Note]:
     """By the scatter of the readings' normal scores, at the likeliest solution."""
     if (count := len(unknown.readings)) == 1:
         return []
     predictive = cast(Numbers, next(there.blocks())[1]).take(np.zeros(count, int))
     scores = ndtri(predictive.ranks(unknown.readings).mean(axis=0).clip(1e-15, 1 - 1e-15))
     _, sd, noise_sd, _ = predictive.take(slice(1)).moments()
-    if not chdtrc(count - 1, count * scores.var() * (sd[0] / noise_sd[0]) ** 2) < DISAGREEMENT:
+    scattered = chdtrc(count - 1, count * scores.var() * (sd[0] / noise_sd[0]) ** 2) < DISAGREEMENT
+    # Readings that no value explains can all lie in one tail.
+    astray = reached and chdtrc(1, scores.mean() ** 2) < DISAGREEMENT
+    if not (scattered or astray):
         return []
     message = (
         f"The readings differ by more than the model's noise, about ±{noise_sd[0]:.3g}, so the "
