@@ -81,6 +81,14 @@ class Forest(Member):
     def row_values(self) -> int:
         return 4 * len(self.trees.values[0]) + 16
 
+    @property
+    def knows_uncertainty(self) -> bool:
+        return False
+
+    @property
+    def typical_is_mean(self) -> bool:
+        return self.head is None or self.head.typical_is_mean
+
     def latent(self, x: Array) -> Distribution:
         if self.head:
             inputs = summaries(self.trees.average(x))
@@ -106,6 +114,10 @@ class Forest(Member):
         if self.head:
             return self.head.draw_means(summaries(self.trees.average(x)), rng, count)
         return np.tile(self.typical(x), (count, 1, 1))
+
+    def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        assert self.head
+        return self.head.mean_factor(summaries(self.trees.average(x)), rng)
 
     def stretched(self, factor: float) -> Self:
         return replace(self, head=self.head and self.head.stretched(factor))

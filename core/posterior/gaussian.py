@@ -14,6 +14,7 @@ from core.data import Units
 from core.distributions import Distribution
 from core.linalg.covariance import Covariance, Dense, load_covariance
 from core.model import Model
+from core.posterior.balanced import balanced
 from core.posterior.member import JOINT_DRAWS, Marginal, Member, Statistic
 from core.posterior.parametric import Parametric
 from core.posterior.points import Points
@@ -58,6 +59,10 @@ class Gaussian(Parametric):
         return self.covariance is None
 
     @property
+    def typical_is_mean(self) -> bool:
+        return self.model.mean_is_output and self.linearised
+
+    @property
     def stack(self) -> Hashable | None:
         function, dense = (
             self.model.function,
@@ -100,6 +105,21 @@ class Gaussian(Parametric):
         points = Points.sharing(self.model, positions.clip(*function.limits), self.prior_precision)
         points.parameters[0, :, :1] *= factors
         return points
+
+    def sample(self, rng: np.random.Generator, count: int) -> Points:
+        if self._cut_off or not self.linearised:
+            return self.points(rng, count)
+        dof = self.dof if self.heavy_tails and not self.certain else math.inf
+        white, factors = balanced(rng, count, len(self.mode), dof)
+        points = Points.sharing(self.model, self.mode + self._colour(white), self.prior_precision)
+        points.parameters[0, :, 0] *= factors
+        return points
+
+    def outputs_at(self, sample: Points, x: Array) -> Array:
+        if not self.linearised:
+            return sample.outputs(x)
+        mean, moves = self._moves(x, sample.flat - self.mode)
+        return np.asarray(np.add(moves, mean, out=moves))
 
     @cached_property
     def _cut_off(self) -> bool:
@@ -154,23 +174,29 @@ class Gaussian(Parametric):
     def draw_means(self, x: Array, rng: np.random.Generator, count: int) -> Array:
         if not self.linearised:
             return self.points(rng, count).draw_means(x, rng, count)
-        mean, moves = self._moves(x, rng.standard_normal((-(-count // 2), len(self.mode))))
+        white = rng.standard_normal((-(-count // 2), len(self.mode)))
+        mean, moves = self._moves(x, self._colour(white))
         outputs = mean + np.concatenate([moves, -moves])[:count]
         return self.model.expected(self.model.with_extra(outputs, x, self._widened))
 
     def mean_factor(self, x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Exact, where the weights are few."""
-        if not (self.linearised and self.model.warp.affine) or len(self.mode) > JOINT_DRAWS:
+        """Exact, where the weights are few. A warp is taken as straight, over ±1 deviation."""
+        if not self.linearised or len(self.mode) > JOINT_DRAWS:
             return super().mean_factor(x, rng)
-        mean, moves = self._moves(x, np.eye(len(self.mode)))
+        mean, moves = self._moves(x, self._colour(np.eye(len(self.mode))))
         if (extra := self.model.extra_variance(x, self._widened)) is not None:
             # The rows share one deviate, as in `Model.with_extra`.
             moves = np.concatenate([moves, np.broadcast_to(np.sqrt(extra), (1, *mean.shape))])
-        return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
+        if self.model.warp.affine:
+            return self.model.expected(mean)[0], self.model.warp.scale * moves[:, 0]
+        sd, ends = np.maximum(np.linalg.norm(moves[:, 0], axis=0), 1e-9), np.stack([mean, mean])
+        ends[:, 0] += [-sd, sd]
+        low, high = self.model.expected(ends)[:, 0]
+        return (low + high) / 2, moves[:, 0] * (high - low) / (2 * sd)
 
-    def _moves(self, x: Array, white: Array) -> tuple[Array, Array]:
-        """The (outputs, rows) outputs at the mode, and how each row of `white` moves them."""
-        function, steps, means, moves = self.model.function, self._colour(white), [], []
+    def _moves(self, x: Array, steps: Array) -> tuple[Array, Array]:
+        """The (outputs, rows) outputs at the mode, and how each row of `steps` moves them."""
+        function, means, moves = self.model.function, [], []
         for rows in row_blocks(len(x), function.row_weights * function.outputs):
             mean, pullback = function.linearise(self.mode, x[rows])
             means.append(mean)
