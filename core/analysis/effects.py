@@ -10,6 +10,7 @@ from core.analysis.joint import View
 from core.analysis.means import expected
 from core.analysis.unshrinking import Shift, Training, Unshrinking
 from core.blocks import row_blocks
+from core.functions.linear import Linear
 from core.posterior import Member, Points
 from core.posterior.parametric import Parametric
 from core.posterior.points import quantiles
@@ -20,6 +21,11 @@ from core.values import Array
 DRAWS, LEAST_DRAWS, TRAINING_VALUES = 2048, 128, 20_000_000
 # Draws are averaged over the first rows only. A typical function adds what the others change.
 DRAWN_ROWS = 64
+# The chance of naming a missed curve in any input where there is none.
+FALSE_CURVES = 0.02
+# A flexible function shrinks curves as well as slopes, so its intervals allow for one at this
+# p-value already. More would widen them where the truth is straight.
+HINTED_CURVE = 0.1
 # From rows to (draws, rows) values of the target's mean, or of a class's probability.
 Values = Callable[[Array], Array]
 
@@ -114,14 +120,17 @@ def _draw(subject: Subject, wanted: int, rng: np.random.Generator) -> Drawn:
         return Drawn(*under(None))
     output = column if member.model.likelihood.shift_invariant else 0
     step = Unshrinking(member, sample, training, output)
-    splines = step.missed_curves()
+    tests, straight = step.curve_tests(), isinstance(member.model.function.shared, Linear)
+    clear = FALSE_CURVES / max(len(tests), 1)
+    splines = tuple(s for s, p in tests if p < (clear if straight and share == 1 else HINTED_CURVE))
     effects, between = under(step.shift(rng) if shrinks else None)
     if shrinks and splines:
         # The member's shape still gives the estimate, but its interval reaches the curve's.
         errors = under(step.shift(rng, splines))[0] - effects.mean(axis=1, keepdims=True)
         added = np.mean(errors**2, axis=1) - effects.var(axis=1)
         effects = _widened(effects, np.full(count, 1 / count), added)
-    return Drawn(effects, between, tuple(s.input for s in splines), shrinks and step.skewed)
+    curved = tuple(spline.input for spline, p in tests if p < clear)
+    return Drawn(effects, between, curved, shrinks and step.skewed)
 
 
 def _as_it_is(member: Member, column: int, count: int) -> tuple[Values, Values]:

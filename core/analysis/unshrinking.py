@@ -34,8 +34,8 @@ from core.values import Array
 
 # The prior variance of each b, for an input of unit variance, in the latent target's variance.
 WIDE_VARIANCE = 2.0
-# The chance of finding a curve in any input where there is none, and the most inputs to look in.
-FALSE_CURVES, MOST_CURVED = 0.02, 50
+# Curves are looked for in at most so many inputs.
+MOST_CURVED = 50
 
 
 class Training(NamedTuple):
@@ -262,14 +262,14 @@ class Unshrinking:
         slopes = slopes + balanced(rng, count, len(prior), dof)[0] @ scatter.T
         return Shift(terms, cho_solve(factor, slopes.T, check_finite=False).T)
 
-    def missed_curves(self) -> tuple[Spline, ...]:
-        """The splines that the residuals ask for, each by a score test beside the linear terms."""
+    def curve_tests(self) -> list[tuple[Spline, float]]:
+        """A spline in each number, with the p-value of its score test beside the linear terms."""
         x, numeric = self.training.x, self.training.numeric
         if len(numeric) > MOST_CURVED:
-            return ()
+            return []
         splines = tuple(s for i in numeric if (s := Spline.at_quantiles(x, i)).size)
         if not splines:
-            return ()
+            return []
         terms, design, precision, _ = self._system(splines)
         slope = design @ self._scores.score + self._pull_of_groups(terms, self.member.best)
         straight = len(design) - sum(each.size for each in splines)
@@ -280,5 +280,5 @@ class Unshrinking:
         for spline in splines:
             at = slice(start, start := start + spline.size)
             statistic = left[at] @ np.linalg.pinv(own[at, at], hermitian=True) @ left[at]
-            found += [spline] * int(chdtrc(spline.size, statistic) < FALSE_CURVES / len(splines))
-        return tuple(found)
+            found.append((spline, float(chdtrc(spline.size, statistic))))
+        return found

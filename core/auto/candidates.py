@@ -10,6 +10,7 @@ from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS
 from core.auto.scoring import Contender, contenders_of, shares, wants_one_model, winner
 from core.auto.screening import irrelevant_inputs
 from core.inference.laplace.approximation import Mode
+from core.inference.laplace.least_squares import has_skewed_residuals
 from core.inference.laplace.restarts import Restart
 from core.model import Model
 from core.problem import Family, Problem
@@ -20,9 +21,16 @@ LINEAR = Family("linear")
 
 
 def noise_kinds(problem: Problem) -> tuple[str, ...]:
-    """A blend has heavy tails already, so it tries robust noise only if there are outliers."""
-    likelihood = Model.build(problem).likelihood
-    noises = likelihood.noises(problem)
+    """A blend has heavy tails already, so it tries robust noise only if there are outliers.
+
+    Under skewed noise, heavy tails would take a named linear model's coefficients off the mean.
+    """
+    model = Model.build(problem)
+    likelihood, noises = model.likelihood, model.likelihood.noises(problem)
+    named = problem.family.kind in ("linear", "polynomial") and len(noises) > 1
+    plain = problem.likelihood == "numbers" and not problem.data.groups
+    if named and plain and not problem.clipped and has_skewed_residuals(problem, model.function):
+        return "gaussian", "heteroscedastic"
     if wants_one_model(problem) or problem.clipped or problem.noise.kind != "auto":
         return noises
     return tuple(noise for noise in noises if not likelihood.with_noise(noise).robust)

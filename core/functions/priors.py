@@ -18,7 +18,8 @@ class Group(NamedTuple):
     """A learned α has the hyperprior Gamma(½, rate `variance`/2); `fixed` overrides it.
 
     `role` says what the evidence update pulls α towards: for `input`, the α of all inputs; for
-    `intercept`, 1/`variance`; for `layer` and `noise`, 1/TYPICAL_SQUARE; for `exact`, nothing.
+    `intercept` and `coefficient`, 1/`variance`; for `layer` and `noise`, 1/TYPICAL_SQUARE; for
+    `exact`, nothing.
     """
 
     name: str
@@ -87,7 +88,8 @@ class WeightPrior:
         """MacKay's α ← γ/‖w‖² (1992), with the hyperprior as extra weights of typical size."""
         squares = self.total(weights * weights)
         count = np.where(self.roles == "exact", 1e-12, 1.0)
-        typical = np.where(self.roles == "intercept", self.variance, TYPICAL_SQUARE)
+        wide = (self.roles == "intercept") | (self.roles == "coefficient")
+        typical = np.where(wide, self.variance, TYPICAL_SQUARE)
         inputs = self.roles == "input"
         count[inputs] = self.pooling
         typical[inputs] = (squares[inputs].sum() + 0.01) / (determined[inputs].sum() + 0.1)

@@ -8,7 +8,11 @@ from scipy.linalg import qr, solve_triangular, svd
 from core.blocks import row_blocks
 from core.functions import Function
 from core.linalg.covariance import Dense, invert_lower
+from core.preprocessing.skew import skewed
+from core.problem import Problem
 from core.values import Array, InputsError, ModelError
+
+SKEW_ROWS = 3000
 
 
 class Solution(NamedTuple):
@@ -41,6 +45,15 @@ def solve(triangle: Array, prior_precision: Array, noise_precision: float) -> So
     residual = triangle @ np.append(weights, -1)
     covariance = Dense(invert_lower(joint[:size, :size].T))
     return Solution(weights, covariance, float(residual @ residual))
+
+
+def has_skewed_residuals(problem: Problem, function: Function) -> bool:
+    """Judged on a sample of the rows, with a slight ridge for inputs that are collinear."""
+    rows = slice(None, None, 1 + problem.rows // SKEW_ROWS)
+    design, y = function.design(problem.x[rows]), problem.observed.y[rows]
+    gram = design @ design.T
+    gram += np.diag(1e-9 * gram.diagonal() + 1e-100)
+    return bool(np.isfinite(gram).all()) and skewed(y - np.linalg.solve(gram, design @ y) @ design)
 
 
 def require_full_rank(function: Function, x: Array) -> None:
