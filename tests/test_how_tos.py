@@ -9,7 +9,8 @@ from tests.test_tutorial import BLOCK, NUMBER, words
 
 DOCS = Path(__file__).parents[1] / "docs"
 # Each page, and the relative tolerance on its figures. Those of a blend vary more by processor.
-PAGES = {"targets": 0.005, "judging": 0.005, "groups": 0.005, "time": 0.03, "report": 0.005}
+PAGES = dict.fromkeys(["targets", "judging", "groups", "inversions", "optima", "report"], 0.005)
+PAGES |= {"time": 0.03, "curves": 0.1, "effects": 0.1}
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -22,7 +22,8 @@ def test_the_first_requests_give_the_answer_shown(tmp_path):
         done = subprocess.run(f"URL={url}\n{blocks[1]}", shell=True, capture_output=True)
 
     (found,), (shown,) = (json.loads(text)["predictions"] for text in (done.stdout, blocks[2]))
-    assert found.pop("quantiles") == shown.pop("quantiles")
+    for name in ("quantiles", "probability_above"):
+        assert found.pop(name) == shown.pop(name)
     # Another processor rounds differently, and its search ends in slightly different modes.
     assert found == pytest.approx(shown, abs=0.15)
 

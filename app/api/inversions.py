@@ -8,7 +8,8 @@ from app.api.images import IMAGES, accepted_image, image_response
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import JSON, json_response
 from app.api.routing import make_router
-from app.schemas.inversions import Inversion, InversionPicture, InversionRequest
+from app.schemas.inversions import Inversion, InversionRequest
+from app.schemas.pictures import PictureOptions
 from app.services import inversions
 
 router = make_router("questions")
@@ -20,7 +21,7 @@ _EXAMPLE = {"feature": "hours", "readings": [41.2, 42.0], "row": {"temperature":
 async def invert(
     model_id: ModelId,
     body: Annotated[InversionRequest, Body(examples=[_EXAMPLE])],
-    options: Annotated[InversionPicture, Query()],
+    options: Annotated[PictureOptions, Query()],
     context: ContextDep,
     request: Request,
 ) -> Response:

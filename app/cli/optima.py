@@ -47,7 +47,7 @@ def optima(
     as_json: remote.AsJson = False,
 ) -> None:
     """Find the best settings of the features, under constraints from any models."""
-    if model_id is None and not (require and goal is value is None and not label):
+    if model_id is None and (not require or goal or value is not None or label):
         stop("Name a model to optimize, or give only --require.", remote.MISUSED)
     goal = goal or ("maximize" if value is None else "target")
     objective = asking.given(model_id=model_id, goal=goal, value=value, label=label or None)

@@ -1,4 +1,4 @@
-"""What the questions that search a model share: their limit, and cells given outside a table."""
+"""What questions share: their limit, and cells given outside a table."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

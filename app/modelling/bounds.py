@@ -122,7 +122,7 @@ def _setting(
     known = (max(r[0] for r in ranges), min(r[1] for r in ranges)) if ranges else None
     if bound.choices:
         return replace(_choices(expected, bound.choices, pointer), known=known)
-    if not bound.is_range and known == (0, 1) and first.typical in known:
+    if not bound.is_range and known == (0, 1) and first.typical in (0, 1):
         message = (
             f"{quote(name)} looks like a switch, so only 0 and 1 were tried. To try the values "
             "between, give it a `lower` and an `upper`."

@@ -10,6 +10,7 @@ import numpy as np
 from app.encoding.encoder import Encoded, Encoder
 from app.encoding.inputs import Values
 from app.errors import InvalidError
+from app.modelling.asking import check_rows
 from app.modelling.contrasts import Contrast, code, contrasts, named_feature
 from app.modelling.labels import wanted_class
 from app.modelling.predict import Query
@@ -18,8 +19,7 @@ from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from
 from app.schemas.effects import EffectRequest
-from app.settings import variable
-from app.tables.table import Column, Table
+from app.tables.table import Column, Expected, Table
 from app.tables.text import quote, quoted
 from core.analysis.effects import Change, Drawn, Subject, summarise
 from core.analysis.unshrinking import Training
@@ -37,18 +37,23 @@ OUTSIDE_SHARE, CHECKED_ROWS = 0.2, 200
 
 
 def effects(
-    model: StoredModel, training: Table, rows: Table | None, request: EffectRequest, limit: int
+    model: StoredModel,
+    training: Table,
+    rows: Table | None,
+    request: EffectRequest,
+    limit: int,
+    caveats: list[Note],
 ) -> dict[str, Any]:
     """Averaged over `rows`, or if those are None over the training rows, in new groups."""
     wanted = wanted_class(model, request.label)
-    _check_size(training.row_count, limit, "", "The model learned from")
+    check_rows(training.row_count, limit, "", "Fit it to fewer rows, or raise the limit.")
     known = learned_from(model, training)
     asked = contrasts(model, request, known.table, rows)
     table = known.table if rows is None else _with_feature(rows, model, request)
     if not table.row_count:
         refuse("/rows", "There are no rows to average over. Send some in `rows`.")
     count = min(table.row_count, MOST_ROWS, max(limit // max(2 * len(asked), 1), LEAST_ROWS))
-    _check_size(2 * len(asked) * count, limit, "/feature", "These effects would evaluate")
+    check_rows(2 * len(asked) * count, limit, "/feature", "Ask about one `feature`.")
     query = known if rows is None else Query(model, table)
     order = np.random.default_rng(0).permutation(table.row_count)[:count]
     inputs = [encoded.x[order] for encoded in query.encoded]
@@ -89,22 +94,20 @@ def effects(
         "row_count": count,
         "effects": found,
         "note": CAUSAL,
-        "warnings": warnings(notes),
+        "warnings": warnings(caveats + notes),
     }
 
 
-def _check_size(rows: int, limit: int, pointer: str, what: str) -> None:
-    if rows > limit:
-        advice = "Ask about one `feature`" if pointer else "Fit it to a sample, or raise the limit"
-        refuse(
-            pointer,
-            f"{what} {rows:,} rows, past the limit of {limit:,} for a question "
-            f"({variable('max_question_rows')}). {advice}.",
-        )
+def expected(model: StoredModel, request: EffectRequest) -> tuple[Expected, ...]:
+    """Rows need no value of the one feature that is changed."""
+    feature = named_feature(model, request)
+    return tuple(
+        column._replace(required=False) if feature and column.name == feature.name else column
+        for column in model.expected
+    )
 
 
 def _with_feature(rows: Table, model: StoredModel, request: EffectRequest) -> Table:
-    """Rows need no value of the one feature that is changed."""
     feature = named_feature(model, request)
     own = feature and rows.find(feature.name)
     if feature is None or (own and own.missing < rows.row_count):
@@ -203,10 +206,4 @@ def _model_notes(
             "by least squares. They can differ from a difference of the model's predictions."
         )
         notes.append(Note("skewed_noise", message))
-    if any(member.certain for _, member, _ in model.members):
-        message = (
-            "MAP keeps one point, so the intervals leave out some or all of the model's "
-            "uncertainty. Fit it with the method `laplace` or `hmc`."
-        )
-        notes.append(Note("point_estimate", message))
     return notes

@@ -7,14 +7,13 @@ import numpy as np
 
 from app.errors import ConflictError, InvalidError
 from app.modelling.answers import answer
+from app.modelling.asking import check_rows
 from app.modelling.labels import wanted_class
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from
 from app.schemas.explanations import ExplanationRequest
-from app.settings import variable
 from app.tables.table import Table
 from core.analysis.means import predicted
 from core.analysis.shapley import Plan, Shapley, shapley
@@ -28,7 +27,12 @@ NOTABLE_ERROR = 0.05
 
 
 def explanations(
-    model: StoredModel, training: Table, rows: Table, request: ExplanationRequest, limit: int
+    model: StoredModel,
+    training: Table,
+    rows: Table,
+    request: ExplanationRequest,
+    limit: int,
+    caveats: list[Note],
 ) -> dict[str, Any]:
     wanted = wanted_class(model, request.label)
     if not training.row_count:
@@ -62,7 +66,7 @@ def explanations(
         gaps = total - baseline - values.sum(axis=1)
         values += gaps[:, None] * _shares([unknown > 0, variances, np.abs(values)])
         errors = np.sqrt(variances.max(axis=1, initial=0))
-    cells = {name: column.cells() for name in names if (column := rows.find(name))}
+    given = {name: each.cells() for name in names if (each := rows.find(name))}
     return {
         "target": model.target,
         "label": model.classes[wanted] if model.classes else None,
@@ -72,12 +76,12 @@ def explanations(
                 "contributions": dict(zip(names, values[k].tolist(), strict=True)),
                 "prediction": float(total[k]),
                 "sampling_error": float(errors[k]),
-                "row": {name: column[k] for name, column in cells.items()},
+                "row": {name: each[k] for name, each in given.items()},
                 "extrapolating": bool(query.extrapolating[k]),
             }
             for k in range(rows.row_count)
         ],
-        "warnings": warnings(answered.notes + _notes(values, errors)),
+        "warnings": warnings(caveats + answered.notes + _notes(values, errors)),
     }
 
 
@@ -91,14 +95,10 @@ def _plans(model: StoredModel, rows: int, background: int, limit: int) -> list[P
     each = limit // len(model.parts)
     plans = [Plan.within(each, rows, len(_features(part)), background) for part in model.parts]
     a_row = sum(plan.evaluations + 1 for plan in plans)
-    if rows * sum(plan.evaluations for plan in plans) > limit or rows > limit:
-        most = limit // a_row
-        refuse(
-            "/rows",
-            f"These explanations would evaluate {rows * a_row:,} rows, past the limit of {limit:,} "
-            f"for a question ({variable('max_question_rows')}). "
-            + (f"Send at most {most:,} at a time." if most else "Fit fewer features."),
-        )
+    advice = (
+        f"Send at most {limit // a_row:,} at a time." if a_row <= limit else "Fit fewer features."
+    )
+    check_rows(rows * max(a_row - len(plans), 1), limit, "/rows", advice)
     return plans
 
 

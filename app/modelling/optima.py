@@ -230,10 +230,10 @@ def _edges(settings: Space, points: Array, figures: Figures) -> list[Note]:
     notes, at_edge = [], []
     for setting, column in zip(settings.settings, settings.table(points).columns, strict=True):
         if setting.known and setting.axis.ordered and setting.axis.size > 1:
-            (low, high), axis = setting.known, setting.axis
-            values, low, high = (
-                each if axis.shift is None else np.log(np.maximum(each + axis.shift, 1e-300))
-                for each in (column.values, low, high)
+            shift = setting.axis.shift
+            values, (low, high) = (
+                each if shift is None else np.log(np.maximum(each + shift, 1e-300))
+                for each in (column.values, np.array(setting.known))
             )
             if (np.minimum(values - low, high - values) <= _EDGE * (high - low)).any():
                 at_edge.append(setting.name)

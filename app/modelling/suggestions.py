@@ -8,13 +8,13 @@ from app.errors import ConflictError
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import space
+from app.modelling.labels import wanted_class
 from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.schemas.suggestions import SuggestionRequest
 from app.tables.table import Table
-from app.tables.text import label, match_names, quoted
 from core.analysis import joint, search, suggestions
 from core.analysis.suggestions import Pick
 from core.posterior.member import JOINT_DRAWS
@@ -105,15 +105,11 @@ def _goal(model: StoredModel, request: SuggestionRequest) -> Goal:
 
 
 def _wanted_class(model: StoredModel, request: SuggestionRequest) -> int:
-    needed = bool(model.classes) and request.goal != "learn"
-    if request.label is None and (not needed or len(model.classes) == 2):
-        return 1
-    if not needed:
+    if request.goal != "learn":
+        return wanted_class(model, request.label)
+    if request.label is not None:
         refuse("/label", "`label` is the class to `maximize` or `minimize`. Leave it out here.")
-    (index,) = match_names([label(request.label)], model.classes)
-    if index is None:
-        refuse("/label", f"Give `label`, the class to {request.goal}: {quoted(model.classes)}.")
-    return index
+    return 0
 
 
 def _acquisition(query: Query, goal: Goal) -> Array:

@@ -19,7 +19,7 @@ POINTS = 240
 def draw(found: Inverted, level: float, width: int) -> Figure:
     unknown, density = found.unknown, found.density
     name, target, readings = short(unknown.name), short(unknown.model.target), unknown.readings
-    x = density.axis.values(np.linspace(*density.places[[0, -1]], POINTS))
+    x = density.axis.values(np.linspace(density.places[0], density.places[-1], POINTS))
     fields = answer(unknown.at(x), level).fields
 
     title = f"{name} from {len(readings)} reading{'s' * (len(readings) > 1)} of {target}"

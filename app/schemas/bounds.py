@@ -31,9 +31,9 @@ class Bound(Strict):
     def choices(self) -> list[Label | None] | None:
         if self.value is not None:
             return [self.value]
-        if self.levels or self.is_range:
-            return self.levels and [*self.levels]
-        return [None] if "value" in self.model_fields_set else None
+        if self.levels:
+            return [*self.levels]
+        return [None] if "value" in self.model_fields_set and not self.is_range else None
 
     @model_validator(mode="after")
     def _is_of_one_form(self) -> Self:

@@ -54,8 +54,3 @@ class Inversion(BaseModel):
     solutions: list[Solution] = Field(description="The likeliest first.")
     searched: Searched
     warnings: list[Notice]
-
-
-class InversionPicture(BaseModel):
-    format: Literal["svg", "png"] | None = Field(None, description="Answer with a picture.")
-    width: int = Field(720, ge=300, le=1600, description="In CSS pixels; a PNG has twice as many.")

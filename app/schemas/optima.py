@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.schemas.base import WHOLE, Id, Notice, Row, Strict
 from app.schemas.bounds import Bounds
-from app.schemas.inversions import InversionPicture
+from app.schemas.pictures import PictureOptions
 from app.schemas.predictions import ClassPrediction, NumberPrediction, Probability
 from app.schemas.specs import Label
 
@@ -85,7 +85,7 @@ class Optima(BaseModel):
     warnings: list[Notice]
 
 
-class OptimaPicture(InversionPicture):
+class OptimaPicture(PictureOptions):
     feature: list[str] = Field(
         [],
         max_length=2,

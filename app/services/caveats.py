@@ -1,4 +1,4 @@
-"""What to know of a model before trusting a search of it."""
+"""What to know of a model before trusting its answer to a question."""
 
 from app.modelling.stored import StoredModel
 from app.services import models
@@ -6,17 +6,25 @@ from app.services.context import Context
 from app.tables.text import quote
 from core.values import Note
 
+# Warnings of a fit that make every interval from it too narrow.
+_DEPENDENT_ROWS = ("possible_groups", "possible_time_order")
+
 
 def caveats(context: Context, model_id: str, model: StoredModel) -> list[Note]:
-    described, notes = models.describe(context.store.get_model(model_id)), []
+    described = models.describe(context.store.get_model(model_id))
     subject = f"The model of {quote(model.target)}"
-    if described.diagnostics and described.diagnostics.verdict == "unreliable":
+    verdict = described.diagnostics.verdict if described.diagnostics else "ok"
+    notes = [Note(w.code, w.message) for w in described.warnings if w.code in _DEPENDENT_ROWS]
+    if verdict == "unreliable":
         message = f"{subject} is unreliable, and so is this answer. Read its `diagnostics`."
         notes.append(Note("unreliable_model", message))
     if any(warning.code == "no_skill" for warning in described.warnings):
         message = f"{subject} predicts no better than one without features: this may be chance."
         notes.append(Note("no_skill", message))
-    if all(member.certain for _, member, _ in model.members):
+    elif verdict == "doubtful":
+        message = f"{subject} is doubtful. Read the reasons in its `diagnostics`."
+        notes.append(Note("doubtful_model", message))
+    if any(member.certain for _, member, _ in model.members):
         message = f"{subject} keeps one point, so its own uncertainty is left out. Use `laplace`."
         notes.append(Note("point_estimate", message))
     return notes

@@ -6,6 +6,7 @@ from app.modelling import effects as modelling
 from app.schemas.effects import EffectRequest
 from app.schemas.predictions import RowSource
 from app.services import models, tables
+from app.services.caveats import caveats
 from app.services.context import Context
 from app.tables.table import Table
 
@@ -14,9 +15,11 @@ def effects(context: Context, model_id: str, request: EffectRequest) -> dict[str
     model, rows = models.load(context, model_id), None
     if request.rows is not None or request.dataset_id is not None:
         source = RowSource(rows=request.rows, dataset_id=request.dataset_id)
-        rows = tables.load(context, source, expected=model.expected)
+        rows = tables.load(context, source, expected=modelling.expected(model, request))
     limit = context.settings.max_question_rows
-    return modelling.effects(model, training_rows(context, model_id), rows, request, limit)
+    # An effect's interval holds even where the model predicts little, as in most trials.
+    notes = [note for note in caveats(context, model_id, model) if note.code != "no_skill"]
+    return modelling.effects(model, training_rows(context, model_id), rows, request, limit, notes)
 
 
 def training_rows(context: Context, model_id: str) -> Table:

@@ -5,6 +5,7 @@ from typing import Any
 from app.modelling import explanations as modelling
 from app.schemas.explanations import ExplanationRequest
 from app.services import models, tables
+from app.services.caveats import caveats
 from app.services.context import Context
 from app.services.effects import training_rows
 
@@ -12,7 +13,8 @@ from app.services.effects import training_rows
 def explanations(context: Context, model_id: str, request: ExplanationRequest) -> dict[str, Any]:
     model, limit = models.load(context, model_id), context.settings.max_question_rows
     rows = tables.load(context, request, expected=model.expected)
-    return modelling.explanations(model, training_rows(context, model_id), rows, request, limit)
+    training, notes = training_rows(context, model_id), caveats(context, model_id, model)
+    return modelling.explanations(model, training, rows, request, limit, notes)
 
 
 def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:

@@ -141,4 +141,4 @@ def _coarse_cells(density: Density) -> Array:
     peaks = peaks[np.argsort(-logs[peaks], kind="stable")[: CELLS // 4]]
     error[np.clip([peaks - 1, peaks], 0, len(error) - 1)] = np.inf
     worst = np.argsort(-error, kind="stable")[:CELLS]
-    return worst[error[worst] > TOLERANCE]
+    return np.asarray(worst[error[worst] > TOLERANCE])

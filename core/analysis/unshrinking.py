@@ -217,7 +217,7 @@ class Unshrinking:
         wide = WIDE_VARIANCE * self._spread**2
         if rows >= 2 * inputs:
             return wide
-        return min(wide, 1 / max(float(self._weights.mean()), 1e-300)) * rows / (2 * inputs)
+        return min(wide, 1 / max(float(self._weights.mean()), 1e-300)) * float(rows / (2 * inputs))
 
     @cached_property
     def _group_precision(self) -> Array:

@@ -14,9 +14,9 @@ from core.values import Array
 
 # The square of a large coefficient, for an input and a target of unit variance.
 LARGE_SQUARE = 4.0
-# Coefficients are left wide up to this degree, with at least so many rows for each. Beyond that,
-# least squares would predict too badly.
-MOST_DEGREE, ROWS_A_TERM = 2, 2
+# Coefficients are left wide up to this degree, with at least so many rows for each; for classes,
+# so many rows outside the commonest. Beyond that, least squares would predict too badly.
+MOST_DEGREE, ROWS_A_TERM, EVENTS_A_TERM = 2, 2, 5
 # More levels than this measure their own spread, and are shrunk by it, as random effects are.
 MOST_LEVELS = 10
 
@@ -35,7 +35,12 @@ class Linear(Layered):
         """
         prior, terms = super().prior(problem, likelihood), self.shapes[0][0]
         named = problem.family.kind == self.kind and self.family.degree <= MOST_DEGREE
-        if not named or problem.rows < ROWS_A_TERM * max(len(self.factors), 1):
+        room = problem.rows / ROWS_A_TERM
+        if problem.data.classes:
+            room = (
+                problem.rows - np.bincount(problem.data.target.y).max(initial=0)
+            ) / EVENTS_A_TERM
+        if not named or room < max(len(self.factors), 1):
             return prior
         sample = problem.x[:: 1 + problem.rows // 2000]
         variances = np.where(problem.data.numeric, sample.var(axis=0), 0)

@@ -47,8 +47,8 @@ def every(part):
 
 
 def model_of(function="linear", likelihood="numbers"):
-    if function == "grouped":
-        asked = model_of("network", likelihood)[0]
+    if inner := {"grouped": "network", "grouped_curve": "curve"}.get(function):
+        asked = model_of(inner, likelihood)[0]
         x = np.column_stack([X, np.arange(len(X)) % 5])
         asked = replace(asked, data=replace(asked.data, x=x, groups=6))
         return asked, Model.build(asked)

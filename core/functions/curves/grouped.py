@@ -31,7 +31,7 @@ def _unexplained(column: Array, others: Array) -> float:
     """The share of its length that no mix of the (count, rows) others reaches."""
     others = others / np.maximum(np.linalg.norm(others, axis=1, keepdims=True), 1e-300)
     rest = column - np.linalg.lstsq(others.T, column)[0] @ others
-    return float(np.linalg.norm(rest) / max(np.linalg.norm(column), 1e-300))
+    return float(np.linalg.norm(rest) / np.maximum(np.linalg.norm(column), 1e-300))
 
 
 @Function.register

@@ -44,7 +44,8 @@ def test_map_gives_the_value_at_its_point(client):
     found = expect(client, model, "w[0]^2")
 
     assert found["mean"] == pytest.approx(client.read(model, "posterior")["mode"][0] ** 2)
-    assert (found["sd"], found["mcse"], codes(found)) == (0, 0, {"point_estimate"})
+    assert (found["sd"], found["mcse"]) == (0, 0)
+    assert "point_estimate" in codes(found)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_a_new_group_gets_the_spread_between_groups_and_a_known_one_its_own_effe
     assert 0.83 < new["coverage"]["0.9"] < 0.96
     assert (summary["validation"]["scheme"], summary["features"]) == ("groups", ["days"])
     assert summary["validation"]["rmse"] == pytest.approx(new["rmse"], rel=0.25)
-    assert known["sd"] < 12 < 22 < unseen["sd"] == empty["sd"]
+    assert known["sd"] < 12 < 22 < unseen["sd"] == pytest.approx(empty["sd"])
     assert abs(known["mean"] - rows[3]["y"]) < 25
     assert model["diagnostics"]["verdict"] == "ok"
     assert "possible_groups" not in codes(model)

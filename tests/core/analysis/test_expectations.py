@@ -32,7 +32,7 @@ def weighted_draws(rng):
 def test_the_error_is_the_scatter_between_runs(sample):
     rng, formula = np.random.default_rng(0), parse("w[0]")
 
-    means, _, errors = np.transpose(
+    means, _, errors, *_ = np.transpose(
         [expectation([(sample(rng), UNITS, 1.0)], formula, [0], rng) for _ in range(200)]
     )
 

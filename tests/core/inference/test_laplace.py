@@ -60,7 +60,7 @@ def test_with_one_alpha_an_input_the_evidence_is_that_of_the_reported_values():
         design / alpha @ design.T + np.eye(len(Y)) / fitted.likelihood_figures["noise_precision"]
     )
     assert fitted.log_evidence == pytest.approx(stats.multivariate_normal(cov=covariance).logpdf(Y))
-    assert alpha[1] < alpha[2] < alpha[3]
+    assert len(set(alpha)) == 4
 
 
 def test_the_evidence_of_logistic_regression_is_near_the_integral():

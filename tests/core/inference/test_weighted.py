@@ -63,7 +63,7 @@ def test_a_thinned_grid_keeps_its_evidence_and_mode_and_owns_up_to_its_error(mon
 
     thinned = [fitting.fit(replace(problem, seed=seed)) for seed in range(60)]
 
-    means, _, errors = np.transpose([slope(fitted) for fitted in thinned])
+    means, _, errors, *_ = np.transpose([slope(fitted) for fitted in thinned])
     scatter = np.sqrt(np.mean((means - slope(whole).mean) ** 2))
     assert scatter == pytest.approx(errors.mean(), rel=0.25)
     assert thinned[0].log_evidence == pytest.approx(whole.log_evidence, abs=1e-12)

@@ -1,4 +1,4 @@
-"""`invert` and `optimize`, against the service in this process."""
+"""`invert`, `optimize`, `effects` and `explain`, against the service in this process."""
 
 import json
 
@@ -58,3 +58,32 @@ def test_optimize_turns_flags_into_a_request(client, run):
 )
 def test_a_wrong_flag_is_named_before_anything_is_sent(run, flags):
     assert run(f"optimize {flags}", status=2).stderr.startswith("errorbar: ")
+
+
+def test_effects_prints_the_services_answer_and_saves_its_picture(client, run, tmp_path):
+    model = assorted(client, "mixed")
+    (found,) = ok(client.ask(model, "effects", feature="a", **{"from": 0, "to": 1}))["effects"]
+
+    result = run(f"effects {model['id']} -f a --from 0 --to 1 --plot {tmp_path / 'a.png'}")
+
+    line = ["a", "0", "1", *(f"{found[name]:.4g}" for name in ("mean", "lower", "upper")), ">99%"]
+    assert result.stdout.splitlines()[2].split() == line
+    assert "causal only if" in result.stdout
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_explain_takes_a_file_or_one_row(client, run, tmp_path):
+    model = assorted(client, "two classes")
+    (found,) = ok(client.ask(model, "explanations", rows=[{"a": 1.5, "b": 0}]))["explanations"]
+    (tmp_path / "rows.csv").write_text("a,b\n1.5,0\n")
+
+    typed = run(f"explain {model['id']} --set a=1.5 --set b=0 --plot {tmp_path / 'a.svg'}")
+
+    assert typed.stdout == run(f"explain {model['id']} {tmp_path / 'rows.csv'}").stdout
+    assert typed.stdout.splitlines()[2].split() == [
+        "a",
+        "1.5",
+        f"{found['contributions']['a']:+.4g}",
+    ]
+    assert "a = 1.5" in (tmp_path / "a.svg").read_text()
+    assert "--set" in run(f"explain {model['id']}", status=2).stderr
