@@ -11,7 +11,7 @@ from app.schemas.models import ModelSpec
 from app.tables.text import label, place, quote
 from core.auto.scales import candidate_warps
 from core.distributions.outcomes import Outcome, few_codes
-from core.distributions.warps import Warp
+from core.distributions.warps import SquareRoot, Warp
 from core.posterior import Posterior
 from core.preprocessing.scaling import is_constant
 from core.problem import Problem
@@ -54,9 +54,12 @@ def warps_of(spec: ModelSpec, training: Training) -> list[Warp]:
     # An exponential gives Student-t noise no mean.
     plain = raw or (not flexible and "student_t" in spec.noise.kind)
     outcome = outcome.with_rounding(target) if flexible and kind != "real" else outcome
-    return candidate_warps(
-        outcome, target, "none" if plain and transform == "auto" else transform, flexible
-    )
+    transform = "none" if plain and transform == "auto" else transform
+    warps = candidate_warps(outcome, target, transform, flexible)
+    # A curve's parameters keep their meaning on any scale, and a root evens out Poisson noise.
+    if spec.family.kind == "curve" and outcome.whole and transform == "auto":
+        warps.insert(0, SquareRoot(outcome=outcome, size=0.5))
+    return warps
 
 
 def described(problem: Problem) -> dict[str, Any] | None:

@@ -32,7 +32,7 @@ def line(seed=0):
     return {"rows": ROWS[::20], "target": "y", "family": {"kind": "linear"}, "seed": seed}
 
 
-def chain(draws=700):
+def chain(draws=400):
     """About three seconds of one core."""
     inference = {"method": "metropolis", "chains": 2, "warmup": 2000, "draws": draws, "thin": 2000}
     family = {"kind": "network", "hidden": [8]}

@@ -1,16 +1,19 @@
 """The user's own equation as a model's function."""
 
 import json
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import logit
 
 from core.data import Data, Units
 from core.distributions.warps import Warp
-from core.functions.curves import search
+from core.functions.curves import counts, deviances, search
+from core.functions.curves.deviances import LEAST_PROBABILITY
 from core.functions.curves.equation import Equation
 from core.functions.curves.modes import Modes, labelled_alike, sort_modes
 from core.functions.curves.squares import Squares
@@ -22,8 +25,6 @@ from core.problem import Family, Problem
 from core.values import Array
 
 SEARCH_STREAM = 17
-# A probability is held this far from 0 and 1, so that no row is impossible.
-LEAST_PROBABILITY = 1e-12
 # α of the log variance's slope by a standardised input. Less lets few rows collapse the noise.
 NOISE_PRECISION = 0.5
 
@@ -37,7 +38,8 @@ def _frozen(value: Any) -> Any:
 class Curve(Function):
     """The formula gives the target in its own units, and output 0 is that on the scale of `warp`:
     both sides are transformed, so parameters keep their meaning (Carroll & Ruppert 1984). Of two
-    `classes` it gives the second's probability, and of ordered ones their latent number.
+    `classes` it gives the second's probability, and of ordered ones their latent number. Of a count
+    it gives the mean, under latent noise whose deviation is `scatter`.
 
     The weights are θ less its prior's mean. Any output 1, the log variance, is linear in the inputs
     of `ranges`, each with its mean, deviation, least and greatest value; its weights follow.
@@ -52,6 +54,7 @@ class Curve(Function):
     ranges: tuple[tuple[int, float, float, float, float], ...] = ()
     warp: Warp = Warp()  # noqa: RUF009 (it is immutable)
     probability: bool = False
+    scatter: float = 1.0
     modes: Modes = Modes()  # noqa: RUF009 (it is immutable)
 
     @classmethod
@@ -105,6 +108,8 @@ class Curve(Function):
         if self.probability:
             held = values.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
             return logit(held), (held == values) / (held * (1 - held))
+        if self.warp.outcome.whole:
+            return counts.latent_of_mean(self.warp, self.scatter, values)
         if self.warp.kind == Warp.kind:
             return (values - self.warp.centre) / self.warp.scale, 1 / self.warp.scale
         return self.warp.latent(values), self.warp.slope(values)
@@ -179,10 +184,15 @@ class Curve(Function):
     def squares(self, problem: Problem, likelihood: Likelihood) -> Squares:
         """A stand-in for the likelihood that has its modes in about the same places."""
         observed, ones = problem.observed, np.ones(problem.rows)
-        if problem.data.classes:
-            y = observed.y.astype(float)
-            y = y if self.probability else y - 0.5
-            return Squares(self.equation, lambda f: (f, 1.0), problem.x, y, y, ones, 0 * y, True)
+        if problem.data.classes or self.warp.outcome.whole:
+            y, (lower, upper) = problem.data.target.y.astype(float), problem.data.target.range
+            sides = 1.0 * np.isinf(upper) - np.isinf(lower)
+            plain = Squares(self.equation, lambda f: (f, 1.0), problem.x, y, y, ones, sides, True)
+            if self.probability:
+                return replace(plain, learned=False, deviance=deviances.bernoulli)
+            if problem.data.classes:
+                return replace(plain, y=y - 0.5, target=y - 0.5)
+            return replace(plain, deviance=deviances.poisson)
         lower, upper = observed.range
         variance = 1 / likelihood.parameters[0] * ones
         if observed.known_sd is not None:
@@ -205,7 +215,24 @@ class Curve(Function):
         squares, rng = self.squares(problem, likelihood), problem.generator(SEARCH_STREAM)
         started = search.from_start(squares, rng)
         found = search.search(squares, started.theta, problem.method.restarts or 1, rng)
-        return replace(self, modes=sort_modes(squares, found, started, rng))
+        curve = replace(self, modes=sort_modes(squares, found, started, rng))
+        return curve._with_scatter(problem, likelihood) if self.warp.outcome.whole else curve
+
+    def _with_scatter(self, problem: Problem, likelihood: Likelihood) -> Self:
+        """That which suits the best mode."""
+        if not likelihood.learned:
+            return replace(self, scatter=float(likelihood.parameters[0] ** -0.5))
+        weights = self.start(problem, None, problem.generator())
+
+        def cost(log_sd: float) -> float:
+            outputs = replace(self, scatter=math.exp(log_sd)).values(weights, problem.x)
+            parameters = np.r_[math.exp(-2 * log_sd), likelihood.parameters[1:]]
+            return float(
+                np.sum(likelihood.with_parameters(parameters).cost(outputs, problem.observed))
+            )
+
+        best = minimize_scalar(cost, bounds=(-9, 1.5), method="bounded", options={"xatol": 0.03})
+        return replace(self, scatter=math.exp(best.x))
 
     def start(self, problem: Problem, offset: float | None, rng: np.random.Generator) -> Array:
         weights = np.array(self.modes.best) - self.equation.mean

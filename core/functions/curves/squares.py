@@ -18,6 +18,8 @@ from core.values import Array
 
 # From the formula's values to those on the scale of the residuals, and the derivative of that.
 Link = Callable[[Array], tuple[Array, Array | float]]
+# From the formula's values and the targets to residuals, and their derivatives.
+Deviance = Callable[[Array, Array], tuple[Array, Array]]
 # Residuals below this share of the target are rounding.
 ROUNDING = 1e-15
 # Added to the unit diagonal of normal equations. More would bias an ill-conditioned solution.
@@ -48,6 +50,7 @@ class Fits(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Squares:
     """A row's residual is `root`·(link(f) − `y`), or 0 past y on the `side` of a bound (±1).
+    A `deviance` gives residuals of its own in place of that.
 
     `target` is y in the formula's own units. The cost is in nats, with the prior's: half the sum
     of squares, or if the noise is `learned`, what is left when its size is the best.
@@ -61,6 +64,7 @@ class Squares:
     root: Array
     side: Array
     learned: bool
+    deviance: Deviance | None = None
 
     def take(self, rows: Array) -> Self:
         names = "x", "y", "target", "root", "side"
@@ -79,8 +83,12 @@ class Squares:
 
     def residuals(self, values: Array) -> tuple[Array, Array]:
         """For the formula's (..., rows) values; and their derivatives by those."""
-        linked, slope = self.link(values)
-        residuals, slope = self.root * (linked - self.y), self.root * slope
+        if self.deviance:
+            with np.errstate(invalid="ignore"):
+                residuals, slope = self.deviance(values, self.y)
+        else:
+            linked, rate = self.link(values)
+            residuals, slope = self.root * (linked - self.y), self.root * rate
         if self.side.any():
             counts = ~(residuals * self.side > 0) | np.isinf(residuals)
             return np.where(counts, residuals, 0.0), slope * counts

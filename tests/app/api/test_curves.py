@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
+from sklearn.linear_model import LogisticRegression
 
 from tests.client import codes, ok, problem, rows_of
 
@@ -287,3 +288,31 @@ def test_the_parameters_are_plotted_in_pairs(client, model):
     picture = client.get(f"/v1/models/{model['id']}/plots/posterior?format=svg")
 
     assert "The parameters in pairs" in picture.text
+
+
+@pytest.mark.parametrize("background", [0, 1])
+def test_for_counts_the_formula_is_their_mean(client, background):
+    x = np.linspace(0, 20, 1500)
+    y = np.random.default_rng(0).poisson(8 * np.exp(-0.4 * x) + background)
+    formula, truth = "a*exp(-k*x)" + " + c" * background, {"a": 8, "k": 0.4, "c": 1}
+
+    fitted = client.fit(rows_of(x=x, y=y), family=curve(formula), outcome={"kind": "count"})
+
+    found, errors = figures(fitted), figures(fitted, "sd")
+    assert all(abs(found[name] - truth[name]) < 2.5 * errors[name] for name in found), found
+    (answer,) = client.predict(fitted, [{"x": 8}])
+    own = found["a"] * np.exp(-8 * found["k"]) + found.get("c", 0)
+    assert answer["mean"] == pytest.approx(own, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", [2, 7])
+def test_for_two_classes_a_sigmoid_is_logistic_regression(client, seed):
+    """Least squares would take these rows for a step."""
+    x = np.linspace(0.2, 10, 40)
+    y = np.random.default_rng(seed).random(40) < 1 / (1 + np.exp(5 - x))
+    peer = LogisticRegression(C=1e12, tol=1e-10).fit(x[:, None], y)
+
+    found = figures(client.fit(rows_of(x=x, y=y), family=curve("sigmoid(s*(x - m))")))
+
+    slope = peer.coef_[0, 0]
+    assert found == pytest.approx({"s": slope, "m": -peer.intercept_[0] / slope}, rel=1e-4)
