@@ -1,6 +1,6 @@
-"""The answers of two studies, and the time that searches take, through the HTTP API.
+"""The answers of three studies, and the time that questions take, through the HTTP API.
 
-    python -m benchmarks.optima DATA
+    python -m benchmarks.questions DATA
 
 Times are the service's CPU seconds, the least of three, for default models of 500 rows and 10
 features, beside that of predicting 1,000 rows. Each optimum is set beside the best of 20,000 random
@@ -12,6 +12,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import httpx
 import numpy as np
 import psutil
 
@@ -29,6 +30,12 @@ def studies(service: Service, folder: Path) -> Json:
     carb = service.post(f"/v1/models/{line['id']}/inversions", json=request)
     found: Json = {"formaldehyde": [round(carb[k], 4) for k in ("median", "lower", "upper")]}
 
+    table = service.upload((folder / "training_trial.csv").read_bytes())
+    for kind in ("linear", "auto"):
+        model = service.fit(table, "re78", family={"kind": kind})
+        reply = service.post(f"/v1/models/{model['id']}/effects", json={"feature": "treat"})
+        found[f"training_trial, {kind}"] = [round(reply["effects"][0][k]) for k in ("mean", "sd")]
+
     table = service.upload((folder / "reactor.csv").read_bytes())
     family = {"kind": "polynomial", "degree": 2, "interactions": True}
     made, thick = (
@@ -42,16 +49,16 @@ def studies(service: Service, folder: Path) -> Json:
     return found
 
 
-def seconds(service: Service, path: str, body: Json) -> tuple[float, Json]:
-    process, times = psutil.Process(service.pid), []
+def seconds(service: Service, path: str, body: Json | None) -> tuple[float, httpx.Response]:
+    process, each = psutil.Process(service.pid), []
     for _ in range(3):
         before = sum(process.cpu_times()[:2])
-        reply = service.post(path, json=body)
-        times.append(sum(process.cpu_times()[:2]) - before)
-    return round(min(times), 2), reply
+        reply = service.http.request("POST" if body is not None else "GET", path, json=body)
+        each.append(sum(process.cpu_times()[:2]) - before)
+    return round(min(each), 2), reply.raise_for_status()
 
 
-def searches(service: Service) -> Json:
+def times(service: Service) -> Json:
     rng = np.random.default_rng(0)
     x, noise = rng.random((10, 500)), rng.normal(size=(2, 500))
     friedman = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
@@ -74,6 +81,11 @@ def searches(service: Service) -> Json:
     unknown: dict[str, Any] = {"feature": "x3", "row": row}
     questions = {
         "1,000 predictions": (f"{route}/predictions", {"rows": rows[:1000]}),
+        "all effects": (f"{route}/effects", {}),
+        "1 effect": (f"{route}/effects", {"feature": "x3"}),
+        "1 explanation": (f"{route}/explanations", {"rows": rows[:1]}),
+        "10 explanations": (f"{route}/explanations", {"rows": rows[:10]}),
+        "report": (f"{route}/report", None),
         "1 reading": (f"{route}/inversions", unknown | {"readings": [18]}),
         "5 readings": (f"{route}/inversions", unknown | {"readings": [17, 17.5, 18, 18.5, 19]}),
         "optimum": ("/v1/optima", objective),
@@ -86,7 +98,9 @@ def searches(service: Service) -> Json:
     return {
         "seconds": {name: time for name, (time, _) in timed.items()},
         "found, and at random": {
-            name: np.round([timed[name][1]["optima"][0]["prediction"]["mean"], best], 2).tolist()
+            name: np.round(
+                [timed[name][1].json()["optima"][0]["prediction"]["mean"], best], 2
+            ).tolist()
             for name, best in random.items()
         },
     }
@@ -100,7 +114,7 @@ def main() -> None:
     folder = parser.parse_args().data / "studies"
     with serving(workers=1) as service:
         print(json.dumps(studies(service, folder)), flush=True)
-        print(json.dumps(searches(service)))
+        print(json.dumps(times(service)))
 
 
 if __name__ == "__main__":
