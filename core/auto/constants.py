@@ -42,6 +42,8 @@ LEAST_SHARE = 0.03
 # Held-out weights are drawn towards the shares by score, as if by this many rows. They are noisy
 # on few rows, but a stronger pull would keep a candidate that the rows speak against.
 PRIOR_ROWS = 10.0
+# Averaging restarts is taken to leave at least this share of one fit's squared error.
+LEAST_SHARED = 0.3
 # The share that a forest, which has no score, starts with.
 FOREST_SHARE = 0.15
 # And where the target may be codes. Smooth members pass through every code between two others,

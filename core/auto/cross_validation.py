@@ -140,12 +140,16 @@ def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -
         each[int(result["tag.entry"])].blocks.append(Block.of(problem, member, rows, fold.train))
     prior = np.array([entry.share for entry in chosen])
     weights, held_out, stretch, drift = np.ones(1), each[0], 1.0, 0.0
+    scheme = folds.scheme(problem.data)
+    free = problem.noise.precision is None and problem.observed.known_sd is None
     if len(each) > 1:
-        weights, held_out = stacking.stack(problem, each, prior / prior.sum())
-    scheme, free = (
-        folds.scheme(problem.data),
-        problem.noise.precision is None and problem.observed.known_sd is None,
-    )
+        judged = list(each)
+        if scheme == "rows" and not problem.data.classes and problem.observed.lower is None:
+            ranks = {c[:2]: c.modes[0].loo[1] for c in scoring.contenders_of(problem, modes)}
+            for k, entry in enumerate(chosen):
+                if entry[:2] in ranks:
+                    judged[k] = stacking.averaged(problem, each[k], ranks[entry[:2]])
+        weights, held_out = stacking.stack(problem, each, judged, prior / prior.sum())
     if scheme == "time" and not problem.data.classes:
         drift, held_out = stacking.drift(problem, held_out)
     elif (

@@ -9,8 +9,10 @@ from core.data import Observations
 from core.distributions.outcomes import Outcome
 from core.distributions.warps import Log, Logit, Softplus, SquareRoot, Warp
 
-# A positive target that varies by less than this factor gains nothing from a transform.
-LEAST_RATIO = 2.0
+# A positive target that varies by less than this factor gains nothing from a transform. With many
+# rows the factor is larger: networks then learn a mild bend and the noise's size for themselves,
+# and on the plain scale they fit the large values better.
+LEAST_RATIO, MANY_ROWS, MANY_ROWS_RATIO = 2.0, 500, 10.0
 # Under `auto`, a transform goes on as a straight line past this multiple of the largest target.
 CAP = 1.5
 # A zero lies this quantile of the other values below them, on the scale of a log.
@@ -40,7 +42,8 @@ def candidate_warps(
     warps = [plain, SquareRoot(outcome=outcome, size=0.5 * outcome.whole, cap=cap), log]
     if outcome.kind == "positive":
         warps[1] = Softplus(outcome=outcome, size=2 * float(above.mean()))
-        warps = warps if above.max() >= LEAST_RATIO * above.min() else [plain]
+        least = LEAST_RATIO if len(target) <= MANY_ROWS else MANY_ROWS_RATIO
+        warps = warps if above.max() >= least * above.min() else [plain]
     if outcome.inferred and not outcome.whole and target.y.max() < 1 and len(warps) > 1:
         warps.append(_logit(replace(outcome, kind="bounded", lower=0.0, upper=1.0), target))
     return warps

@@ -7,9 +7,9 @@ from typing import cast
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
-from core.auto.constants import CRPS_SHARE, LEAST_SHARE, PRIOR_ROWS, STRETCH_SD
+from core.auto.constants import CRPS_SHARE, LEAST_SHARE, LEAST_SHARED, PRIOR_ROWS, STRETCH_SD
 from core.distributions import Mixture, union
 from core.problem import Problem
 from core.validation.held_out import Block, HeldOut
@@ -18,14 +18,35 @@ from core.values import Array
 _NODES = np.sinh(np.linspace(-3, 3, 25)) / 2
 
 
-def stack(problem: Problem, each: Sequence[HeldOut], prior: Array) -> tuple[Array, HeldOut]:
-    """The candidates' weights, and the blend's held-out predictions.
+def averaged(problem: Problem, held_out: HeldOut, ranks: Array) -> HeldOut:
+    """A number's held-out predictions, without the error that an average of restarts would lose.
 
-    In those, each fold is blended with the weights that the other folds give, so that choosing the
-    weights does not flatter them.
+    A fold has one fit, and a network is served as several. `ranks` are those of another fit, by
+    leave-one-out. The correlation of the two fits' errors is the share of variance that stays.
     """
-    folds = list(zip(*(candidate.blocks for candidate in each), strict=True))
-    terms = [(_likelihoods(problem, blocks), _crps_products(problem, blocks)) for blocks in folds]
+    pair = ndtri([held_out.ranks(problem)[0], ranks[held_out.rows]]).clip(-3, 3)
+    with np.errstate(all="ignore"):
+        shared = pair[0] @ pair[1] / np.linalg.norm(pair, axis=1).prod()
+    factor = math.sqrt(max(shared, LEAST_SHARED)) if np.isfinite(shared) else 1.0
+
+    def nearer(block: Block) -> Block:
+        own, y = cast(Mixture, block.latent), problem.observed.y[block.rows, None]
+        moved = replace(own, location=y + factor * (own.location - y), scale=factor * own.scale)
+        return block._replace(latent=moved)
+
+    return HeldOut([nearer(block) for block in held_out.blocks])
+
+
+def stack(
+    problem: Problem, each: Sequence[HeldOut], judged: Sequence[HeldOut], prior: Array
+) -> tuple[Array, HeldOut]:
+    """The candidates' weights, from the `judged` predictions, and the blend of `each`.
+
+    In that, each fold is blended with the weights that the other folds give, so that choosing the
+    weights does not flatter it.
+    """
+    folds, scored = (list(zip(*(c.blocks for c in k), strict=True)) for k in (each, judged))
+    terms = [(_likelihoods(problem, blocks), _crps_products(problem, blocks)) for blocks in scored]
     blended = []
     for k, blocks in enumerate(folds):
         own = _weights(terms[:k] + terms[k + 1 :] or terms, prior)

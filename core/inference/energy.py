@@ -10,10 +10,14 @@ from core.blocks import row_blocks
 from core.data import Observations
 from core.linalg.arrow import ArrowCurvature
 from core.linalg.covariance import ByUnit, cholesky, invert_lower
-from core.linalg.curvature import Curvature, DenseCurvature
+from core.linalg.curvature import Curvature, CurvatureByOutput, DenseCurvature
 from core.linalg.jacobian import Jacobian
 from core.model import Model
 from core.values import Array
+
+# A linear function's mean and log variance share no information. Past so many weights each gets a
+# curvature of its own, at a quarter of the cost.
+SEPARATE_WEIGHTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,24 @@ class Energy:
         return total.astype(float, copy=False)
 
     def curvature(self, weights: Array, dtype: type = np.float64) -> Curvature:
-        """JᵀJ, as an arrow where levels have weights of their own."""
-        if self.model.function.effects:
+        """JᵀJ, in the form that its zeros make cheapest."""
+        function, means = self.model.function, self.model.likelihood.mean_outputs
+        if function.effects:
             return self.arrow(weights)
+        if function.linear and function.outputs > means and function.size > SEPARATE_WEIGHTS:
+            return self._by_output(weights, dtype)
         return DenseCurvature(self.gauss_newton(weights, dtype))
+
+    def _by_output(self, weights: Array, dtype: type) -> CurvatureByOutput:
+        ((size, outputs),) = self.model.function.shapes
+        syrk = blas.ssyrk if dtype is np.float32 else blas.dsyrk
+        totals: list[Array] = [np.zeros((size, size), dtype, order="F") for _ in range(outputs)]
+        for root in self._fisher_roots(weights, min(size, 2048)):
+            ((inputs, deltas),) = root.blocks()
+            for k, sizes in enumerate(np.linalg.norm(deltas, axis=0)):
+                flat = np.multiply(inputs, sizes, dtype=dtype).T
+                totals[k] = syrk(1.0, flat, beta=1.0, c=totals[k], trans=1, lower=1, overwrite_c=1)
+        return CurvatureByOutput([DenseCurvature(t.astype(float, copy=False)) for t in totals])
 
     def arrow(self, weights: Array) -> ArrowCurvature:
         function = self.model.function

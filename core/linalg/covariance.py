@@ -175,7 +175,8 @@ class ByUnit(Covariance):
         outputs, _, rows = jacobian.deltas[0].shape
         total = np.zeros((rows, outputs, outputs))
         for roots, (active, delta) in zip(self.roots, jacobian.blocks(), strict=True):
-            spread = np.array([np.square(root @ active).sum(axis=0) for root in roots])
+            white = (blas.dtrmm(1.0, root.T, active.T, side=1) for root in roots)
+            spread = np.array([np.einsum("rw,rw->r", each, each) for each in white])
             by_row = np.ascontiguousarray((delta * np.sqrt(spread)).transpose(2, 0, 1))
             total += by_row @ by_row.mT
         return total

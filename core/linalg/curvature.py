@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.linalg import lapack
 
-from core.linalg.covariance import Covariance, Dense
+from core.linalg.covariance import ByUnit, Covariance, Dense
 from core.values import Array
 
 
@@ -44,3 +44,28 @@ class DenseCurvature:
 
     def inverse(self, precision: Array) -> tuple[Dense, float]:
         return Dense.inverting(self.matrix, precision)
+
+
+@dataclass(frozen=True)
+class CurvatureByOutput:
+    """Of one layer whose outputs share no information: a block for the weights of each."""
+
+    blocks: list[DenseCurvature]
+
+    def _each(self, values: Array) -> Array:
+        return values.reshape(-1, len(self.blocks)).T
+
+    def diagonal(self) -> Array:
+        return np.column_stack([block.diagonal() for block in self.blocks]).ravel()
+
+    def scaled(self, factor: float) -> "CurvatureByOutput":
+        return CurvatureByOutput([block.scaled(factor) for block in self.blocks])
+
+    def solve(self, precision: Array, vector: Array) -> Array | None:
+        each = map(DenseCurvature.solve, self.blocks, self._each(precision), self._each(vector))
+        found = [solution for solution in each if solution is not None]
+        return np.column_stack(found).ravel() if len(found) == len(self.blocks) else None
+
+    def inverse(self, precision: Array) -> tuple[ByUnit, float]:
+        each = list(map(DenseCurvature.inverse, self.blocks, self._each(precision)))
+        return ByUnit([np.array([dense.root for dense, _ in each])]), max(j for _, j in each)

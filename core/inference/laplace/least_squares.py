@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular, svd
+from scipy.linalg import lapack, qr, solve_triangular, svd
 
 from core.blocks import row_blocks
 from core.functions import Function
@@ -40,7 +40,8 @@ def compress(function: Function, x: Array, y: Array) -> Array:
 def solve(triangle: Array, prior_precision: Array, noise_precision: float) -> Solution:
     size = len(prior_precision)
     prior = np.sqrt(prior_precision)[:, None] * np.eye(size, size + 1)
-    joint = _triangle(np.vstack([np.sqrt(noise_precision) * triangle, prior]))
+    # QR of one triangle on top of another.
+    joint = lapack.dtpqrt(size, min(size + 1, 32), np.sqrt(noise_precision) * triangle, prior)[0]
     weights = solve_triangular(joint[:size, :size], joint[:size, size], check_finite=False)
     residual = triangle @ np.append(weights, -1)
     covariance = Dense(invert_lower(joint[:size, :size].T))

@@ -132,3 +132,19 @@ def test_blocks_of_rows_add_up_to_the_whole_table(monkeypatch, with_fit_variance
     )
 
     assert_allclose(everything(), whole, atol=1e-12)
+
+
+def test_a_mean_and_its_noise_may_have_a_curvature_each(monkeypatch):
+    energy, weights = random_energy(FAMILIES["polynomial"], LIKELIHOODS["varying student_t"])
+    whole, vector = energy.curvature(weights), np.arange(len(weights), dtype=float)
+    monkeypatch.setattr("core.inference.energy.SEPARATE_WEIGHTS", 0)
+
+    apart = energy.curvature(weights)
+
+    assert len(apart.blocks) == 2
+    assert_allclose(apart.diagonal(), whole.diagonal())
+    assert_allclose(apart.solve(energy.precision, vector), whole.solve(energy.precision, vector))
+    roots = [
+        each.inverse(energy.precision)[0].colour(np.eye(len(vector))) for each in (apart, whole)
+    ]
+    assert_allclose(*(root.T @ root for root in roots), atol=1e-12)
