@@ -7,7 +7,7 @@ folder is never written again: later versions have to open it as it is.
 """
 
 import json
-import shutil
+import sys
 import tempfile
 from contextlib import closing
 from importlib.metadata import version
@@ -29,6 +29,7 @@ FIXED = LINEAR | {
     "noise": {"kind": "gaussian", "precision": 4},
 }
 NETWORK = {"features": ["x", "kiln"], "family": {"kind": "network", "hidden": [2]}}
+CURVE = {"kind": "curve", "formula": "a*sin(w*x)", "parameters": {"w": {"lower": 0, "upper": 3}}}
 SHORT = {"chains": 2, "warmup": 100, "draws": 50}
 HYPOTHESES = {
     "kind": "hypotheses",
@@ -54,6 +55,16 @@ REQUESTS = {
     "hmc": NETWORK | {"inference": {"method": "hmc", **SHORT}},
     "grid": FIXED | {"inference": {"method": "grid", "lower": -2, "upper": 2, "points": 21}},
     "importance": FIXED | {"inference": {"method": "importance", "draws": 200}},
+    "default, classes": {"features": ["x"], "target": "passed"},
+    "process": {"features": ["x"], "family": {"kind": "gaussian_process"}},
+    "count": LINEAR | {"target": "cracks", "outcome": {"kind": "count", "transform": "log"}},
+    "ordinal": LINEAR | {"target": "cracks", "outcome": {"kind": "ordinal", "levels": [0, 1, 2]}},
+    "censored": LINEAR | {"censored": {"column": "passed", "value": "yes"}},
+    "groups": LINEAR | {"group": "kiln"},
+    "time": {"features": ["x", "day"], "time": "day"},
+    "curve": {"family": CURVE},
+    "curve, groups": {"family": CURVE, "group": "kiln"},
+    "curve, sampled": {"family": CURVE, "inference": {"method": "hmc", **SHORT}},
     "exact": {"target": "passed", "features": ["x"], "family": HYPOTHESES},
 }
 # A plain row, one far outside the data, one with a gap, and one with a new category.
@@ -67,13 +78,14 @@ ASKED = [
 
 def table():
     rng = np.random.default_rng(0)
-    x = rng.uniform(-2, 2, 30).round(3)
+    x = rng.uniform(-2, 2, 45).round(3)
     return rows_of(
         x=x,
-        kiln=list("ABC") * 10,
-        day=[f"2024-01-{day:02d}" for day in range(1, 31)],
-        y=(np.sin(x) + 0.2 * rng.normal(size=30)).round(3),
-        passed=np.where(x + rng.normal(size=30) > 0, "yes", "no"),
+        kiln=list("ABC") * 15,
+        day=(np.datetime64("2024-01-01") + np.arange(45)).astype(str),
+        y=(np.sin(x) + 0.2 * rng.normal(size=45)).round(3),
+        passed=np.where(x + rng.normal(size=45) > 0, "yes", "no"),
+        cracks=rng.poisson(np.exp(x / 2)).clip(0, 2),
     )
 
 
@@ -105,12 +117,13 @@ def record(client):
 
 def main():
     folder = STORES / version("errorbar")
+    if folder.exists():
+        sys.exit(f"{folder} exists. Raise the version, or delete it if it was never released.")
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings(data_dir=scratch, database_url=None, api_keys=())
         app = create_app(settings, ThreadExecutor(settings))
         with Client(app, base_url="http://127.0.0.1") as client:
             calls = record(client)
-        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         with closing(Store(settings)) as store:
             store.database.copy_to(folder / "errorbar.db")
