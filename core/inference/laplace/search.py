@@ -23,6 +23,8 @@ STEPS_A_ROUND, EXACT_STEPS = 5, 40
 # A nonlinear function first settles under its starting α and β: the evidence of a fit that has not
 # yet found the signal would prune it away.
 SETTLING_ROUNDS = 2
+# Under `auto` only predictions matter, so a round that gains under so many nats is the last.
+ENOUGH_NATS = 0.05
 # Past these, curvature is kept only among the weights into each unit.
 DENSE_WEIGHTS = 2500
 DENSE_OPERATIONS = 2e11
@@ -175,11 +177,12 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
 
     here = descent.Descent(search.weights, search.damping, 0.0)
     last = search.round + 1 == search.rounds
+    roughly = learning and problem.family.kind == "auto"
     # One mode can be found exactly, which matters where its weights are the answer.
     exactly = (
         linear and function.tuning_seconds(problem.rows) == 0 and problem.family.kind != "auto"
     )
-    tolerance = 1e-3 if learning and not exactly else 1e-11
+    tolerance = 0.4 * ENOUGH_NATS if roughly else 1e-3 if learning and not exactly else 1e-11
     if dense:
         if search.model.function is function:
             beta, old = (each.model.likelihood.parameters[0] for each in (search, before))
@@ -199,14 +202,14 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     else:
         here = descent.quasi_newton(energy, here, covariance, steps=4 * STEPS_A_ROUND)
 
-    drift = np.abs(np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))).max()
-    converged = (
-        settled
-        and drift < (1e-3 if exactly else 0.02 if linear else 0.01)
-        and here.gain < 10 * tolerance
-    )
+    moves = np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))
+    if roughly:
+        converged = _evidence_gain(problem, prior, search, moves) + here.gain < ENOUGH_NATS
+    else:
+        still = np.abs(moves).max() < (1e-3 if exactly else 0.02 if linear else 0.01)
+        converged = still and here.gain < 10 * tolerance
     following = search.round + 1
-    if converged and not last:
+    if settled and converged and not last:
         following = search.rounds - exactly
     return replace(search, weights=here.weights, damping=here.damping, round=following)
 
@@ -234,6 +237,17 @@ def _hyperparameters(search: Search, prior: WeightPrior) -> Array:
     return np.append(
         search.precision[prior.free], parameters[[0, *search.model.likelihood.coupled]]
     )
+
+
+def _evidence_gain(problem: Problem, prior: WeightPrior, search: Search, moves: Array) -> float:
+    """In nats, from these moves of the logs of `_hyperparameters`.
+
+    The log evidence has a curvature of γ/2 in the log of an α, where γ = α‖w‖² after the update,
+    and of about rows/2 in that of β. So the α of weights that are switched off may go on rising.
+    """
+    determined = (search.precision * prior.total(search.weights**2))[prior.free]
+    counts = np.append(determined, np.full(len(moves) - len(determined), problem.rows))
+    return float(counts @ moves**2) / 4
 
 
 def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Covariance) -> Search:
