@@ -25,7 +25,9 @@ def test_the_page_prints_what_it_says(page, client, monkeypatch, capsys, tmp_pat
 
         printed = capsys.readouterr().out
         assert words(printed) == words(stated)
-        found, known = ([float(n[0]) for n in NUMBER.finditer(each)] for each in (printed, stated))
-        assert found == pytest.approx(known, abs=0.015, rel=PAGES[page]), printed
+        for found, known in zip(NUMBER.finditer(printed), NUMBER.finditer(stated), strict=True):
+            last_digit = 10.0 ** -len(known[1])  # Rounding can turn any small change into this.
+            within = {"abs": 1.5 * max(last_digit, 0.01), "rel": PAGES[page]}
+            assert float(found[0]) == pytest.approx(float(known[0]), **within), printed
 
     assert sum(bool(stated) for _, stated in blocks) == text.count("```text") > 0

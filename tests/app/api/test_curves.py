@@ -294,12 +294,18 @@ def test_the_parameters_are_plotted_in_pairs(client, model):
 def test_for_counts_the_formula_is_their_mean(client, background):
     x = np.linspace(0, 20, 1500)
     y = np.random.default_rng(0).poisson(8 * np.exp(-0.4 * x) + background)
-    formula, truth = "a*exp(-k*x)" + " + c" * background, {"a": 8, "k": 0.4, "c": 1}
+    formula = "a*exp(-k*x)" + " + c" * background
+    poisson = optimize.minimize(
+        lambda p: -stats.poisson.logpmf(y, decay(x, *p[:2]) + p[2:].sum()).sum(),
+        [8, 0.4, 1][: 2 + background],
+        method="Nelder-Mead",
+    ).x
 
     fitted = client.fit(rows_of(x=x, y=y), family=curve(formula), outcome={"kind": "count"})
 
     found, errors = figures(fitted), figures(fitted, "sd")
-    assert all(abs(found[name] - truth[name]) < 2.5 * errors[name] for name in found), found
+    gaps = [(found[name] - best) / errors[name] for name, best in zip("akc", poisson, strict=False)]
+    assert np.abs(gaps).max() < 1.2, gaps
     (answer,) = client.predict(fitted, [{"x": 8}])
     own = found["a"] * np.exp(-8 * found["k"]) + found.get("c", 0)
     assert answer["mean"] == pytest.approx(own, rel=0.03)
