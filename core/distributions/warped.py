@@ -172,18 +172,31 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
         scale, edges = np.sqrt(variance) if light else latent.scale[at], standard[at[1]]
         mean[at], total = _through(warp, location, scale, edges)
         if uncertain.any():
-            # The mean's own variance, by three Gauss-Hermite points. Their mean gives the middle.
-            own = scale * np.sqrt(latent.noise_variance[at] / variance)
-            up, down = (
-                _through(warp, location + sign * np.sqrt(3 * uncertain), own, edges)[0] - mean[at]
-                for sign in (1, -1)
-            )
-            between = (up**2 + down**2) / 6 + (up + down) ** 2 / 24
             if light and outcome.kind == "positive":
                 between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
-            spread[at] = np.minimum(between, total)
+                spread[at] = np.minimum(between, total)
+            else:
+                own = scale * np.sqrt(latent.noise_variance[at] / variance)
+                spread[at] = total * _weight_share(warp, location, uncertain, own, edges)
         noise[at] = total - spread[at]
     return mean, noise, spread
+
+
+def _weight_share(
+    warp: Warp, location: Array, uncertain: Array, noise_scale: Array, standard: Array
+) -> Array:
+    """The share of the target's variance that is its mean's, by three Gauss-Hermite points.
+
+    Doubt about the scale gives heavy tails, which widen the mean's variance and the noise alike.
+    Counted as noise alone, they would make it grow with the distance from the data.
+    """
+    points = location + np.outer([-1, 0, 1], np.sqrt(3 * uncertain))
+    means, noise = np.transpose(
+        [_through(warp, p, noise_scale, standard) for p in points], (1, 0, 2)
+    )
+    weights = np.array([1, 4, 1]) / 6
+    between = weights @ (means - weights @ means) ** 2
+    return np.asarray(between / np.maximum(between + weights @ noise, 1e-300))
 
 
 @lru_cache(maxsize=1024)

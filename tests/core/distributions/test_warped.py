@@ -99,6 +99,20 @@ def test_a_pure_log_is_the_lognormal(sd):
     assert found.crps(y) == pytest.approx(crps, rel=0.02)
 
 
+@pytest.mark.parametrize("name", ["zeros", "ends", "softplus", "logit"])
+@pytest.mark.parametrize("share", [0.3, 1 - 1e-8])
+def test_doubt_about_the_scale_is_not_taken_for_noise(name, share):
+    warp, z = WARPS[name], 0.9 * stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
+    values = warp.outcome.seen(warp.forward(0.2 + share**0.5 * z + (1 - share) ** 0.5 * z[:, None]))
+
+    light, heavy = (warp.apply(latent(dof=dof, share=share)).moments() for dof in (np.inf, 3.0))
+
+    # Three points place a bound only roughly.
+    assert light.noise_sd == pytest.approx(values.var(axis=0).mean() ** 0.5, rel=0.2)
+    assert light.weight_sd == pytest.approx(values.mean(axis=0).std(), rel=0.03)
+    assert heavy.noise_sd < 2 * light.noise_sd
+
+
 @pytest.mark.parametrize("outcome", [COUNT, ZEROS])
 @pytest.mark.parametrize("sd", [1.9, 2.1, 6.0, 12.0])
 def test_a_wide_log_keeps_its_mean(outcome, sd):
