@@ -183,20 +183,17 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
 
 
 def _weight_share(
-    warp: Warp, location: Array, uncertain: Array, noise_scale: Array, standard: Array
+    warp: Warp, location: Array, weight_variance: Array, noise_scale: Array, standard: Array
 ) -> Array:
-    """The share of the target's variance that is its mean's, by three Gauss-Hermite points.
+    """The share of the target's variance that is due to the weights, by Gauss-Hermite quadrature.
 
-    Doubt about the scale gives heavy tails, which widen the mean's variance and the noise alike.
-    Counted as noise alone, they would make it grow with the distance from the data.
+    A poorly known noise level gives the prediction heavy tails. Taking a share divides their
+    variance between weights and noise, so that the noise does not grow away from the data.
     """
-    points = location + np.outer([-1, 0, 1], np.sqrt(3 * uncertain))
-    means, noise = np.transpose(
-        [_through(warp, p, noise_scale, standard) for p in points], (1, 0, 2)
-    )
-    weights = np.array([1, 4, 1]) / 6
-    between = weights @ (means - weights @ means) ** 2
-    return np.asarray(between / np.maximum(between + weights @ noise, 1e-300))
+    points = location + np.outer([-1, 0, 1], np.sqrt(3 * weight_variance))
+    means, noise = np.stack([_through(warp, p, noise_scale, standard) for p in points], axis=-1)
+    moments = Moments.of(means, noise, np.zeros_like(means), np.array([1, 4, 1]) / 6)
+    return np.asarray((moments.weight_sd / np.maximum(moments.sd, 1e-150)) ** 2)
 
 
 @lru_cache(maxsize=1024)
