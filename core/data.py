@@ -1,6 +1,7 @@
 """The training rows: inputs, what was observed of the target, and the units of both."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,17 +33,24 @@ class Observations:
             else (self.lower, self.upper)
         )
 
-    @property
+    @cached_property
     def exact(self) -> Array:
         """Which rows are points."""
         lower, upper = self.range
         return np.asarray(~(lower < upper))
 
+    @cached_property
+    def intervals(self) -> "tuple[Array | slice, Observations]":
+        """The rows that are no points, and their observations."""
+        rows = np.flatnonzero(~self.exact) if self.exact.any() else slice(None)
+        return rows, self.take(rows)
+
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: slice | Array) -> Self:
-        return type(self)(**{name: v[rows] for name, v in vars(self).items() if v is not None})
+        others = self.lower, self.upper, self.known_sd, self.fit_variance
+        return type(self)(self.y[rows], *(None if v is None else v[rows] for v in others))
 
 
 @dataclass(frozen=True, eq=False)

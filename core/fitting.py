@@ -55,7 +55,7 @@ METHODS: dict[str, Method] = {
     weighing.KIND: weighing,
 }
 SCALING, SIZING, REPEATING = "choosing a scale", "trying models", "restarting the best"
-VALIDATING, REFITTING = "predicting held-out rows", "fitting all rows"
+NOISES, VALIDATING, REFITTING = "noises", "predicting held-out rows", "fitting all rows"
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
@@ -124,7 +124,9 @@ def _go_on(problem: Problem, carried: Arrays, results: Sequence[Arrays]) -> Stag
         found += [mode for result in results for mode in restarts.unpack(result)]
         if phase == SIZING and (more := candidates.larger_sizes(problem, found)):
             return _searching(problem, SIZING, reached, found, _units(problem, more))
-        if phase == SIZING and (more := candidates.repeats(problem, found)):
+        if phase == SIZING and (more := candidates.other_noises(problem, found)):
+            return _searching(problem, NOISES, reached, found, _units(problem, more))
+        if phase in (SIZING, NOISES) and (more := candidates.repeats(problem, found)):
             return _searching(problem, REPEATING, reached, found, _units(problem, more))
         if method in (None, mcmc, sampling) and cross_validation.needs_folds(problem, found):
             return _searching(

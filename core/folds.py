@@ -35,7 +35,7 @@ def folds(data: Data, rng: np.random.Generator) -> list[tuple[Array, Array]]:
         ]
     else:
         count = FOLDS if len(data.x) < MANY_ROWS else 2 * FOLDS
-        numbers = _dealt(data, _together(data), count, rng)
+        numbers = _dealt(data, together(data), count, rng)
         each = [(numbers != k, numbers == k) for k in range(count)]
     usable = [(train.nonzero()[0], test.nonzero()[0]) for train, test in each]
     return [(train, test) for train, test in usable if len(train) >= LEAST_ROWS and len(test)]
@@ -51,7 +51,7 @@ def _dealt(data: Data, units: Array, count: int, rng: np.random.Generator) -> Ar
     return np.asarray(numbers[units])
 
 
-def _together(data: Data) -> Array:
+def together(data: Data) -> Array:
     """For each row, a number that it shares with those that must fall in its fold."""
     if data.groups:
         groups = data.x[:, -1]

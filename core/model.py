@@ -39,6 +39,12 @@ class Model:
     def build(cls, problem: Problem, family: Family | None = None) -> Self:
         """The model that the problem names, or that of another family. `auto` means linear here."""
         family = family or problem.family
+        if family not in problem.memo:
+            problem.memo[family] = cls._build(problem, family)
+        return cast(Self, problem.memo[family])
+
+    @classmethod
+    def _build(cls, problem: Problem, family: Family) -> Self:
         likelihood = Likelihood.kinds[problem.likelihood].build(problem)
         family = replace(family, kind="linear") if family.kind == "auto" else family
         kind = Function.kinds[family.kind]
@@ -62,7 +68,10 @@ class Model:
         return self.function.compiled and self.likelihood.kernel is not None
 
     def prior(self, problem: Problem) -> WeightPrior:
-        return self.function.prior(problem, self.likelihood)
+        key = self.function, self.likelihood.kind, self.likelihood.noise
+        if key not in problem.memo:
+            problem.memo[key] = self.function.prior(problem, self.likelihood)
+        return cast(WeightPrior, problem.memo[key])
 
     def with_noise(self, kind: str) -> Self:
         likelihood = self.likelihood.with_noise(kind)

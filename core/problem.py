@@ -1,7 +1,9 @@
 """What is to be fitted: the rows, and the choices of family, prior, noise and method."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -158,6 +160,11 @@ class Problem:
     def folds(self) -> list[Fold]:
         each = folds(self.data, self.generator(FOLD_STREAM))
         return [Fold(train, test, self) for train, test in each]
+
+    @cached_property
+    def memo(self) -> dict[Hashable, Any]:
+        """What later layers derive from it again and again, such as its models."""
+        return {}
 
     def generator(self, *key: int) -> np.random.Generator:
         """An independent random stream for each key."""

@@ -29,22 +29,21 @@ def select(
     if decision and not scoring.wants_one_model(problem):
         weights = cross_validation.weighted(problem, modes, decision)
     others: list[tuple[Member, float]] = []
+    if decision and decision.forest:
+        (grown,) = forest.Growing.members(problem, decision.forest)
+        others.append((grown, weights[forest.FAMILY, ""]))
     chosen = cross_validation.entries(problem, modes) if refits else []
     for result in refits:
-        if result["kind"] == forest.Growing.kind:
-            others.append((forest.Growing.members(problem, result)[0], weights[forest.FAMILY, ""]))
-        for mode in restarts.unpack(result):
-            own[chosen[int(result["tag.entry"])].family, mode.search.model.likelihood.noise].append(
-                mode
-            )
+        entry = chosen[int(result["tag.entry"])].in_fold(int(result["tag.from_fold"]))
+        own[entry[:2]] += restarts.unpack(result)
     order = sorted(own.keys() & weights.keys(), key=lambda key: (-weights[key], key))
     pairs = [
         (mode, max(weights[key], 1e-9) / len(own[key]))
         for key in order
         if weights[key] or key == order[0]
-        for mode in sorted(own[key], key=lambda mode: -mode_score(problem, mode))
+        for mode in sorted(own[key], key=lambda m: -mode_score(problem, m) if m.scored else np.inf)
     ]
-    leaders = own[order[0]]
+    leaders = [mode for mode in own[order[0]] if mode.scored]
     family = sampled_family(problem, leaders[0].search.model.function)
     restarted = {key: len(each) for key, each in own.items()}
     return Selection(

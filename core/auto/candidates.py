@@ -36,13 +36,19 @@ def noise_kinds(problem: Problem) -> tuple[str, ...]:
     return tuple(noise for noise in noises if not likelihood.with_noise(noise).robust)
 
 
+def _sizing_noise(problem: Problem) -> tuple[str, ...]:
+    """Sizes of network are compared under one noise: a robust one, if there are outliers."""
+    noises = noise_kinds(problem)
+    return ("student_t",) if problem.clipped and "student_t" in noises else noises[:1]
+
+
 def _affordable(
     problem: Problem, shapes: Sequence[Shape], seconds: float, left_out: tuple[int, ...] = ()
 ) -> list[Restart]:
     chosen = []
     for hidden in shapes:
         family = Family("network", hidden=hidden, left_out=left_out) if hidden else LINEAR
-        restart = Restart(family, 0, noise_kinds(problem))
+        restart = Restart(family, 0, _sizing_noise(problem) if hidden else noise_kinds(problem))
         if (cost := restart.seconds(problem)) <= seconds or family == LINEAR:
             chosen.append(restart)
             seconds -= cost
@@ -87,7 +93,7 @@ def _restarts_made(problem: Problem, modes: Sequence[Mode]) -> Counter[Family]:
 
 
 def seconds_left(problem: Problem, modes: Sequence[Mode]) -> float:
-    noises, made = noise_kinds(problem), _restarts_made(problem, modes)
+    noises, made = _sizing_noise(problem), _restarts_made(problem, modes)
     return budget.seconds(problem) - sum(
         Restart(f, 0, noises).seconds(problem) * n for f, n in made.items()
     )
@@ -97,7 +103,7 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
     if problem.family.kind != "auto":
         return []
-    contenders = _on_the_ladder(problem, modes)
+    contenders = [c for c in _on_the_ladder(problem, modes) if c.noise in _sizing_noise(problem)]
     left_out = max(contenders, key=lambda each: (not each.linear, each.score)).family.left_out
     tried = {each.family.hidden for each in contenders}
     top = max((k for k, rung in enumerate(LADDER) if tried & set(rung)), default=len(LADDER))
@@ -111,6 +117,20 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
         return []
     seconds = (0.45 if top else 0.7) * seconds_left(problem, modes)
     return _affordable(problem, LADDER[top + 1], seconds, left_out)
+
+
+def other_noises(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
+    """The best network of each depth, carried on under the noises that it has not had."""
+    if problem.family.kind != "auto":
+        return []
+    ranked = sorted(_on_the_ladder(problem, modes), key=lambda each: each.score)
+    best = {len(each.family.hidden): each for each in ranked if not each.linear}
+    return [
+        Restart(each.family, 0, (noise,), each.modes[0].search)
+        for each in best.values()
+        for noise in noise_kinds(problem)
+        if noise != each.noise
+    ]
 
 
 def repeats(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:

@@ -1,7 +1,7 @@
 """Every tuned constant of `auto`, with what it trades."""
 
 # Which scale. Pilot fits use at most this many rows: more would choose better, and cost more.
-PILOT_ROWS = 300
+PILOT_ROWS = 160
 # The plainest scale stands unless another scores this many nats more.
 PLAIN_LEAD = 1.0
 

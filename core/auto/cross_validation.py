@@ -25,16 +25,31 @@ MOST_ROWS = 2000
 
 
 class Entry(NamedTuple):
-    """A family that goes to the folds, the noise that suits it best, and its share by score."""
+    """A family that goes to the folds, the noise that suits it best, and its share by score.
+
+    `mode` is its fit to all rows; a forest has none. A network's `rival` of another size takes
+    every second fold, and the two are weighed as one.
+    """
 
     family: Family
     noise: str
     share: float
+    mode: Mode | None = None
+    rival: "Entry | None" = None
 
-    def learner(self, number: int) -> Learner:
-        if self.family == forest.FAMILY:
-            return forest.Growing()
-        return Restart(self.family, number, (self.noise,))
+    def in_fold(self, fold: int) -> "Entry":
+        return self.rival if self.rival and fold % 2 else self
+
+    def learner(self, problem: Problem, fold: int) -> Learner:
+        """In a blend, what has only one mode goes on from where it ended on all rows."""
+        assert self.mode
+        search, narrowing, family = self.mode.search, self.mode.narrowing, self.family
+        warm = folds.scheme(problem.data) == "rows" and not scoring.wants_one_model(problem)
+        if warm and search.model.function.linear:
+            return Refit(search, narrowing)
+        if family.left_out:  # Screening must not see the held-out rows either.
+            family = replace(family, left_out=irrelevant_inputs(problem.folds[fold].problem))
+        return Restart(family, 1 + fold, (self.noise,), narrowing=narrowing)
 
 
 class Decision(NamedTuple):
@@ -44,10 +59,11 @@ class Decision(NamedTuple):
     stretch: float
     drift: float
     held_out: HeldOut
+    forest: Arrays
 
     def to_arrays(self) -> Arrays:
         figures = {"weights": self.weights, "corrections": np.array([self.stretch, self.drift])}
-        return figures | nested("held_out", self.held_out.to_arrays())
+        return figures | nested("held_out", self.held_out.to_arrays()) | self.forest
 
     @classmethod
     def from_arrays(cls, problem: Problem, arrays: Arrays) -> Self:
@@ -57,22 +73,25 @@ class Decision(NamedTuple):
             stretch,
             drift,
             HeldOut.from_arrays(problem, under("held_out", arrays)),
+            nested("forest", under("forest", arrays)),
         )
 
 
 def entries(problem: Problem, modes: Sequence[Mode]) -> list[Entry]:
     if scoring.wants_one_model(problem):
         best = scoring.winner(problem, modes)
-        return [Entry(best.family, best.noise, 1.0)]
+        return [Entry(best.family, best.noise, 1.0, best.modes[0])]
     ranked = sorted(scoring.contenders_of(problem, modes), key=lambda each: -each.score)
     by_family: dict[Family, Entry] = {}
     for each, share in zip(ranked, scoring.shares(problem, ranked).tolist(), strict=True):
-        known = by_family.get(each.family, Entry(each.family, each.noise, 1e-9))
+        known = by_family.get(each.family, Entry(each.family, each.noise, 1e-9, each.modes[0]))
         by_family[each.family] = known._replace(share=known.share + share)
     networks = [entry for entry in by_family.values() if entry.family.kind == "network"]
-    least = constants.RIVAL_SHARE * sum(entry.share for entry in networks)
     found = [entry for entry in by_family.values() if entry not in networks]
-    found += networks[:1] + [entry for entry in networks[1:2] if entry.share >= least]
+    if networks:
+        total = sum(entry.share for entry in networks)
+        rivals = [each for each in networks[1:2] if each.share >= constants.RIVAL_SHARE * total]
+        found.append(networks[0]._replace(share=total, rival=next(iter(rivals), None)))
     codes = not problem.data.classes and few_codes(problem.data.target.y)
     labels = problem.data.classes or codes
     enough = constants.CLASS_FOREST_ROWS if labels else constants.NUMBER_FOREST_ROWS
@@ -101,7 +120,8 @@ def needs_folds(problem: Problem, modes: Sequence[Mode]) -> bool:
 def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
     """As many folds as the budget allows, and at least one."""
     chosen, first = entries(problem, modes), problem.folds[0]
-    cost = sum(entry.learner(0).seconds(first.problem) for entry in chosen)
+    fitted = [entry for entry in chosen if entry.mode]
+    cost = sum(entry.learner(problem, 0).seconds(first.problem) for entry in fitted)
     spare = candidates.seconds_left(problem, modes) + constants.VALIDATION_SHARE * budget.seconds(
         problem
     )
@@ -111,15 +131,13 @@ def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
         if problem.rows <= 1000
         else int(np.clip(spare / cost, 1, len(problem.folds)))
     )
-    found = []
+    # A forest has no need of folds: each row is out of the bag of a third of its trees.
+    found = forest.Growing().units(problem) * (len(chosen) - len(fitted))
     for k, fold in enumerate(problem.folds[:count]):
-        screened = any(entry.family.left_out for entry in chosen)
-        left_out = irrelevant_inputs(fold.problem) if screened else ()
-        for number, entry in enumerate(chosen):
-            if entry.family.left_out:  # Screening must not see the held-out rows either.
-                entry = entry._replace(family=replace(entry.family, left_out=left_out))
+        for number, entry in enumerate(fitted):
             tags = {"tag.fold": np.array(k), "tag.entry": np.array(number)}
-            found += [unit | tags for unit in entry.learner(1 + k).units(fold.problem)]
+            learner = entry.in_fold(k).learner(problem, k)
+            found += [unit | tags for unit in learner.units(fold.problem)]
     return found
 
 
@@ -131,6 +149,8 @@ def tested_rows(problem: Problem, fold: int, count: int) -> Array:
 
 
 def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -> Decision:
+    grown = next((result for result in results if result["kind"] == forest.Growing.kind), {})
+    results = [result for result in results if result is not grown]
     chosen, count = entries(problem, modes), 1 + max(int(result["tag.fold"]) for result in results)
     each = [HeldOut([]) for _ in chosen]
     for result in results:
@@ -138,6 +158,8 @@ def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -
         fold, rows = problem.folds[k], tested_rows(problem, k, count)
         (member,) = Learner.kinds[result["kind"].item()].members(fold.problem, result)
         each[int(result["tag.entry"])].blocks.append(Block.of(problem, member, rows, fold.train))
+    if grown:
+        each[-1] = HeldOut([b._replace(latent=forest.out_of_bag(problem, grown, b.rows)) for b in each[0].blocks])
     prior = np.array([entry.share for entry in chosen])
     weights, held_out, stretch, drift = np.ones(1), each[0], 1.0, 0.0
     scheme = folds.scheme(problem.data)
@@ -156,34 +178,37 @@ def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -
         scheme == "rows" and free and not (problem.data.classes or scoring.wants_one_model(problem))
     ):
         stretch, held_out = stacking.stretch(problem, held_out)
-    return Decision(weights, stretch, drift, held_out)
+    kept = nested("forest", under("forest", grown)) if weights[-1] else {}
+    return Decision(weights, stretch, drift, held_out, kept)
 
 
 def weighted(
     problem: Problem, modes: Sequence[Mode], decision: Decision
 ) -> dict[tuple[Family, str], float]:
-    """Each entry's weight, by its family and noise."""
-    keys = [entry[:2] for entry in entries(problem, modes)]
-    return dict(zip(keys, decision.weights.tolist(), strict=True))
+    """Each entry's weight, by its family and noise. A rival has its folds' share of it."""
+    weights, count = dict[tuple[Family, str], float](), len(decision.held_out.blocks)
+    for entry, weight in zip(entries(problem, modes), decision.weights.tolist(), strict=True):
+        for key in (entry.in_fold(k)[:2] for k in range(count)):
+            weights[key] = weights.get(key, 0.0) + weight / count
+    return weights
 
 
 def refits(
     problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays], decision: Decision
 ) -> list[Arrays]:
-    """What a blend still needs: its forest, and its networks' fits to folds carried on to all rows.
+    """What a blend still needs: its networks' fits to folds carried on to all rows.
 
     Those are its restarts. A network gets more of them the more weight it has.
     """
-    chosen, weights = entries(problem, modes), weighted(problem, modes, decision)
-    found = forest.Growing().units(problem) if weights.get((forest.FAMILY, "")) else []
-    for result in results:
-        family, fold = chosen[int(result["tag.entry"])].family, int(result["tag.fold"])
-        for mode in restarts.unpack(result) if family.kind == "network" else ():
-            if weights[family, mode.search.model.likelihood.noise] > constants.LEAST_SHARE * (
-                1 + fold
-            ):
-                found += [
-                    unit | {"tag.entry": result["tag.entry"]}
-                    for unit in Refit(mode.search).units(problem)
-                ]
+    chosen, found = entries(problem, modes), []
+    # Where the folds have predicted every row, leave-one-out has nothing to add.
+    covered = folds.scheme(problem.data) == "rows" and len(decision.held_out.rows) == problem.rows
+    for result in (result for result in results if "tag.fold" in result):
+        number, fold = int(result["tag.entry"]), int(result["tag.fold"])
+        earned = decision.weights[number] > constants.LEAST_SHARE * (1 + fold)
+        if earned and chosen[number].family.kind == "network":
+            (mode,) = restarts.unpack(result)
+            tags = {"tag.entry": result["tag.entry"], "tag.from_fold": result["tag.fold"]}
+            learner = Refit(mode.search, mode.narrowing * covered)
+            found += [unit | tags for unit in learner.units(problem)]
     return found

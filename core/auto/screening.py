@@ -27,6 +27,12 @@ LEAST_IRRELEVANT_SHARE = 0.25
 
 def irrelevant_inputs(problem: Problem) -> tuple[int, ...]:
     """The inputs of the features that do not earn their place; none where screening is no help."""
+    if "screened" not in problem.memo:
+        problem.memo["screened"] = _screened(problem)
+    return tuple(problem.memo["screened"])
+
+
+def _screened(problem: Problem) -> tuple[int, ...]:
     features, inputs = len(problem.data.feature_names), len(problem.data.numeric)
     learned = problem.prior.precision is None and problem.prior.groups == "input"
     few = LEAST_ROWS <= problem.rows <= MOST_ROWS_AN_INPUT * inputs

@@ -11,7 +11,12 @@ from core.blocks import row_blocks
 from core.data import Observations
 from core.distributions.distribution import Weights
 from core.distributions.numbers import Moments, Numbers
-from core.distributions.student import student_cdf, student_log_density, student_log_mass
+from core.distributions.student import (
+    student_cdf,
+    student_cdf_and_density,
+    student_log_density,
+    student_log_mass,
+)
 from core.values import Array
 
 # From this many components on, distribution functions come from the compiled tables.
@@ -158,9 +163,8 @@ class Mixture(Numbers):
         goal, tolerance = ndtri(tails), 1e-6 * scale.min(axis=2)
         with np.errstate(all="ignore"):
             for _ in range(100):
-                z = (point[:, :, None] - location) / scale
-                probit = ndtri(student_cdf(z, self.dof) @ self.weights)
-                density = (np.exp(student_log_density(z * z, self.dof)) / scale) @ self.weights
+                each, peaks = student_cdf_and_density((point[..., None] - location) / scale, self.dof)
+                probit, density = ndtri(each @ self.weights), (peaks / scale) @ self.weights
                 below = probit < goal
                 low, high = np.where(below, point, low), np.where(below, high, point)
                 ratio = np.exp(-0.5 * probit**2) / (np.sqrt(2 * np.pi) * density)

@@ -19,6 +19,8 @@ from core.values import Array
 
 # From (..., outputs, rows) multipliers of the outputs to their derivatives by the weights.
 Pullback = Callable[[Array], Jacobian]
+# `Function.linearise`, for rows that were given beforehand.
+Bound = Callable[[Array], tuple[Array, Pullback]]
 _STEP = 1e-5
 
 
@@ -59,13 +61,20 @@ class Function(Part):
     def linearise(self, weights: Array, x: Array) -> tuple[Array, Pullback]:
         """The outputs at one set of weights, and their derivatives: see `Jacobian.pullback`."""
 
+    def bound(self, x: Array, dtype: type = np.float64) -> Bound:
+        """For many weights in turn, with the work that they share done once.
+
+        It may work in `dtype`, but its outputs are float64.
+        """
+        return lambda weights: self.linearise(weights, x)
+
     @cached_property
     def spans(self) -> list[slice]:
         """Where each block lies in the flat weights."""
         ends = np.cumsum([0, *(rows * units for rows, units in self.shapes)]).tolist()
         return [slice(ends[i], ends[i + 1]) for i in range(len(self.shapes))]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(self.spans[-1].stop)
 
@@ -81,10 +90,8 @@ class Function(Part):
 
     def layers(self, weights: Array) -> list[Array]:
         """Views of (..., size) weights as (..., fan-in, units) blocks."""
-        return [
-            weights[..., span].reshape(*weights.shape[:-1], *shape)
-            for span, shape in zip(self.spans, self.shapes, strict=True)
-        ]
+        lead, shapes = weights.shape[:-1], self.shapes
+        return [weights[..., span].reshape(lead + shapes[k]) for k, span in enumerate(self.spans)]
 
     def each_output(self, rows: int) -> Array:
         """Multipliers for a pullback that pick out each output in turn."""
@@ -118,6 +125,10 @@ class Function(Part):
 
     def tuned(self, problem: Problem, likelihood: Likelihood) -> Self:
         """With any settings of its own, which are not weights, fitted to the rows."""
+        return self
+
+    def retuned(self, problem: Problem, likelihood: Likelihood) -> Self:
+        """`tuned`, from its settings for most of the same rows. It keeps its `shapes`."""
         return self
 
     def tuning_seconds(self, rows: int) -> float:

@@ -18,7 +18,7 @@ from scipy.linalg import blas
 from core.blocks import BLOCK_VALUES, row_blocks
 from core.data import Data, Units
 from core.functions import kernel_tuning, matern
-from core.functions.function import Function, Pullback
+from core.functions.function import Bound, Function, Pullback
 from core.functions.kernel_evidence import Kernel
 from core.functions.priors import PINNED_PRECISION, Group, WeightPrior
 from core.likelihoods import Likelihood
@@ -31,7 +31,7 @@ from core.values import Array, ModelError
 TUNING_STREAM = 71
 # Inducing points are added until no row's variance given them is above this share of the noise's.
 # A smaller share gives a larger model that predicts no better.
-LEFT_VARIANCE = 0.03
+LEFT_VARIANCE = 0.15
 # The rank trades a large table's detail against time. It is what OPERATIONS buy for one curvature,
 # within MOST_RANK and a floor: LEAST_WEIGHTS for all outputs together, and LEAST_RANK.
 OPERATIONS, MOST_RANK, LEAST_WEIGHTS, LEAST_RANK = 2e9, 600, 400, 100
@@ -132,30 +132,46 @@ class GaussianProcess(Function):
         text = b64encode(points.astype("<f4").tobytes()).decode()
         return replace(self, rank=len(points), points=text)
 
-    def tuned(self, problem: Problem, likelihood: Likelihood) -> Self:
-        """With the most probable kernel, sought from its own if that was tuned, and new points."""
-        if not problem.rows:
-            return self
-        rng, start = problem.generator(TUNING_STREAM), None
+    def _with_kernel(
+        self, problem: Problem, likelihood: Likelihood, steps: int, rng: np.random.Generator
+    ) -> tuple[Self, float]:
+        """With a more probable kernel, sought from its own if that was tuned. Also a row's mean
+        information."""
+        start = None
         if self.precision:
             slopes = self.linear_variance * np.array(self.slopes)
             start = Kernel(np.array(self.rates), slopes, self.variance, 0.0), self.precision
         columns = np.array(self.inputs, int), np.array(self.centres), np.array(self.scales)
         kernel, precision, information = kernel_tuning.tune(
-            problem, likelihood, *columns, start, rng
+            problem, likelihood, *columns, start, steps, rng
         )
         # A given prior precision is that of each weight, so then the slopes are not rescaled.
         total = kernel.variance if problem.prior.precision else float(kernel.slopes.sum()) or 1.0
-        process = replace(
+        return replace(
             self,
             rates=tuple(kernel.rates.tolist()),
             slopes=tuple((kernel.slopes / total).tolist()),
             variance=kernel.variance,
             linear_variance=total,
             precision=precision,
-        )
+        ), information
+
+    def retuned(self, problem: Problem, likelihood: Likelihood) -> Self:
+        """One Newton step takes out what the rows that have gone did to the kernel, to first order.
+
+        The inducing points stay, since they say nothing of the target.
+        """
+        process, _ = self._with_kernel(problem, likelihood, 1, problem.generator(TUNING_STREAM))
+        return process._with_points(self._basis.points * np.sqrt(np.divide(process.rates, self.rates)))
+
+    def tuned(self, problem: Problem, likelihood: Likelihood) -> Self:
+        """With the most probable kernel, and new points."""
+        if not problem.rows:
+            return self
+        rng = problem.generator(TUNING_STREAM)
+        process, information = self._with_kernel(problem, likelihood, kernel_tuning.MOST_STEPS, rng)
         points = process._basis_points(problem.x[rng.permutation(problem.rows)[:CANDIDATES]])
-        tolerance = max(LEFT_VARIANCE / (information * kernel.variance), 100 * JITTER)
+        tolerance = max(LEFT_VARIANCE / (information * process.variance), 100 * JITTER)
         most = most_rank(problem.rows, likelihood.mean_outputs)
         chosen, left = matern.pivots(points, tolerance, most, rng)
         # Rows that were not candidates are like the candidates that were not chosen.
@@ -198,8 +214,19 @@ class GaussianProcess(Function):
         return result.reshape(*matrix.shape[:-1], len(x))
 
     def linearise(self, weights: Array, x: Array) -> tuple[Array, Pullback]:
-        design = self.design(x)
-        return self.layers(weights)[0].T @ design, lambda seeds: Jacobian([design], [seeds])
+        return self.bound(x)(weights)
+
+    def bound(self, x: Array, dtype: type = np.float64) -> Bound:
+        design = self.design(x).astype(dtype, copy=False)
+
+        def pullback(seeds: Array) -> Jacobian:
+            return Jacobian([design], [seeds.astype(dtype, copy=False)])
+
+        def linearise(weights: Array) -> tuple[Array, Pullback]:
+            matrix = self.layers(weights.astype(dtype, copy=False))[0]
+            return (matrix.T @ design).astype(float, copy=False), pullback
+
+        return linearise
 
     def extra_variance(self, x: Array, precision: Array) -> Array:
         """k(x, x) − |φ|², less the part of it that the fit has already counted as noise."""

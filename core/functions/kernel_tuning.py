@@ -45,7 +45,7 @@ BLOCK_ROWS, LEAST_BLOCKS, MOST_BLOCKS, ROWS_A_BLOCK = 500, 2, 8, 5000
 # Each output costs a factorisation. Of more classes than this, the commonest speak for all.
 MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
-TOLERANCE = 0.05
+TOLERANCE, ROUGH_TOLERANCE = 0.05, 0.3
 MOST_STEPS, LONGEST_STEP = 25, 2.0
 TYPICAL_STEPS = 10
 # The points whose gradients correct the Hessian. Older ones speak of a curvature that is past.
@@ -148,6 +148,7 @@ def tune(
     centres: Array,
     scales: Array,
     start: tuple[Kernel, float] | None,
+    steps: int,
     rng: np.random.Generator,
 ) -> Tuned:
     """The kernel of (x[:, inputs] − centres)/scales, by Newton's method with backtracking.
@@ -171,7 +172,9 @@ def tune(
 
     noisy = likelihood.learned and likelihood.quadratic
     found: list[Evidence] = []
-    if likelihood.learned and not noisy:
+    if start:
+        noisy = likelihood.learned and not problem.data.classes
+    elif likelihood.learned and not noisy:
         # Its own updates place any other parameters, and show whether it learns a precision.
         logs, before = _Prior.of(problem, owners, likelihood, noisy).centre, likelihood
         for _ in range(3):
@@ -189,13 +192,14 @@ def tune(
 
     found = evidence(prior.centre + prior.root @ z, found)
     visited: list[tuple[Array, Array]] = []
-    for _ in range(MOST_STEPS):
+    tolerance = ROUGH_TOLERANCE if problem.family.kind == "auto" and not start else TOLERANCE
+    for _ in range(steps):
         gradients, hessians = zip(*(each.derivatives() for each in found), strict=True)
         gradient = prior.root.T @ sum(gradients) + z
         hessian = prior.root.T @ sum(hessians) @ prior.root + np.eye(len(z))
         visited.append((z, gradient))
         step = _bounded_step(prior, z, gradient, _corrected(hessian, visited[-REMEMBERED:]))
-        if -gradient @ step < 2 * TOLERANCE:
+        if -gradient @ step < 2 * tolerance:
             break
         for trial in (z + step / 3**k for k in range(3)):
             try:

@@ -6,7 +6,7 @@ first row is the biases.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from math import comb
 from typing import ClassVar, NamedTuple, Self
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from core.data import Data, Units
-from core.functions.function import Function, Pullback
+from core.functions.function import Bound, Function, Pullback
 from core.functions.priors import PINNED_PRECISION, Group, WeightPrior
 from core.likelihoods import Likelihood
 from core.linalg.jacobian import Jacobian
@@ -30,7 +30,7 @@ INTERCEPT_VARIANCE = 100.0
 class Activation(NamedTuple):
     """A function of z, and its first two derivatives as functions of its own value."""
 
-    value: Callable[[Array], Array]
+    value: Callable[..., Array]
     derivative: Callable[[Array], Array]
     second_derivative: Callable[[Array], Array]
 
@@ -38,7 +38,7 @@ class Activation(NamedTuple):
 ACTIVATIONS = {
     "tanh": Activation(np.tanh, lambda a: 1 - a * a, lambda a: -2 * a * (1 - a * a)),
     "sigmoid": Activation(expit, lambda a: a * (1 - a), lambda a: a * (1 - a) * (1 - 2 * a)),
-    "relu": Activation(lambda z: np.maximum(z, 0), np.sign, np.zeros_like),
+    "relu": Activation(partial(np.maximum, 0.0), np.sign, np.zeros_like),
 }
 
 
@@ -108,38 +108,50 @@ class Layered(Function):
             design[row] = x[:, i] * x[:, j]
         return design
 
-    def forward(self, weights: Array, x: Array) -> tuple[list[Array], Array]:
+    def _forward(self, matrices: list[Array], design: Array) -> tuple[list[Array], Array]:
         """Each layer's input, constant included, and the outputs."""
-        *inner, last = self.layers(weights)
-        inputs = [self.design(x)]
-        for matrix in inner:
-            active = np.empty((*weights.shape[:-1], matrix.shape[-1] + 1, len(x)))
+        inputs, activation = [design], ACTIVATIONS[self.activation].value
+        for matrix in matrices[:-1]:
+            *lead, _, units = matrix.shape
+            active = np.empty((*lead, units + 1, design.shape[1]), design.dtype)
             active[..., 0, :] = 1
-            active[..., 1:, :] = ACTIVATIONS[self.activation].value(matrix.mT @ inputs[-1])
+            activation(matrix.mT @ inputs[-1], out=active[..., 1:, :])
             inputs.append(active)
-        return inputs, last.mT @ inputs[-1]
+        return inputs, matrices[-1].mT @ inputs[-1]
 
     def values(self, weights: Array, x: Array) -> Array:
-        return self.forward(weights, x)[1]
+        return self._forward(self.layers(weights), self.design(x))[1]
 
     def linearise(self, weights: Array, x: Array) -> tuple[Array, Pullback]:
-        inputs, outputs = self.forward(weights, x)
+        return self.bound(x)(weights)
+
+    def bound(self, x: Array, dtype: type = np.float64) -> Bound:
+        design = self.design(x).astype(dtype, copy=False)
         derivative = ACTIVATIONS[self.activation].derivative
 
-        def backpropagate(seeds: Array) -> Jacobian:
-            deltas = [seeds]
-            for matrix, active in zip(self.layers(weights)[:0:-1], inputs[:0:-1], strict=True):
-                deltas.append((matrix[..., 1:, :] @ deltas[-1]) * derivative(active[..., 1:, :]))
-            return Jacobian(inputs, deltas[::-1])
+        def linearise(weights: Array) -> tuple[Array, Pullback]:
+            matrices = self.layers(weights.astype(dtype, copy=False))
+            inputs, outputs = self._forward(matrices, design)
 
-        return outputs, backpropagate
+            def backpropagate(seeds: Array) -> Jacobian:
+                deltas = [seeds.astype(dtype, copy=False)]
+                for matrix, active in zip(matrices[:0:-1], inputs[:0:-1], strict=True):
+                    # NumPy multiplies matrices slowly where their inner size is 1.
+                    product = np.multiply if matrix.shape[-1] == 1 else np.matmul
+                    deltas.append(product(matrix[..., 1:, :], deltas[-1]))
+                    deltas[-1] *= derivative(active[..., 1:, :])
+                return Jacobian(inputs, deltas[::-1])
+
+            return outputs.astype(float, copy=False), backpropagate
+
+        return linearise
 
     def hessian_product(
         self, weights: Array, x: Array, gradient: Array, hessian: Array
     ) -> Callable[[Array], Array]:
         """Exact, by differentiating backpropagation (Pearlmutter 1994)."""
         _, first, second = ACTIVATIONS[self.activation]
-        matrices, inputs = self.layers(weights), self.forward(weights, x)[0]
+        inputs = self._forward(matrices := self.layers(weights), self.design(x))[0]
 
         def times(direction: Array) -> Array:
             moves = self.layers(direction)

@@ -29,11 +29,12 @@ class Network(Layered):
         for layer in layers:
             layer[:] = rng.standard_normal(layer.shape) / math.sqrt(len(layer))
         layers[-1] *= 0.3 * math.sqrt(problem.target_variance)
-        sample = winsorised_columns(problem.x[:: max(1, problem.rows // 2000)])
-        if self.family.left_out:
-            sample = np.delete(sample, self.family.left_out, axis=1)
-        layers[0][1:] /= np.maximum(sample.std(axis=0), 1)[:, None]
-        layers[0][0] -= sample.mean(axis=0) @ layers[0][1:]
+        if "spread" not in problem.memo:
+            sample = winsorised_columns(problem.x[:: max(1, problem.rows // 2000)])
+            problem.memo["spread"] = np.array([sample.mean(axis=0), sample.std(axis=0)])
+        mean, sd = np.delete(problem.memo["spread"], self.family.left_out, axis=1)
+        layers[0][1:] /= np.maximum(sd, 1)[:, None]
+        layers[0][0] -= mean @ layers[0][1:]
         if offset is not None:
             layers[-1][0, 0] = offset
         return weights

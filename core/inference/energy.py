@@ -1,47 +1,74 @@
 """The energy S(w) = ½Σαw² − ln p(y | w), its gradient and its curvature, in plain NumPy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
 
-from core.blocks import row_blocks
+from core.blocks import BLOCK_VALUES, row_blocks
 from core.data import Observations
+from core.functions.function import Bound
 from core.linalg.arrow import ArrowCurvature
-from core.linalg.covariance import ByUnit, cholesky, invert_lower
+from core.linalg.covariance import ByUnit, Covariance, cholesky, invert_lower
 from core.linalg.curvature import Curvature, CurvatureByOutput, DenseCurvature
 from core.linalg.jacobian import Jacobian
 from core.model import Model
+from core.stages import pulse
 from core.values import Array
 
 # A linear function's mean and log variance share no information. Past so many weights each gets a
 # curvature of its own, at a quarter of the cost.
-SEPARATE_WEIGHTS = 200
+SEPARATE_WEIGHTS = 100
+# A table's design is kept from one pass to the next, if it has at most so many numbers.
+KEPT_VALUES = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
 class Energy:
-    """`precision` has one α a weight."""
+    """`precision` has one α a weight. The function is evaluated in `dtype`."""
 
     model: Model
     x: Array
     observed: Observations
     precision: Array
+    dtype: type = np.float64
 
     def _blocks(self, width: int = 0) -> Iterator[tuple[Array, Observations]]:
         width = max(width, 4 * sum(map(sum, self.model.function.shared.shapes)))
         for rows in row_blocks(len(self.x), width):
             yield self.x[rows], self.observed.take(rows)
 
-    def _fisher_roots(self, weights: Array, width: int = 0) -> Iterator[Jacobian]:
-        """For each block of rows, a J such that JᵀJ is their information on the weights."""
+    def _binding(self, width: int) -> Iterator[tuple[Bound, Observations]]:
         function = self.model.function
-        for x, observed in self._blocks(
-            width or function.outputs * (function.hidden_units + function.outputs)
-        ):
-            outputs, pullback = function.linearise(weights, x)
-            yield pullback(self.model.likelihood.fisher_root(outputs, observed))
+        return ((function.bound(x, self.dtype), observed) for x, observed in self._blocks(width))
+
+    @cached_property
+    def _kept(self) -> list[tuple[Bound, Observations]]:
+        return list(self._binding(0))
+
+    def _bound(self, width: int = 0) -> Iterable[tuple[Bound, Observations]]:
+        """The function at each block of rows, which may hold `width` numbers a row."""
+        rows, inputs = len(self.x), self.model.function.shapes[0][0]
+        pulse()
+        keep = rows * width <= BLOCK_VALUES and rows * inputs <= KEPT_VALUES
+        return self._kept if keep else self._binding(width)
+
+    def _fisher_roots(self, weights: Array, width: int = 0, seeds: int = 0) -> Iterator[Jacobian]:
+        """For each block of rows, a J such that JᵀJ is their information on the weights.
+
+        With `seeds` it has only so many for each row, and that holds on average (Hutchinson 1989).
+        """
+        function = self.model.function
+        width = width or function.outputs * (function.hidden_units + function.outputs)
+        for linearise, observed in self._bound(width):
+            outputs, pullback = linearise(weights)
+            root = self.model.likelihood.fisher_root(outputs, observed)
+            if 0 < seeds < len(root):
+                signs = np.random.default_rng(0).choice([-1, 1], (len(root), 1, len(observed)))
+                root = np.array([(root * signs)[k::seeds].sum(axis=0) for k in range(seeds)])
+            yield pullback(root)
 
     def _prior_cost(self, weights: Array) -> float:
         return 0.5 * float(self.precision @ (weights * weights))
@@ -53,34 +80,49 @@ class Energy:
 
     def gradient(self, weights: Array) -> tuple[float, Array]:
         """S(w) and ∇S(w)."""
-        function, likelihood = self.model.function, self.model.likelihood
-        value, gradient = self._prior_cost(weights), self.precision * weights
-        for x, observed in self._blocks():
-            outputs, pullback = function.linearise(weights, x)
-            value += float(likelihood.cost(outputs, observed).sum())
-            gradient += pullback(likelihood.gradient(outputs, observed)).total()
+        gradient = self.precision * weights
+        value = 0.5 * float(gradient @ weights)
+        for linearise, observed in self._bound():
+            outputs, pullback = linearise(weights)
+            costs, by_output = self.model.likelihood.cost_and_gradient(outputs, observed)
+            value += float(costs.sum())
+            gradient += pullback(by_output).total()
         return value, gradient
 
-    def gauss_newton(self, weights: Array, dtype: type = np.float64) -> Array:
+    def output_variance(self, weights: Array, covariance: Covariance | None) -> tuple[Array, Array]:
+        """The (outputs, rows) outputs, and output 0's variance; zero without a `covariance`."""
+        outputs, variances = [], []
+        for linearise, observed in self._bound(covariance.row_values(1) if covariance else 0):
+            mean, pullback = linearise(weights)
+            seed = np.zeros((1, *mean.shape))
+            seed[0, 0] = 1
+            outputs.append(mean)
+            variances.append(
+                covariance.of_outputs(pullback(seed))[:, 0, 0] if covariance else 0 * observed.y
+            )
+        return np.hstack(outputs), np.hstack(variances, dtype=float)
+
+    def gauss_newton(self, weights: Array, seeds: int = 0) -> Array:
         """The data's Gauss-Newton curvature, JᵀJ. Only the lower triangle is filled."""
-        size, syrk = len(weights), blas.ssyrk if dtype is np.float32 else blas.dsyrk
-        total: Array = np.zeros((size, size), dtype, order="F")
-        for root in self._fisher_roots(weights, min(size, 2048) * self.model.function.outputs):
-            flat = root.dense(dtype).reshape(size, -1).T
+        size, syrk = len(weights), blas.ssyrk if self.dtype is np.float32 else blas.dsyrk
+        total: Array = np.zeros((size, size), self.dtype, order="F")
+        width = min(size, 2048) * (seeds or self.model.function.outputs)
+        for root in self._fisher_roots(weights, width, seeds):
+            flat = root.dense(self.dtype).reshape(size, -1).T
             total = syrk(1.0, flat, beta=1.0, c=total, trans=1, lower=1, overwrite_c=1)
         return total.astype(float, copy=False)
 
-    def curvature(self, weights: Array, dtype: type = np.float64) -> Curvature:
+    def curvature(self, weights: Array, seeds: int = 0) -> Curvature:
         """JᵀJ, in the form that its zeros make cheapest."""
         function, means = self.model.function, self.model.likelihood.mean_outputs
         if function.effects:
             return self.arrow(weights)
         if function.linear and function.outputs > means and function.size > SEPARATE_WEIGHTS:
-            return self._by_output(weights, dtype)
-        return DenseCurvature(self.gauss_newton(weights, dtype))
+            return self._by_output(weights)
+        return DenseCurvature(self.gauss_newton(weights, seeds))
 
-    def _by_output(self, weights: Array, dtype: type) -> CurvatureByOutput:
-        ((size, outputs),) = self.model.function.shapes
+    def _by_output(self, weights: Array) -> CurvatureByOutput:
+        ((size, outputs),), dtype = self.model.function.shapes, self.dtype
         syrk = blas.ssyrk if dtype is np.float32 else blas.dsyrk
         totals: list[Array] = [np.zeros((size, size), dtype, order="F") for _ in range(outputs)]
         for root in self._fisher_roots(weights, min(size, 2048)):

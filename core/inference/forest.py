@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from core import folds
 from core.data import Data
+from core.distributions import Distribution
 from core.distributions.outcomes import few_codes
 from core.inference.laplace import restarts
 from core.inference.laplace.restarts import Restart
@@ -55,11 +57,19 @@ class Growing(Learner):
         else:
             unit = [_numbers(problem).std()] if few_codes(problem.data.target.y) else []
             forest = Forest(trees, _head(problem, rows, summaries(average)), np.array(unit))
-        yield Step(nested("forest", forest.to_arrays()), 1.0, {})
+        yield Step(nested("forest", forest.to_arrays()) | {"in_bag": np.packbits(in_bag, 1)}, 1.0, {})
 
     @staticmethod
     def members(problem: Problem, result: Arrays) -> list[Member]:
         return [Forest.from_arrays(under("forest", result))]
+
+
+def out_of_bag(problem: Problem, result: Arrays, rows: Array) -> Distribution:
+    """These rows on the latent scale, each as predicted by the trees that did not learn from it."""
+    forest, known = Forest.from_arrays(under("forest", result)), problem.observed.known_sd
+    in_bag = np.unpackbits(result["in_bag"][rows], 1, len(forest.trees.roots))
+    latent = forest.given(forest.trees.average(problem.x[rows], in_bag == 0))
+    return latent if known is None else latent.with_noise(known[rows])
 
 
 def _tried(data: Data) -> int:
@@ -103,11 +113,13 @@ def _grow(problem: Problem) -> tuple[Trees, Array]:
         "random_state": np.random.RandomState(rng.integers(2**31)),
     }
     grown, in_bag = [], np.zeros((problem.rows, TREES), bool)
+    # Copies of a row are in a bag or out of it together.
+    count = int((units := folds.together(problem.data)).max()) + 1
     for number in range(TREES):
         pulse()
-        bag, counts = np.unique(
-            rng.integers(problem.rows, size=min(problem.rows, MOST_BAG)), return_counts=True
-        )
+        drawn = rng.integers(count, size=count * min(problem.rows, MOST_BAG) // problem.rows)
+        counts = np.bincount(drawn, minlength=count)[units]
+        counts = counts[bag := counts.nonzero()[0]]
         with config_context(assume_finite=True, skip_parameter_validation=True):
             tree = DecisionTreeRegressor(**options).fit(x[bag], y[bag], 1.0 * counts, False).tree_
         totals = np.zeros((tree.node_count, 1 + values.shape[1]))

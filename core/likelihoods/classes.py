@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_softmax, ndtri, softmax
+from scipy.special import expit, ndtri
 
 from core.blocks import row_blocks
 from core.data import Observations
@@ -57,14 +57,19 @@ class Classification(Likelihood):
         """(..., classes, rows)."""
         if self.classes == 2:
             return np.asarray(-np.logaddexp(0, np.concatenate([outputs, -outputs], axis=-2)))
-        return np.asarray(log_softmax(outputs, axis=-2))
+        shifted = outputs - outputs.max(axis=-2, keepdims=True)
+        return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-2, keepdims=True)))
 
     def _probabilities(self, outputs: Array) -> Array:
-        return np.asarray(expit(outputs) if self.classes == 2 else softmax(outputs, axis=0))
+        if self.classes == 2:
+            return np.asarray(expit(outputs))
+        shares = np.exp(outputs - outputs.max(axis=0))
+        return np.asarray(shares / shares.sum(axis=0))
 
     def cost(self, outputs: Array, observed: Observations) -> Array:
         if self.classes == 2:
-            return np.asarray(np.logaddexp(0, outputs[..., 0, :] * (1 - 2 * observed.y)))
+            against = outputs[..., 0, :] * (1 - 2 * observed.y)
+            return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
         return -self.log_probabilities(outputs)[..., observed.y, np.arange(len(observed))]
 
     def gradient(self, outputs: Array, observed: Observations) -> Array:
@@ -92,15 +97,22 @@ class Classification(Likelihood):
         nodes, weights = normal_nodes(outputs)
         if self.shift_invariant:  # so no node is spent on a shift
             centring = np.eye(outputs) - 1 / outputs
-            covariance = centring @ covariance @ centring
-        values, axes = np.linalg.eigh(finite(covariance))
-        root = (axes * np.sqrt(np.maximum(values, 0))[:, None]) @ axes.mT
-        probabilities, entropy = np.empty((rows, self.classes)), np.empty(rows)
-        for block in row_blocks(rows, nodes.size):
-            logits = mean[:, block] + (root[block] @ nodes.T).T
-            part = ClassMixture.of(self.expected(logits), weights)
-            probabilities[block], entropy[block] = part.probabilities, part.entropy
-        return ClassMixture(probabilities, entropy)
+            values, axes = np.linalg.eigh(finite(centring @ covariance @ centring))
+            root = (axes * np.sqrt(np.maximum(values, 0))[:, None]) @ axes.mT
+        else:
+            root = np.sqrt(np.maximum(finite(covariance), 0))
+        probabilities, entropy = np.empty((self.classes, rows)), np.empty(rows)
+        for block in row_blocks(rows, self.classes * len(nodes), 1 << 15):
+            # (classes, rows, nodes), with 0 for the first of two.
+            logits = np.zeros((self.classes, block.stop - block.start, len(nodes)))
+            logits[-outputs:] = root[block].swapaxes(0, 1).reshape(-1, outputs).dot(nodes.T).reshape(outputs, -1, len(nodes))
+            logits[-outputs:] += mean[:, block, None]
+            logits -= logits.max(axis=0)
+            shares = np.exp(np.maximum(logits, -700, out=logits))
+            shares /= (total := shares.sum(axis=0))
+            probabilities[:, block] = shares @ weights
+            entropy[block] = (np.log(total) - np.einsum("krn,krn->rn", shares, logits)) @ weights
+        return ClassMixture(probabilities.T, entropy)
 
     def stacked(
         self, each: Sequence[Self], residual_dofs: Array, weights: Array

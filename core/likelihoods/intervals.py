@@ -7,8 +7,8 @@ onto tied values.
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -16,10 +16,12 @@ from scipy.special import ndtri
 from core.data import Observations
 from core.distributions import Mixture
 from core.distributions.student import (
+    CELLS,
     NARROW,
-    student_log_cdf,
+    REACH,
     student_log_density,
     student_log_mass,
+    tail_table,
 )
 from core.likelihoods.classes import SEPARATED_VARIANCE
 from core.likelihoods.likelihood import INTERVALS, Likelihood, left_out
@@ -44,50 +46,60 @@ TAIL = 1e3
 LEAST_WIDTH = 1.01 * NARROW
 
 
-class Interval(NamedTuple):
+class Interval:
     """−ln P(lower < z < upper) for standard z, and its derivatives as both ends move.
 
     `shift` is by the location and `stretch` by the log of the variance; `second` has those of
     (shift, shift), (shift, stretch) and (stretch, stretch).
     """
 
-    cost: Array
-    shift: Array
-    stretch: Array
-    second: tuple[Array, Array, Array]
-
-    @classmethod
-    def of(cls, lower: Array, upper: Array, dof: float) -> Self:
+    def __init__(self, lower: Array, upper: Array, dof: float) -> None:
         with np.errstate(all="ignore"):
-            widen = np.maximum(LEAST_WIDTH - (upper - lower), 0) / 2
-            ends = np.array([lower - widen, upper + widen])
-            mass, ends = student_log_mass(ends[0], ends[1], dof), ends.clip(-FAR, FAR)
-            # Each end's density over the mass, signed, and the rate at which that density falls.
-            nearer = np.maximum(lower, 0) + np.minimum(upper, 0)
-            tail = (np.abs(nearer) > TAIL) & math.isinf(dof)
-            ratio = np.exp(student_log_density(ends * ends, dof) - mass)
-            ratio = np.where((np.abs(ends) < FAR) & ~tail, ratio, 0)
-            ratio[0] *= -1
-            fall = ends * (1 + 1 / dof) / (1 + ends * ends / dof)
-            narrowing = np.where(widen > 0, np.log((upper - lower) / LEAST_WIDTH), 0)
-        shift, stretch = ratio.sum(axis=0), (ratio * ends).sum(axis=0) / 2
-        second = (
-            shift**2 + (ratio * fall).sum(axis=0),
-            shift * stretch + (ratio * (fall * ends - 1)).sum(axis=0) / 2,
-            stretch**2 + (ratio * ends * (fall * ends - 1)).sum(axis=0) / 4,
-        )
-        if tail.any():
-            z = nearer * tail
-            shift, stretch = shift - z, stretch - z * z / 2
-            second = second[0] + tail, second[1] + z, second[2] + z * z / 2
-        return cls(-mass - narrowing, shift, stretch, second)
+            ends, width, narrowing = np.array([lower, upper]), upper - lower, 0.0
+            if (narrow := width < LEAST_WIDTH).any():
+                widen = np.where(narrow, (LEAST_WIDTH - width) / 2, 0)
+                ends = np.array([lower - widen, upper + widen])
+                narrowing = np.log(np.where(narrow, width / LEAST_WIDTH, 1))
+            mass = student_log_mass(ends[0], ends[1], dof)
+            within, ends = np.abs(ends) < FAR, np.minimum(np.maximum(ends, -FAR), FAR)
+            # The nearer end, where it is far into a Gaussian's tail; else 0.
+            self._tail: Array | float = 0.0
+            if dof == math.inf and mass.size and not mass.min() > -(TAIL**2) / 2:
+                nearer = np.maximum(lower, 0) + np.minimum(upper, 0)
+                self._tail = np.where(np.abs(nearer) > TAIL, nearer, 0)
+                within &= self._tail == 0
+            # Each end's density over the mass, signed.
+            ratio = np.where(within, np.exp(student_log_density(ends * ends, dof) - mass), 0)
+        ratio[0] *= -1
+        self._ends, self._ratio, self._dof = ends, ratio, dof
+        self.cost = -mass - narrowing
 
+    @cached_property
+    def shift(self) -> Array:
+        return np.asarray(self._ratio[0] + self._ratio[1] - self._tail)
 
-@lru_cache(maxsize=1)
-def _remembered(ends: bytes, shape: tuple[int, ...], dof: float) -> Interval:
-    """A search asks for the cost, the gradient and the curvature of one point in turn."""
-    lower, upper = np.frombuffer(ends).reshape(shape)
-    return Interval.of(lower, upper, dof)
+    @cached_property
+    def stretch(self) -> Array:
+        each = self._ratio * self._ends
+        return np.asarray((each[0] + each[1] - self._tail**2) / 2)
+
+    @cached_property
+    def _fall(self) -> Array:
+        """The rate at which each end's density falls."""
+        return np.asarray(self._ends * (1 + 1 / self._dof) / (1 + self._ends**2 / self._dof))
+
+    @property
+    def information(self) -> Array:
+        """The first of `second`."""
+        each = self._ratio * self._fall
+        return np.where(self._tail, 1.0, self.shift**2 + each[0] + each[1])
+
+    @property
+    def second(self) -> tuple[Array, Array, Array]:
+        ends, z, each = self._ends, self._tail, self._ratio * (self._fall * self._ends - 1)
+        cross = np.where(z, z, self.shift * self.stretch + each.sum(axis=0) / 2)
+        noise = np.where(z, z * z / 2, self.stretch**2 + (each * ends).sum(axis=0) / 4)
+        return self.information, cross, noise
 
 
 @Likelihood.register
@@ -143,35 +155,36 @@ class Intervals(Regression):
         return np.ones_like(outputs[..., 0, :]) / np.maximum(variance, 1e-300)
 
     def _intervals(
-        self, outputs: Array, observed: Observations
-    ) -> tuple[Array, Array, Array, Interval]:
+        self, outputs: Array, observed: Observations, dof: float
+    ) -> tuple[Array | slice, Array, Array, Interval]:
         """The rows that are intervals, 1/scale there, the share of the variance that s(x) sets."""
-        (rows,) = (~observed.exact).nonzero()
-        if len(rows) < len(observed):
-            outputs, observed = outputs[..., rows], observed.take(rows)
-        precision = self.row_precision(outputs, observed)
-        root, free = np.sqrt(precision), 1 - self._added(observed) * precision
-        ends = np.array([(end - outputs[..., 0, :]) * root for end in observed.range], float)
-        return rows, root, free, _remembered(ends.tobytes(), ends.shape, self.dof)
+        rows, observed = observed.intervals
+        outputs = outputs[..., rows]
+        precision, (lower, upper) = self.row_precision(outputs, observed), observed.range
+        root, mean = np.sqrt(precision), outputs[..., 0, :]
+        interval = Interval((lower - mean) * root, (upper - mean) * root, dof)
+        return rows, root, 1 - self._added(observed) * precision, interval
 
     def cost(self, outputs: Array, observed: Observations) -> Array:
-        cost, (rows, _, _, interval) = (
-            super().cost(outputs, observed),
-            self._intervals(outputs, observed),
-        )
+        cost = super().cost(outputs, observed)
+        rows, _, _, interval = self._intervals(outputs, observed, self.dof)
         cost[..., rows] = interval.cost
         return cost
 
-    def gradient(self, outputs: Array, observed: Observations) -> Array:
-        gradient = super().gradient(outputs, observed)
-        rows, root, free, interval = self._intervals(outputs, observed)
-        gradient[:, rows] = [root * interval.shift, free * interval.stretch][: self.outputs]
-        return gradient
+    def cost_and_gradient(self, outputs: Array, observed: Observations) -> tuple[Array, Array]:
+        rows, root, free, interval = self._intervals(outputs, observed, self.dof)
+        own = [root * interval.shift] + ([free * interval.stretch] if self.varying else [])
+        if len(root) == len(observed):
+            return interval.cost, np.array(own)
+        cost, gradient = super().cost_and_gradient(outputs, observed)
+        cost[rows], gradient[:, rows] = interval.cost, own
+        return cost, gradient
 
     def hessian(self, outputs: Array, observed: Observations) -> Array:
         hessian = super().hessian(outputs, observed)
-        rows, root, free, (_, _, stretch, (mean, cross, noise)) = self._intervals(outputs, observed)
-        cross, noise = root * free * cross, free**2 * noise + free * (1 - free) * stretch
+        rows, root, free, interval = self._intervals(outputs, observed, self.dof)
+        mean, cross, noise = interval.second
+        cross, noise = root * free * cross, free**2 * noise + free * (1 - free) * interval.stretch
         whole = np.array([[root**2 * mean, cross], [cross, noise]])
         hessian[..., rows] = whole[: self.outputs, : self.outputs]
         return hessian
@@ -179,14 +192,13 @@ class Intervals(Regression):
     def fisher_root(self, outputs: Array, observed: Observations) -> Array:
         """An interval has the information that a Gaussian's would, weighted down as an outlier."""
         result = super().fisher_root(outputs, observed)
-        gaussian = replace(self, dof=math.inf)
-        rows, root, _, interval = gaussian._intervals(outputs, observed)
-        share, (lower, upper) = interval.second[0].clip(0, 1), observed.take(rows).range
-        distance = root * np.maximum(
-            np.maximum(lower - outputs[0, rows], outputs[0, rows] - upper), 0
-        )
-        weight = (1 + 1 / self.dof) / (1 + distance**2 / self.dof)
-        result[0, 0, rows] = root * np.sqrt(share * weight * self.efficiency)
+        rows, root, _, interval = self._intervals(outputs, observed, math.inf)
+        share = weighted = np.minimum(np.maximum(interval.information, 0), 1)
+        if self.dof < math.inf:
+            (lower, upper), mean = observed.intervals[1].range, outputs[0, rows]
+            distance = root * np.maximum(np.maximum(lower - mean, mean - upper), 0)
+            weighted = share * (self.efficiency * (self.dof + 1) / (self.dof + distance**2))
+        result[0, 0, rows] = root * np.sqrt(weighted)
         if self.varying:
             result[1, 1, rows] *= np.sqrt(share)
         return result
@@ -273,27 +285,12 @@ class Intervals(Regression):
         return np.append(super().kernel_constants(problem), self.scatter)
 
 
-# The kernels' table of ln(tail ÷ density) has this many cells, over ln(1 + |z|) up to this.
-_CELLS, _REACH = 768, 12.0
-
-
-def _tail_table() -> Array:
-    """(ν, cells, 4) cubics, for each ν of DOF_GRID and last for a Gaussian."""
-    from scipy.interpolate import CubicSpline
-    from scipy.special import erfcx
-
-    steps = np.arange(_CELLS + 1.0)
-    z, dof = np.expm1(steps * _REACH / _CELLS), DOF_GRID[:, None]
-    heavy = student_log_cdf(-z, dof) - student_log_density(z * z, dof)
-    ratios = np.vstack([heavy, np.log(erfcx(z / math.sqrt(2)) * math.sqrt(math.pi / 2))])
-    return np.ascontiguousarray(CubicSpline(steps, ratios, axis=1).c.T)
-
-
 def compiled_interval() -> Any:
-    """The twin of `Interval.of` without second derivatives. `tail` indexes ν in the table."""
+    """The twin of `Interval` without second derivatives. `tail` indexes ν in the table."""
     from core.simd.compiler import inlined, inner
 
-    table, dofs = _tail_table(), np.append(DOF_GRID, np.inf)
+    dofs = np.append(DOF_GRID, np.inf)
+    table = np.ascontiguousarray([tail_table(dof).T for dof in dofs.tolist()])
     peaks = student_log_density(np.zeros(len(dofs)), dofs)
 
     @inlined
@@ -306,10 +303,10 @@ def compiled_interval() -> Any:
     def log_cdf(z: float, density: float, tail: int) -> float:
         if abs(z) == math.inf:
             return min(z, 0.0)
-        place = min(math.log1p(abs(z)) * (_CELLS / _REACH), _CELLS - 1e-9)
-        cell = min(max(int(place), 0), _CELLS - 1)
+        place = min(math.log1p(abs(z)) * (CELLS / REACH), CELLS - 1e-9)
+        cell = min(max(int(place), 0), CELLS - 1)
         t, c = place - cell, table[tail, cell]
-        beyond = float(density + c[3] + t * (c[2] + t * (c[1] + t * c[0])))
+        beyond = float(density + c[0] + t * (c[1] + t * (c[2] + t * c[3])))
         return beyond if z < 0 else math.log1p(-math.exp(beyond))
 
     @inner

@@ -35,6 +35,10 @@ class Likelihood(Part):
     def gradient(self, outputs: Array, observed: Observations) -> Array:
         """The cost's (outputs, rows) derivatives."""
 
+    def cost_and_gradient(self, outputs: Array, observed: Observations) -> tuple[Array, Array]:
+        """Worth writing where the two share work."""
+        return self.cost(outputs, observed), self.gradient(outputs, observed)
+
     @abstractmethod
     def hessian(self, outputs: Array, observed: Observations) -> Array:
         """The cost's (outputs, outputs, rows) second derivatives."""

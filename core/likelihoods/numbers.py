@@ -120,8 +120,8 @@ class Regression(Likelihood):
     def row_precision(self, outputs: Array, observed: Observations | None = None) -> Array:
         if not self.varying:
             return np.full_like(outputs[..., 0, :], self.precision)
-        limited = np.clip(outputs[..., 1, :], -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
-        return np.asarray(1 / (np.exp(limited) / self.precision + self._added(observed)))
+        level = np.maximum(np.minimum(outputs[..., 1, :], LOG_VARIANCE_LIMIT), -LOG_VARIANCE_LIMIT)
+        return np.asarray(1 / (np.exp(level) / self.precision + self._added(observed)))
 
     def _terms(self, outputs: Array, observed: Observations) -> tuple[Array, ...]:
         """Each row's residual, precision, scaled squared residual, and weight as an inlier."""
@@ -137,13 +137,19 @@ class Regression(Likelihood):
         return np.asarray(-student_log_density(squared, self.dof) - 0.5 * np.log(precision))
 
     def gradient(self, outputs: Array, observed: Observations) -> Array:
+        return self.cost_and_gradient(outputs, observed)[1]
+
+    def cost_and_gradient(self, outputs: Array, observed: Observations) -> tuple[Array, Array]:
+        if self.quadratic and observed.fit_variance is None:
+            error = outputs - observed.y
+            gradient, constant = self.precision * error, math.log(2 * math.pi / self.precision)
+            return 0.5 * (gradient[0] * error[0] + constant), gradient
         residual, precision, squared, weight = self._terms(outputs, observed)
-        mean = -weight * precision * residual
-        if not self.varying:
-            return np.asarray(mean[None])
-        return np.stack(
-            [mean, 0.5 * (1 - weight * squared) * (1 - self._added(observed) * precision)]
-        )
+        gradient = np.empty((self.outputs, len(residual)))
+        gradient[0] = -weight * precision * residual
+        if self.varying:
+            gradient[1] = (0.5 - 0.5 * weight * squared) * (1 - self._added(observed) * precision)
+        return -0.5 * np.log(precision) - student_log_density(squared, self.dof), gradient
 
     def hessian(self, outputs: Array, observed: Observations) -> Array:
         residual, precision, squared, weight = self._terms(outputs, observed)
@@ -158,6 +164,8 @@ class Regression(Likelihood):
 
     def fisher_root(self, outputs: Array, observed: Observations) -> Array:
         """With outliers weighted down."""
+        if self.quadratic:
+            return np.full((1, 1, len(observed)), math.sqrt(self.precision))
         _, precision, _, weight = self._terms(outputs, observed)
         root = np.zeros((self.outputs, self.outputs, len(observed)))
         root[0, 0] = np.sqrt(precision * weight * self.efficiency)
@@ -361,8 +369,8 @@ def _best_dof(squared: Array, current: float) -> float:
     dof = DOF_GRID[max(place - 2, 0) : place + 3, None]
     scale = np.ones_like(dof)
     for _ in range(6):
-        scale = np.mean((dof + 1) * squared / (dof + squared / scale), axis=1, keepdims=True)
-        scale = np.maximum(scale, 1e-12)
+        total = (squared / (dof * scale + squared)).sum(axis=1, keepdims=True)
+        scale = np.maximum(total * scale * (dof + 1) / len(squared), 1e-12)
     fit = (student_log_density(squared / scale, dof) - 0.5 * np.log(scale)).sum(axis=1)
     return float(dof[fit.argmax(), 0])
 

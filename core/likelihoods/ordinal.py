@@ -44,7 +44,7 @@ class Ordinal(Likelihood):
 
     def _interval(self, outputs: Array, observed: Observations) -> Interval:
         cuts, location = _cuts(np.array(self.gaps)), outputs[..., 0, :]
-        return Interval.of(cuts[observed.y] - location, cuts[observed.y + 1] - location, math.inf)
+        return Interval(cuts[observed.y] - location, cuts[observed.y + 1] - location, math.inf)
 
     def cost(self, outputs: Array, observed: Observations) -> Array:
         return self._interval(outputs, observed).cost

@@ -99,7 +99,9 @@ class Dense(Covariance):
     @classmethod
     def inverting(cls, curvature: Array, precision: Array) -> tuple["Dense", float]:
         """(curvature + diag(precision))⁻¹, and the jitter that it needed."""
-        factor, jitter = cholesky(curvature + np.diag(precision + _UNKNOWN))
+        matrix = curvature.copy(order="F")
+        matrix.flat[:: len(matrix) + 1] += precision + _UNKNOWN
+        factor, jitter = cholesky(matrix)
         return cls(invert_lower(factor)), jitter
 
     def log_determinant(self) -> float:
@@ -120,7 +122,8 @@ class Dense(Covariance):
     def of_derivatives(self, dense: Array) -> Array:
         """`of_outputs` for (weights, outputs, rows) derivatives, which it overwrites."""
         flat = dense.reshape(len(dense), -1).T
-        white = blas.dtrmm(1.0, self.root, flat, side=1, lower=1, trans_a=1, overwrite_b=1)
+        trmm = blas.strmm if dense.dtype == np.float32 else blas.dtrmm
+        white = trmm(1.0, self.root, flat, side=1, lower=1, trans_a=1, overwrite_b=1)
         white = white.T.reshape(dense.shape)
         if dense.shape[1] <= 2:
             return np.asarray(np.einsum("wkr,wlr->rkl", white, white))

@@ -38,7 +38,7 @@ class DenseCurvature:
 
     def solve(self, precision: Array, vector: Array) -> Array | None:
         matrix = self.matrix.copy(order="F")
-        matrix[np.diag_indices(len(vector))] += precision
+        matrix.flat[:: len(matrix) + 1] += precision
         _, solution, failed = lapack.dposv(matrix, vector, lower=True, overwrite_a=True)
         return None if failed else np.asarray(solution)
 

@@ -90,14 +90,18 @@ class Forest(Member):
         return self.head is None or self.head.typical_is_mean
 
     def latent(self, x: Array) -> Distribution:
+        return self.given(self.trees.average(x))
+
+    def given(self, average: Array) -> Distribution:
+        """On the latent scale, from the trees' `average` for some rows."""
         if self.head:
-            inputs = summaries(self.trees.average(x))
+            inputs = summaries(average)
             latent = cast(Mixture, self.head.latent(inputs))
             for unit in self.smoothing:
                 lacking = unit**2 * np.exp(2 * inputs[:, 1]) - latent.spread()[1] ** 2
                 latent = latent.with_noise(np.sqrt(np.maximum(lacking, 0)))
             return latent
-        return ClassMixture.of(self.typical(x)[None], np.ones(1))
+        return ClassMixture.of(chances(average, self.smoothing).T[None], np.ones(1))
 
     def predict(self, x: Array) -> Distribution:
         return self.head.model.warp.apply(self.latent(x)) if self.head else self.latent(x)

@@ -9,7 +9,13 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 
-_SOURCES = "simd/*.py", "kernels/*.py", "likelihoods/*.py", "distributions/compiled.py"
+_SOURCES = (
+    "simd/*.py",
+    "kernels/*.py",
+    "likelihoods/*.py",
+    "distributions/compiled.py",
+    "distributions/student.py",
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

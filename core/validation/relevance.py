@@ -7,7 +7,7 @@ from core.posterior import Posterior
 from core.values import Array
 
 # Rows × features that are predicted, within these bounds on the rows.
-BUDGET, ROWS = 4000, (40, 400)
+BUDGET, ROWS = 2000, (40, 200)
 
 
 def relevance(data: Data, posterior: Posterior) -> dict[str, float]:

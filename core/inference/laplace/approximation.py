@@ -1,6 +1,7 @@
 """The Laplace approximation at one mode: its Gaussian, evidence and leave-one-out predictions."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -9,7 +10,7 @@ import numpy as np
 from core.blocks import row_blocks
 from core.distributions import Distribution
 from core.distributions.distribution import randomised
-from core.inference.energy import Energy
+from core.inference.energy import KEPT_VALUES, Energy
 from core.inference.laplace.curvature import covariance_at
 from core.inference.laplace.search import Search
 from core.linalg.covariance import Covariance, Dense, finite, invert_lower
@@ -19,7 +20,7 @@ from core.values import Array, Arrays, InputsError, Note
 
 # Where classes separate, the posterior is skewed away from the boundary, and a Gaussian at its mode
 # spills across it. `auto` mends that by narrowing the Gaussian as far as leave-one-out asks.
-NARROWINGS = (1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
+NARROWEST = 1 / 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,10 @@ class Mode:
     determined: float
     narrowing: float
     loo: Array
+
+    @property
+    def scored(self) -> bool:
+        return not math.isnan(self.determined)
 
     def member(self, problem: Problem) -> tuple[Gaussian, tuple[Note, ...]]:
         if problem.method.name == "map":
@@ -86,16 +91,12 @@ def assess(problem: Problem, search: Search) -> Mode:
         log_evidence = occam - replace(energy, observed=problem.observed).value(search.weights)
         log_evidence += float(problem.log_jacobian.sum())
     determined = float(prior.determined(search.precision, gaussian.covariance.diagonal()).sum())
-    factors = (
-        NARROWINGS
-        if problem.data.classes and problem.family.kind in ("auto", "gaussian_process")
-        else NARROWINGS[:1]
-    )
-    loo = _leave_one_out(energy, gaussian, factors)
-    loo[:, 0] += problem.log_jacobian
-    # Each halving has to earn half a nat.
-    best = int(np.argmax(loo[:, 0].sum(axis=1) + 0.5 * np.log2(factors)))
-    return Mode(search, log_evidence, determined, factors[best], loo[best])
+    return Mode(search, log_evidence, determined, *_leave_one_out(problem, energy, gaussian))
+
+
+def unscored(search: Search, narrowing: float) -> Mode:
+    """A mode that only has to predict. It takes its `narrowing` from one like it."""
+    return Mode(search, math.nan, math.nan, narrowing, np.zeros((2, 0)))
 
 
 def _with_parameters_unknown(problem: Problem, search: Search, gaussian: Gaussian) -> Covariance:
@@ -157,8 +158,11 @@ def _left_out(energy: Energy, gaussian: Gaussian, rows: slice | Array) -> tuple[
     root = likelihood.fisher_root(mean, observed).transpose(2, 0, 1)
     # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
     half = root @ spread
-    leverage, axes = np.linalg.eigh(finite(half @ root.mT))
-    half = (axes.mT @ half) / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
+    leverage = finite(half @ root.mT)[:, 0]
+    if root.shape[1] > 1:
+        leverage, axes = np.linalg.eigh(finite(half @ root.mT))
+        half = axes.mT @ half
+    half = half / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
     spread = spread + half.mT @ half
     return mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed)), spread
 
@@ -177,15 +181,29 @@ def left_out(problem: Problem, mode: Mode, rows: Array) -> Distribution:
     return latent if known is None else latent.with_noise(known[rows])
 
 
-def _leave_one_out(energy: Energy, gaussian: Gaussian, factors: tuple[float, ...]) -> Array:
-    """(factors on the covariance, 2, rows): each row's log-likelihood and rank."""
-    likelihood = energy.model.likelihood
-    result = np.full((len(factors), 3, len(energy.x)), np.nan)
-    for rows in row_blocks(len(energy.x), 8 * likelihood.outputs**2):
-        observed, (mean, spread) = energy.observed.take(rows), _left_out(energy, gaussian, rows)
-        for factor, figures in zip(factors, result, strict=True):
+def _leave_one_out(problem: Problem, energy: Energy, gaussian: Gaussian) -> tuple[float, Array]:
+    """The factor on the covariance, and under it (2, rows): each row's log-likelihood and rank."""
+    likelihood, rows = energy.model.likelihood, problem.rows
+
+    def left_out() -> Iterator[tuple[slice, Array, Array]]:
+        for block in row_blocks(rows, 8 * likelihood.outputs**2):
+            yield block, *_left_out(energy, gaussian, block)
+
+    kept = list(left_out()) if rows * likelihood.outputs**2 <= KEPT_VALUES else None
+
+    def scores(factor: float) -> Array:
+        figures = np.full((3, rows), np.nan)
+        for block, mean, spread in kept or left_out():
+            observed = energy.observed.take(block)
             left = likelihood.predictive(mean, factor * spread, gaussian.residual_dof)
             left = left if observed.known_sd is None else left.with_noise(observed.known_sd)
-            figures[0, rows] = np.maximum(left.log_likelihood(observed), -1e6)
-            figures[1:, rows] = left.ranks(observed)
-    return np.array([[figures[0], randomised(figures[1:])] for figures in result])
+            figures[0, block] = np.maximum(left.log_likelihood(observed), -1e6)
+            figures[1:, block] = left.ranks(observed)
+        return np.array([figures[0] + problem.log_jacobian, randomised(figures[1:])])
+
+    factor, best = 1.0, scores(1.0)
+    if problem.data.classes and problem.family.kind in ("auto", "gaussian_process"):
+        # Each halving has to earn half a nat.
+        while factor > NARROWEST and (trial := scores(factor / 2))[0].sum() > best[0].sum() + 0.5:
+            factor, best = factor / 2, trial
+    return factor, best

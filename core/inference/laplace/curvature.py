@@ -4,7 +4,7 @@ import numpy as np
 
 from core.inference.energy import Energy
 from core.inference.laplace import least_squares
-from core.inference.laplace.search import affords_dense
+from core.inference.laplace.search import affords_dense, by_least_squares
 from core.linalg.covariance import Covariance, Dense, finite
 from core.problem import Problem
 from core.values import Array, Note
@@ -14,7 +14,7 @@ def covariance_at(
     problem: Problem, energy: Energy, mode: Array
 ) -> tuple[Covariance, tuple[Note, ...]]:
     function, beta = energy.model.function, energy.model.likelihood.parameters[0]
-    if energy.model.least_squares and not function.effects:
+    if by_least_squares(problem, energy.model):
         triangle = least_squares.compress(function, problem.x, problem.observed.y)
         return least_squares.solve(triangle, energy.precision, beta).covariance, ()
     covariance: Covariance

@@ -1,5 +1,6 @@
 """Steps downhill on the energy, at fixed hyperparameters."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ def levenberg_marquardt(
     *,
     steps: int,
     tolerance: float,
-    dtype: type = np.float64,
+    curvature_at: Callable[[Array], Curvature],
 ) -> Descent:
     """Damped Gauss-Newton steps, until one gains less than `tolerance`.
 
@@ -36,7 +37,7 @@ def levenberg_marquardt(
     value, gradient = energy.gradient(weights)
     for step in range(steps):
         if step:
-            curvature = energy.curvature(weights, dtype)
+            curvature = curvature_at(weights)
         for attempt in range(1, 13):
             move = curvature.solve(energy.precision + damping, -gradient)
             if move is not None:

@@ -30,7 +30,11 @@ def finish(problem: Problem, selection: Selection) -> Fitted:
                 f"covariance was multiplied by as little as {narrowest:g}, as leave-one-out asked."
             )
             notes.append(Note("posterior_narrowed", message))
-    rows, own = np.array([mode.loo for mode in modes]), shares / shares.sum()
+    # A restart that was not scored is spoken for by the last one that was, which is of its model.
+    scored = np.array([mode.scored for mode in modes])
+    own = np.bincount(scored.cumsum() - 1, shares / shares.sum())
+    modes = [mode for mode in modes if mode.scored]
+    rows = np.array([mode.loo for mode in modes])
     ranks = None if np.isnan(rows[:, 1]).all() else own @ rows[:, 1]
     loo = LeaveOneOut(logsumexp(rows[:, 0], axis=0, b=own[:, None]), ranks)
     return assemble(

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.functions import Function
 from core.inference.laplace import search
-from core.inference.laplace.approximation import Mode, assess
+from core.inference.laplace.approximation import Mode, assess, unscored
 from core.inference.laplace.search import Search
 from core.inference.learner import Learner
 from core.model import Model
@@ -19,9 +19,11 @@ from core.values import Arrays, nested, under
 
 RESTART_STREAM = 0
 ROUNDS = 24
+SMALL_ROUNDS = 9
+STEP_SECONDS = 0.05
 # Under a further noise. A blend's candidates that are linear in their weights settle sooner.
 NOISE_ROUNDS, LINEAR_NOISE_ROUNDS = 7, 4
-REFIT_ROUNDS = 4
+REFIT_ROUNDS = 3
 # With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
 PATIENT_SECONDS = 1.0
 
@@ -29,13 +31,19 @@ PATIENT_SECONDS = 1.0
 @Learner.register
 @dataclass(frozen=True)
 class Restart(Learner):
-    """`noises` are the likelihood's variants to report a mode for."""
+    """`noises` are the likelihood's variants to report a mode for.
+
+    The search for them may have been `opened` already. Modes that only predict are given their
+    `narrowing`, and are then not scored.
+    """
 
     kind = "restart"
 
     family: Family
     number: int
     noises: tuple[str, ...]
+    opened: Search | None = None
+    narrowing: float = 0.0
 
     def _model(self, problem: Problem) -> Model:
         return Model.build(problem, self.family).with_noise("")
@@ -57,19 +65,22 @@ class Restart(Learner):
         clipped."""
         likelihood = self._model(problem).likelihood
         robust = tuple(noise for noise in self.noises if likelihood.with_noise(noise).robust)
-        if not (robust and problem.clipped):
+        if self.opened or not (robust and problem.clipped):
             return [self._unit(problem, self.noises)]
         others = tuple(noise for noise in self.noises if noise not in robust)
         return [self._unit(problem, others)] * bool(others) + [self._unit(problem.clipped, robust)]
 
     def _unit(self, problem: Problem, noises: tuple[str, ...]) -> Arrays:
         model = self._model(problem)
-        rounds = 2 * ROUNDS if model.function.linear else ROUNDS
+        rounds = SMALL_ROUNDS if problem.family.kind == "auto" and model.function.hidden_units <= search.SMALL_UNITS else ROUNDS
+        rounds = 2 * ROUNDS if model.function.linear else rounds
         if problem.prior.precision is not None and not model.likelihood.learned:
             rounds = int(rounds * min(max(PATIENT_SECONDS / self.seconds(problem), 1), 10))
         fields = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
         start = {"family": json.dumps(asdict(self.family)), "number": self.number, "rounds": rounds}
-        return {name: np.array(value) for name, value in (fields | start).items()}
+        unit = {name: np.array(value) for name, value in (fields | start).items()}
+        opened = nested("searches.0", self.opened.to_arrays()) if self.opened else {}
+        return unit | opened | {"narrowing": np.array(self.narrowing)}
 
     @staticmethod
     def _start(problem: Problem, state: Arrays) -> Search:
@@ -93,14 +104,14 @@ class Restart(Learner):
         ]
 
         def step(done: float) -> Step:
-            arrays = pack(modes) | {name: state[name] for name in ("noises", "clipped")}
+            arrays = pack(modes) | {name: state[name] for name in ("noises", "clipped", "narrowing")}
             for k, each in enumerate(searches):
                 arrays |= nested(f"searches.{k}", each.to_arrays())
             return Step(arrays, done / (2 + len(noises)), {})
 
         opening = problem.clipped if state["clipped"] and problem.clipped else problem
         searches = searches or [Restart._start(opening, state)]
-        for searches[0] in search.run(opening, searches[0]):  # noqa: B020
+        for searches[0] in _pauses(opening, searches[0]):  # noqa: B020
             yield step(2 * searches[0].round / searches[0].rounds)
         for noise in noises[len(modes) :]:
             if len(searches) == 1:
@@ -108,20 +119,21 @@ class Restart(Learner):
                 rounds = _noise_rounds(problem, first.model.function)
                 same = noise == first.model.likelihood.noise
                 searches.append(first if same else search.with_noise(problem, first, noise, rounds))
-            for searches[1] in search.run(problem, searches[1]):  # noqa: B020
+            for searches[1] in _pauses(problem, searches[1]):  # noqa: B020
                 yield step(2 + len(modes) + 0.9 * searches[1].round / searches[1].rounds)
-            modes.append(assess(problem, searches.pop()))
+            modes.append(_mode(problem, searches.pop(), state))
             yield step(2 + len(modes))
 
 
 @Learner.register
 @dataclass(frozen=True)
 class Refit(Learner):
-    """A search that ended on some of the rows, carried on to all of them."""
+    """A search that ended on most of the same rows, carried on. For `narrowing`, see `Restart`."""
 
     kind = "refit"
 
     ended: Search
+    narrowing: float = 0.0
 
     def seconds(self, problem: Problem) -> float:
         return (
@@ -130,29 +142,45 @@ class Refit(Learner):
 
     def units(self, problem: Problem) -> list[Arrays]:
         """The first round only descends: the new rows' residuals would pass for noise."""
-        first = search.SETTLING_ROUNDS - 1
+        first = 0 if self.ended.model.function.linear else search.SETTLING_ROUNDS - 1
         begun = replace(self.ended, round=first, rounds=first + REFIT_ROUNDS, fit_variance=None)
         if (known := self.ended.fit_variance) is not None:
             begun = replace(begun, fit_variance=np.full(problem.rows, np.median(known)))
-        return [nested("search", begun.to_arrays()) | {"kind": np.array(self.kind)}]
+        fields = {"kind": np.array(self.kind), "narrowing": np.array(self.narrowing)}
+        return [nested("ended", begun.to_arrays()) | fields]
 
     @staticmethod
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
-        current = Search.from_arrays(under("search", state))
-        for current in search.run(problem, current):  # noqa: B020
-            yield Step(
-                nested("search", current.to_arrays()), 0.9 * current.round / current.rounds, {}
-            )
-        yield Step(pack([assess(problem, current)]), 1.0, {})
+        given, ended = {"narrowing": state["narrowing"]}, under("ended", state)
+        current = Search.from_arrays(ended or under("search", state))
+        if ended:
+            current = search.retuned(problem, current)
+        for current in _pauses(problem, current):  # noqa: B020
+            done = 0.9 * current.round / current.rounds
+            yield Step(nested("search", current.to_arrays()) | given, done, {})
+        yield Step(pack([_mode(problem, current, state)]), 1.0, {})
 
     members = staticmethod(Restart.members)
+
+
+def _mode(problem: Problem, ended: Search, state: Arrays) -> Mode:
+    narrowing = float(state["narrowing"])
+    return unscored(ended, narrowing) if narrowing else assess(problem, ended)
+
+
+def _pauses(problem: Problem, begun: Search) -> Iterator[Search]:
+    """The search after its last round, and after as many others as it is worth saving at."""
+    seconds = search.STEPS_A_ROUND * _step_seconds(problem, begun.model.function)
+    for current in search.run(problem, begun):
+        if current.round >= current.rounds or not current.round % (1 + int(STEP_SECONDS / seconds)):
+            yield current
 
 
 def _noise_rounds(problem: Problem, function: Function) -> int:
     if problem.noise.kind != "auto":
         return 2 * NOISE_ROUNDS
     blend = problem.family.kind == "auto"
-    return LINEAR_NOISE_ROUNDS if function.linear and blend else NOISE_ROUNDS
+    return LINEAR_NOISE_ROUNDS if blend and (function.linear or function.hidden_units <= search.SMALL_UNITS) else NOISE_ROUNDS
 
 
 def _step_seconds(problem: Problem, function: Function) -> float:

@@ -1,7 +1,9 @@
 """The search for one mode, with α and β learned by the evidence on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -13,8 +15,8 @@ from core.inference.laplace import descent, least_squares
 from core.likelihoods import Likelihood
 from core.likelihoods.numbers import best_precision
 from core.linalg.covariance import Covariance
+from core.linalg.curvature import Curvature
 from core.model import Model
-from core.posterior import Gaussian
 from core.problem import Problem
 from core.stages import pulse
 from core.values import Array, Arrays
@@ -23,13 +25,22 @@ STEPS_A_ROUND, EXACT_STEPS = 5, 40
 # A nonlinear function first settles under its starting α and β: the evidence of a fit that has not
 # yet found the signal would prune it away.
 SETTLING_ROUNDS = 2
-# Under `auto` only predictions matter, so a round that gains under so many nats is the last.
-ENOUGH_NATS = 0.05
+# Under `auto` only predictions matter, so a search is rough. A round that gains under so many nats
+# is the last: for a linear function, for a network, and for a network on each of many rows.
+ENOUGH_NATS, NETWORK_NATS, NATS_A_ROW = 0.3, 0.5, 0.0005
+# A network of so few units takes fewer steps and rounds. It is the best only where rows are noisy,
+# and there the last of the descent gains nothing.
+SMALL_UNITS, SMALL_STEPS = 8, 3
+# A rough search raises a network's α by this power of what the evidence asks. A feature that is
+# pruned before the fit has found its use does not come back.
+PRUNING_RATE = 0.5
+# Its curvature comes from about so many rows for each weight, and at least from LEAST_SAMPLE.
+SAMPLE_A_WEIGHT, LEAST_SAMPLE = 10, 1000
 # Past these, curvature is kept only among the weights into each unit.
 DENSE_WEIGHTS = 2500
 DENSE_OPERATIONS = 2e11
 # Single precision doubles the speed of JᵀJ, while its rounding stays well below the prior.
-SINGLE_PRECISION_RANGE = 1e6
+SINGLE_PRECISION_RANGE, SINGLE_PRECISION_OPERATIONS = 1e6, 2e6
 
 
 def affords_dense(rows: int, function: Function) -> bool:
@@ -39,6 +50,12 @@ def affords_dense(rows: int, function: Function) -> bool:
     small = function.size <= DENSE_WEIGHTS and operations <= DENSE_OPERATIONS
     whole = (function.linear and function.outputs == 1) or function.searches
     return small or whole or bool(function.effects)
+
+
+def by_least_squares(problem: Problem, model: Model) -> bool:
+    """Whether to solve by QR, which keeps twice the digits of the weights at several times the
+    cost. Under `auto` only predictions matter."""
+    return model.least_squares and not model.function.effects and problem.family.kind != "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +69,11 @@ class Search:
     round: int = 0
     damping: float = 1.0
     fit_variance: Array | None = None
+    single: bool = False
 
-    def energy(self, problem: Problem, prior: WeightPrior) -> Energy:
+    def energy(self, problem: Problem, prior: WeightPrior, dtype: type = np.float64) -> Energy:
         observed = replace(problem.observed, fit_variance=self.fit_variance)
-        return Energy(self.model, problem.x, observed, self.precision[prior.index])
+        return Energy(self.model, problem.x, observed, self.precision[prior.index], dtype)
 
     def widened(self) -> Self:
         """With the α that error bars are taken under: see `Function.widened`."""
@@ -66,15 +84,15 @@ class Search:
             "model": self.model.pack(),
             "weights": self.weights,
             "precision": self.precision,
-            "counters": np.array([self.rounds, self.round, self.damping]),
+            "counters": np.array([self.rounds, self.round, self.damping, self.single]),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        rounds, current, damping = arrays["counters"].tolist()
+        rounds, current, damping, single = arrays["counters"].tolist()
         model, weights = Model.unpack(arrays["model"]), arrays["weights"]
-        counters = int(rounds), int(current), damping
-        return cls(model, weights, arrays["precision"], *counters, arrays.get("fit_variance"))
+        rest = int(rounds), int(current), damping, arrays.get("fit_variance"), bool(single)
+        return cls(model, weights, arrays["precision"], *rest)
 
 
 def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator) -> Search:
@@ -113,7 +131,15 @@ def with_noise(problem: Problem, search: Search, kind: str, rounds: int) -> Sear
     known = dict(zip(search.model.prior(problem).names, search.precision, strict=True))
     precision = np.array([known.get(*pair) for pair in zip(prior.names, prior.start, strict=True)])
     first = SETTLING_ROUNDS
-    return Search(model, weights, precision, first + rounds, first, max(search.damping, 1.0))
+    return Search(model, weights, precision, first + rounds, first, max(search.damping, 1.0), None, search.single)
+
+
+def retuned(problem: Problem, search: Search) -> Search:
+    """Ready to go on with these rows, from where it ended on most of them."""
+    model = search.model
+    model = replace(model, function=model.function.retuned(problem, model.likelihood))
+    prior = model.prior(problem)
+    return replace(search, model=model, precision=np.where(prior.free, search.precision, prior.start))
 
 
 def run(problem: Problem, search: Search) -> Iterator[Search]:
@@ -123,7 +149,7 @@ def run(problem: Problem, search: Search) -> Iterator[Search]:
         return
     function = search.model.function.for_rows(problem.x)
     search = replace(search, model=replace(search.model, function=function))
-    if search.model.least_squares and not function.effects:
+    if by_least_squares(problem, search.model):
         yield _least_squares(problem, prior, search)
         return
     while search.round < search.rounds:
@@ -161,10 +187,12 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     """Update the hyperparameters from the curvature here, then descend under them."""
     function, before = search.model.function, search
     linear, learning = function.linear, prior.free.any() or search.model.likelihood.learned
-    energy, dense = search.energy(problem, prior), affords_dense(problem.rows, function)
+    roughly = learning and problem.family.kind == "auto"
+    dtype = np.float32 if search.single else np.float64
+    energy, dense = search.energy(problem, prior, dtype), affords_dense(problem.rows, function)
     covariance: Covariance
     if dense:
-        curvature = energy.curvature(search.weights)
+        curvature = _curvatures(energy, roughly, search.round)(search.weights)
     else:
         covariance, _ = energy.unit_covariance(search.weights)
 
@@ -172,39 +200,38 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     if settled and learning:
         if dense:
             covariance, _ = curvature.inverse(energy.precision)
-        search = _learn(problem, prior, search, covariance)
-        energy = search.energy(problem, prior)
+        search = _learn(problem, prior, search, energy, covariance)
+        energy = search.energy(problem, prior, dtype)
 
     here = descent.Descent(search.weights, search.damping, 0.0)
     last = search.round + 1 == search.rounds
-    roughly = learning and problem.family.kind == "auto"
     # One mode can be found exactly, which matters where its weights are the answer.
     exactly = (
         linear and function.tuning_seconds(problem.rows) == 0 and problem.family.kind != "auto"
     )
-    tolerance = 0.4 * ENOUGH_NATS if roughly else 1e-3 if learning and not exactly else 1e-11
+    enough = ENOUGH_NATS if linear else max(NETWORK_NATS, NATS_A_ROW * problem.rows)
+    tolerance = TOL * enough if roughly else 1e-3 if learning and not exactly else 1e-11
     if dense:
         if search.model.function is function:
             beta, old = (each.model.likelihood.parameters[0] for each in (search, before))
             curvature = curvature.scaled(beta / old)
         else:
             curvature = energy.curvature(search.weights)
-        steps = 30 if last and linear else STEPS_A_ROUND
-        single = curvature.diagonal().max() < SINGLE_PRECISION_RANGE * (
-            search.damping + np.median(energy.precision)
-        )
-        dtype = function.dtype if single else np.float64
-        if linear and not last and prior.free.any():
-            steps = 1 if search.model.least_squares else 2
+        steps = 30 if last and linear else SMALL_STEPS if roughly and function.hidden_units <= SMALL_UNITS else STEPS_A_ROUND
+        if linear and (roughly or (not last and prior.free.any())):
+            steps = 1 if search.model.least_squares or (roughly and settled and ONE) else 2
         here = descent.levenberg_marquardt(
-            energy, here, curvature, steps=steps, tolerance=tolerance, dtype=dtype
+            energy, here, curvature, steps=steps, tolerance=tolerance, curvature_at=_curvatures(energy, roughly, search.round)
         )
+        least = SINGLE_PRECISION_RANGE * np.median(energy.precision) if problem.rows * function.size**2 > SINGLE_PRECISION_OPERATIONS else 0
+        single = (roughly or (function.dtype is np.float32 and learning)) and curvature.diagonal().max() < least
+        search = replace(search, single=bool(single))
     else:
         here = descent.quasi_newton(energy, here, covariance, steps=4 * STEPS_A_ROUND)
 
     moves = np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))
     if roughly:
-        converged = _evidence_gain(problem, prior, search, moves) + here.gain < ENOUGH_NATS
+        converged = _evidence_gain(problem, prior, search, moves) + here.gain < enough
     else:
         still = np.abs(moves).max() < (1e-3 if exactly else 0.02 if linear else 0.01)
         converged = still and here.gain < 10 * tolerance
@@ -212,6 +239,27 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     if settled and converged and not last:
         following = search.rounds - exactly
     return replace(search, weights=here.weights, damping=here.damping, round=following)
+
+
+TOL, ONE = 0.2, False
+
+
+def _curvatures(energy: Energy, roughly: bool, turn: int) -> Callable[[Array], Curvature]:
+    """A network's curvature only guides its steps, so a sample of the rows will do for it."""
+    function, rows = energy.model.function, len(energy.x)
+    if function.effects or function.linear or not roughly:
+        return energy.curvature
+    wanted = max(SAMPLE_A_WEIGHT * function.size, LEAST_SAMPLE)
+    if (stride := rows // wanted) < 2:
+        return partial(energy.curvature, seeds=-(-wanted // rows))
+    turns = count(turn)
+
+    def sampled(weights: Array) -> Curvature:
+        some = slice(next(turns) % stride, None, stride)
+        part = replace(energy, x=energy.x[some], observed=energy.observed.take(some))
+        return part.curvature(weights, seeds=1).scaled(rows / len(part.x))
+
+    return sampled
 
 
 def _exact_round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
@@ -226,7 +274,7 @@ def _exact_round(problem: Problem, prior: WeightPrior, search: Search) -> Search
             noise = _at_residuals(problem, model, here.weights, determined)
             search = replace(search, model=replace(model, likelihood=noise))
         else:
-            search = _learn(problem, prior, search, covariance)
+            search = _learn(problem, prior, search, energy, covariance)
     drift = np.abs(np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))).max()
     settled = drift < 1e-4 and search.round + 1 < search.rounds
     return replace(search, round=search.rounds - 1 if settled else search.round + 1)
@@ -250,19 +298,19 @@ def _evidence_gain(problem: Problem, prior: WeightPrior, search: Search, moves: 
     return float(counts @ moves**2) / 4
 
 
-def _learn(problem: Problem, prior: WeightPrior, search: Search, covariance: Covariance) -> Search:
+def _learn(
+    problem: Problem, prior: WeightPrior, search: Search, energy: Energy, covariance: Covariance
+) -> Search:
     model, likelihood = search.model, search.model.likelihood
     determined = prior.determined(search.precision, covariance.diagonal())
     precision = prior.update(search.precision, search.weights, determined)
     if likelihood.learned:
-        fit = Gaussian(
-            model, search.weights, None if likelihood.quadratic else covariance, precision
-        )
-        outputs, spread = fit.outputs(problem.x)
-        likelihood, variance = likelihood.update(
-            problem, outputs, spread[:, 0, 0], determined.sum()
-        )
+        fit = energy.output_variance(search.weights, None if likelihood.quadratic else covariance)
+        likelihood, variance = likelihood.update(problem, *fit, determined.sum())
         search = replace(search, fit_variance=variance)
+    if not model.function.linear and problem.family.kind == "auto":
+        rise = np.maximum(precision / search.precision, 1)
+        precision = np.where(prior.roles == "effects", precision, precision * rise ** (PRUNING_RATE - 1))
     function, weights, precision = model.function.learn(
         problem, prior, search.weights, search.precision, precision, covariance
     )

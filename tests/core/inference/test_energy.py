@@ -69,7 +69,7 @@ def test_gauss_newton_carries_each_rows_information_through_the_jacobian(family,
     expected = np.einsum("ikr,klr,jlr->ij", jacobian, information, jacobian)
 
     assert_allclose(symmetric(energy.gauss_newton(weights)), expected, rtol=1e-6, atol=1e-7)
-    single = symmetric(energy.gauss_newton(weights, np.float32))
+    single = symmetric(replace(energy, dtype=np.float32).gauss_newton(weights))
     assert_allclose(single, expected, atol=1e-5 * expected.max())
     assert_allclose(energy.gauss_newton_diagonal(weights), expected.diagonal(), rtol=1e-6)
 

@@ -100,7 +100,7 @@ def test_the_cost_is_scipys_and_the_derivatives_are_its_differences(likelihood, 
 
 @pytest.mark.parametrize("z", [40.0, 1e3, 1e5, 1e7, 1e9])
 def test_an_interval_far_in_a_tail_pulls_as_its_nearer_end_would(z):
-    found = Interval.of(np.array([z, z, -np.inf]), np.array([z + 1, np.inf, -z]), np.inf)
+    found = Interval(np.array([z, z, -np.inf]), np.array([z + 1, np.inf, -z]), np.inf)
 
     assert_allclose(found.cost, -stats.norm.logsf(z))
     assert_allclose(found.shift, [-z, -z, z], rtol=1e-3)
