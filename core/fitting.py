@@ -54,8 +54,12 @@ METHODS: dict[str, Method] = {
     sampling.KIND: sampling,
     weighing.KIND: weighing,
 }
-SCALING, SIZING, REPEATING = "choosing a scale", "trying models", "restarting the best"
-NOISES, VALIDATING, REFITTING = "noises", "predicting held-out rows", "fitting all rows"
+SCALING, SIZING, NOISES = "choosing a scale", "trying models", "trying kinds of noise"
+REPEATING, VALIDATING = "restarting the best", "predicting held-out rows"
+REFITTING = "fitting all rows"
+_SEARCHING = SCALING, SIZING, NOISES, REPEATING, VALIDATING, REFITTING
+# On so few rows, a unit of the search takes about as long as handing it to another worker does.
+BRIEF_ROWS = 100
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
@@ -85,9 +89,9 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
             mode = (restarts.unpack(carried) or restarts.unpack(results[0]))[0]
             planned = checks.judged(own, mode, planned)
         return replace(planned, scale=scale)
-    return planned._replace(
-        carried=planned.carried | tag, units=[unit | tag for unit in planned.units]
-    )
+    units = [unit | tag for unit in planned.units]
+    brief = planned.phase in _SEARCHING and (problem.rows <= BRIEF_ROWS or problem.quick)
+    return planned._replace(carried=planned.carried | tag, units=units, brief=brief)
 
 
 def _begin(problem: Problem) -> Stage:
@@ -129,9 +133,9 @@ def _go_on(problem: Problem, carried: Arrays, results: Sequence[Arrays]) -> Stag
         if phase in (SIZING, NOISES) and (more := candidates.repeats(problem, found)):
             return _searching(problem, REPEATING, reached, found, _units(problem, more))
         if method in (None, mcmc, sampling) and cross_validation.needs_folds(problem, found):
-            return _searching(
-                problem, VALIDATING, reached, found, cross_validation.units(problem, found)
-            )
+            units = cross_validation.units(problem, found)
+            stage = _searching(problem, VALIDATING, reached, found, units)
+            return stage if units else _go_on(problem, stage.carried, [])
     selection = select(problem, found, decision)
     if method is None:
         return laplace.finish(problem, selection)

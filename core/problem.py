@@ -59,7 +59,7 @@ class Noise:
 class Method:
     """The inference method and its options. None leaves an option to the method.
 
-    `effort` is the share of their usual length that chains run for.
+    `length` is the share of their usual length that chains run for.
     """
 
     name: str = "laplace"
@@ -75,7 +75,7 @@ class Method:
     lower: float | tuple[float, ...] | None = None
     upper: float | tuple[float, ...] | None = None
     points: int | None = None
-    effort: float = 1.0
+    length: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,7 @@ class Problem:
     """Training rows and choices. `likelihood` is the kind of one.
 
     Models fit the target on the latent scale of `warp`; with `clip_outliers`, winsorised there.
+    A `quick` fit gives up a little accuracy for most of its time.
     `other_scales` are the same rows under other transforms, which the fit chooses among.
     """
 
@@ -112,6 +113,7 @@ class Problem:
     seed: int = 0
     clip_outliers: bool = False
     other_scales: tuple[tuple[Data, Warp], ...] = ()
+    quick: bool = False
 
     @property
     def x(self) -> Array:

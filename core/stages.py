@@ -16,7 +16,8 @@ from core.values import Arrays
 class Stage(NamedTuple):
     """Units to advance next. `carried` comes back to the planner with their results.
 
-    The stage covers the fractions `start` to `end` of the whole fit.
+    The stage covers the fractions `start` to `end` of the whole fit. A `brief` one is likely to be
+    over sooner than its units could be shared out.
     """
 
     phase: str
@@ -24,6 +25,7 @@ class Stage(NamedTuple):
     end: float
     carried: Arrays
     units: list[Arrays]
+    brief: bool = False
 
 
 class Step(NamedTuple):

@@ -22,8 +22,8 @@ from core.values import Arrays, ModelError
 
 logger = logging.getLogger("errorbar.worker")
 
-# A new job runs this long without checkpoints. A tiny fit is over by then, for less than it
-# would cost to spread it over workers.
+# A stage that is brief, or has only one unit, first runs this long without checkpoints. A tiny fit
+# is then over for less than it would cost to spread it over workers.
 _UNSAVED_SECONDS = 0.2
 _CLOSING_SECONDS = 2.5
 
@@ -141,12 +141,12 @@ class _Slice:
     def _plan(self, fit: Fit) -> bool | None:
         """Plan the next stage. Return None if the fit is over, else whether we go on with it."""
         carried, results = checkpoints.load_results(self._queue, self._claim)
-        unsaved_until = (
-            time.monotonic() + min(_UNSAVED_SECONDS, self._length) if carried is None else 0
-        )
+        due = time.monotonic() + self._length
         while isinstance(stage := fit.plan(carried, results), Stage):
+            here = stage.brief or (len(stage.units) < 2 and carried is None)
+            unsaved_until = min(time.monotonic() + _UNSAVED_SECONDS * here, due)
             steps = [self._advance_unsaved(fit, state, unsaved_until) for state in stage.units]
-            if time.monotonic() >= unsaved_until or any(step.fraction < 1 for step in steps):
+            if time.monotonic() >= due or any(step.fraction < 1 for step in steps):
                 going = checkpoints.save_stage(
                     self._queue, self._claim, stage, steps, self._cost(), go_on=self._may_go_on()
                 )

@@ -90,6 +90,7 @@ def build_problem(
         warp=warp,
         seed=spec.seed,
         other_scales=tuple(others),
+        quick=spec.effort == "quick",
     )
 
 

@@ -54,6 +54,9 @@ class ModelSpec(Strict):
         default_factory=LaplaceInference,
         description="By default, `laplace`; for hypotheses, `exact`.",
     )
+    effort: Literal["standard", "quick"] = Field(
+        "standard", description="`quick` is several times faster, and a little less accurate."
+    )
     seed: Annotated[int, Field(ge=0, le=2**53), WHOLE] = 0
 
     @model_validator(mode="after")

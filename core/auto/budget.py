@@ -19,5 +19,7 @@ def wanted_restarts(problem: Problem, restart: Restart) -> int:
         return 1
     if problem.method.name in ("metropolis", "hmc"):
         return problem.method.chains or CHAINS
+    if problem.quick:
+        return problem.method.restarts or 1
     affordable = int(2 * by_rows(SECONDS, max(problem.rows, 2000)) / restart.seconds(problem))
     return problem.method.restarts or min(max(affordable, 1), RESTARTS)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.auto import budget
-from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS
+from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS, QUICK_CURVED_SHARE, QUICK_MANY_ROWS, QUICK_SIZES, QUICK_ROWS_A_WEIGHT, QUICK_WEIGHTS
 from core.auto.scoring import Contender, contenders_of, shares, wants_one_model, winner
 from core.auto.screening import irrelevant_inputs
 from core.inference.laplace.approximation import Mode
@@ -55,18 +55,21 @@ def _affordable(
     return chosen
 
 
+def _by_one_network(problem: Problem) -> bool:
+    return problem.quick and not wants_one_model(problem)
+
+
 def first_restarts(problem: Problem) -> list[Restart]:
     if problem.family.kind == "auto":
-        return _affordable(
-            problem, LADDER[0] if problem.data.numeric else [()], budget.seconds(problem)
-        )
+        climbs = problem.data.numeric and not _by_one_network(problem)
+        return _affordable(problem, LADDER[0] if climbs else [()], budget.seconds(problem))
     first = Restart(problem.family, 0, noise_kinds(problem))
     return [replace(first, number=k) for k in range(budget.wanted_restarts(problem, first))]
 
 
 def screened_restarts(problem: Problem) -> list[Restart]:
     """The first networks again, without the inputs that screening finds irrelevant."""
-    left_out = irrelevant_inputs(problem) if problem.family.kind == "auto" else ()
+    left_out = irrelevant_inputs(problem) if problem.family.kind == "auto" and not problem.quick else ()
     return (
         _affordable(problem, LADDER[0][1:], budget.seconds(problem), left_out) if left_out else []
     )
@@ -103,6 +106,8 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The next rung, if the last one earned it and the budget leaves room to repeat its fits."""
     if problem.family.kind != "auto":
         return []
+    if _by_one_network(problem):
+        return _one_network(problem, modes)
     contenders = [c for c in _on_the_ladder(problem, modes) if c.noise in _sizing_noise(problem)]
     left_out = max(contenders, key=lambda each: (not each.linear, each.score)).family.left_out
     tried = {each.family.hidden for each in contenders}
@@ -119,9 +124,24 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     return _affordable(problem, LADDER[top + 1], seconds, left_out)
 
 
+def _one_network(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
+    """A quick blend's: the largest that its rows can bear, if they show more than a line."""
+    contenders = contenders_of(problem, modes)
+    pairs = zip(contenders, shares(problem, contenders), strict=True)
+    curved = sum(share for each, share in pairs if each.family != LINEAR) > QUICK_CURVED_SHARE
+    if not (curved or problem.rows >= QUICK_MANY_ROWS) or not all(each.linear for each in contenders):
+        return []
+    for hidden in QUICK_SIZES:
+        restart = Restart(Family("network", hidden=hidden), 0, noise_kinds(problem)[-1:])
+        size = Model.build(problem, restart.family).function.size
+        if size * QUICK_ROWS_A_WEIGHT <= problem.rows and size <= QUICK_WEIGHTS:
+            return [restart]
+    return []
+
+
 def other_noises(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     """The best network of each depth, carried on under the noises that it has not had."""
-    if problem.family.kind != "auto":
+    if problem.family.kind != "auto" or _by_one_network(problem):
         return []
     ranked = sorted(_on_the_ladder(problem, modes), key=lambda each: each.score)
     best = {len(each.family.hidden): each for each in ranked if not each.linear}

@@ -21,6 +21,12 @@ LADDER: tuple[tuple[tuple[int, ...], ...], ...] = (
     ((34, 34),),
 )
 CLIMBING_SHARE = 0.3
+# A quick blend has one network, and only if the Gaussian process takes this share from the linear
+# model. It is the first of these sizes to have so many rows for each weight, which keeps its
+# leave-one-out honest, and at most so many weights.
+QUICK_CURVED_SHARE, QUICK_MANY_ROWS = 0.8, 2000
+QUICK_SIZES = (14, 14), (10, 10), (7, 7), (5, 5), (4,)
+QUICK_ROWS_A_WEIGHT, QUICK_WEIGHTS = 3, 360
 
 # A score on the training rows ranks the sizes. It gives the evidence this weight and leave-one-out
 # the rest: leave-one-out flatters a large network, and the evidence is too hard on one.

@@ -12,7 +12,7 @@ from core.auto.screening import irrelevant_inputs
 from core.distributions.outcomes import few_codes
 from core.inference import forest
 from core.inference.laplace import restarts
-from core.inference.laplace.approximation import Mode
+from core.inference.laplace.approximation import Mode, left_out
 from core.inference.laplace.restarts import Refit, Restart
 from core.inference.learner import Learner
 from core.model import Model
@@ -117,6 +117,12 @@ def needs_folds(problem: Problem, modes: Sequence[Mode]) -> bool:
     )
 
 
+def _by_leave_one_out(problem: Problem) -> bool:
+    """A quick blend is weighed on that, where it can stand in for folds."""
+    plain = folds.scheme(problem.data) == "rows" and not folds.copies(problem.data)
+    return problem.quick and plain and not scoring.wants_one_model(problem)
+
+
 def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
     """As many folds as the budget allows, and at least one."""
     chosen, first = entries(problem, modes), problem.folds[0]
@@ -126,11 +132,9 @@ def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
         problem
     )
     # Few rows are cheap to fit, and need every fold.
-    count = (
-        len(problem.folds)
-        if problem.rows <= 1000
-        else int(np.clip(spare / cost, 1, len(problem.folds)))
-    )
+    count = len(problem.folds)
+    count = count if problem.rows <= 1000 else int(np.clip(spare / cost, 1, count))
+    count *= not _by_leave_one_out(problem)
     # A forest has no need of folds: each row is out of the bag of a third of its trees.
     found = forest.Growing().units(problem) * (len(chosen) - len(fitted))
     for k, fold in enumerate(problem.folds[:count]):
@@ -148,18 +152,29 @@ def tested_rows(problem: Problem, fold: int, count: int) -> Array:
     return rows[:: -(-len(rows) * count // MOST_ROWS)] if problem.rows > MOST_ROWS else rows
 
 
-def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -> Decision:
-    grown = next((result for result in results if result["kind"] == forest.Growing.kind), {})
-    results = [result for result in results if result is not grown]
-    chosen, count = entries(problem, modes), 1 + max(int(result["tag.fold"]) for result in results)
+def _held_out(problem: Problem, chosen: Sequence[Entry], results: Sequence[Arrays]) -> list[HeldOut]:
+    """Each entry's predictions of the same rows."""
     each = [HeldOut([]) for _ in chosen]
-    for result in results:
+    fitted = [result for result in results if "tag.fold" in result]
+    count = 1 + max((int(result["tag.fold"]) for result in fitted), default=0)
+    for result in fitted:
         k = int(result["tag.fold"])
         fold, rows = problem.folds[k], tested_rows(problem, k, count)
         (member,) = Learner.kinds[result["kind"].item()].members(fold.problem, result)
         each[int(result["tag.entry"])].blocks.append(Block.of(problem, member, rows, fold.train))
-    if grown:
-        each[-1] = HeldOut([b._replace(latent=forest.out_of_bag(problem, grown, b.rows)) for b in each[0].blocks])
+    every = np.arange(problem.rows)
+    for entry, own in zip(chosen, each, strict=True):
+        if entry.mode is None:
+            for block in each[0].blocks:
+                own.blocks.append(block._replace(latent=forest.out_of_bag(problem, results[0], block.rows)))
+        elif not fitted:
+            rows = every[:: -(-problem.rows // MOST_ROWS)]
+            own.blocks.append(Block(rows, left_out(problem, entry.mode, rows), every))
+    return each
+
+
+def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -> Decision:
+    each = _held_out(problem, chosen := entries(problem, modes), results)
     prior = np.array([entry.share for entry in chosen])
     weights, held_out, stretch, drift = np.ones(1), each[0], 1.0, 0.0
     scheme = folds.scheme(problem.data)
@@ -178,7 +193,7 @@ def decide(problem: Problem, modes: Sequence[Mode], results: Sequence[Arrays]) -
         scheme == "rows" and free and not (problem.data.classes or scoring.wants_one_model(problem))
     ):
         stretch, held_out = stacking.stretch(problem, held_out)
-    kept = nested("forest", under("forest", grown)) if weights[-1] else {}
+    kept = nested("forest", under("forest", results[0])) if weights[-1] and results else {}
     return Decision(weights, stretch, drift, held_out, kept)
 
 

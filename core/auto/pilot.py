@@ -34,7 +34,8 @@ class Pilot(Learner):
     def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
         samples = [_sample(each) for each in problem.scales]
         scores = {k: _score(each, problem.family) for k, each in enumerate(samples)}
-        if problem.family.kind == "auto" and problem.data.numeric and not problem.data.classes:
+        flexible = problem.family.kind == "auto" and not problem.quick
+        if flexible and problem.data.numeric and not problem.data.classes:
             smooth = Family("gaussian_process" if problem.data.time is None else "time_series")
             best = {0, *sorted(scores, key=scores.__getitem__)[-2:]}
             scores = {k: (scores[k] + _score(samples[k], smooth)) / 2 for k in sorted(best)}

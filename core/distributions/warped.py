@@ -96,6 +96,9 @@ class Warped(Numbers):
         weights = np.concatenate([piece.weight * piece.latent.weights for piece in self.pieces])
         return Moments.of(means, noise, spread, weights)
 
+    def mean(self) -> Array:
+        return self._mixed(lambda latent, warp: component_moments(latent, warp, False)[0] @ latent.weights)
+
     def cdf(self, points: Array) -> Array:
         return self._mixed(lambda latent, warp: latent.cdf(warp.latent(warp.outcome.edge(points))))
 
@@ -155,9 +158,9 @@ class Warped(Numbers):
         return result
 
 
-def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]:
+def component_moments(latent: Mixture, warp: Warp, split: bool = True) -> tuple[Array, Array, Array]:
     """Each (row, component)'s mean, noise variance, and variance of its mean, in the target's
-    units."""
+    units. Only the means are right unless the variance is `split`, which takes most of the time."""
     plain, outcome = latent.rescaled(warp.centre, warp.scale), warp.outcome
     mean, noise, spread = plain.location, plain.noise_variance, plain.weight_variance
     clear = np.minimum(mean - outcome.lower, outcome.upper - mean) > CLEAR_SCALES * plain.scale
@@ -171,7 +174,7 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
         variance = latent.noise_variance[at] + uncertain
         scale, edges = np.sqrt(variance) if light else latent.scale[at], standard[at[1]]
         mean[at], total = _through(warp, location, scale, edges)
-        if uncertain.any():
+        if split and uncertain.any():
             if light and outcome.kind == "positive":
                 between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
                 spread[at] = np.minimum(between, total)

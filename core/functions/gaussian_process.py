@@ -35,6 +35,7 @@ LEFT_VARIANCE = 0.15
 # The rank trades a large table's detail against time. It is what OPERATIONS buy for one curvature,
 # within MOST_RANK and a floor: LEAST_WEIGHTS for all outputs together, and LEAST_RANK.
 OPERATIONS, MOST_RANK, LEAST_WEIGHTS, LEAST_RANK = 2e9, 600, 400, 100
+QUICK_RANK = 200
 # The rows that inducing points are chosen from, and that set the inputs' centres and scales.
 CANDIDATES = 1500
 # On the diagonal of k(Z, Z), so that points which coincide can be factorised.
@@ -170,9 +171,10 @@ class GaussianProcess(Function):
             return self
         rng = problem.generator(TUNING_STREAM)
         process, information = self._with_kernel(problem, likelihood, kernel_tuning.MOST_STEPS, rng)
-        points = process._basis_points(problem.x[rng.permutation(problem.rows)[:CANDIDATES]])
+        points = process._basis_points(problem.x[rng.permutation(problem.rows)[: CANDIDATES // (1 + 2 * problem.quick)]])
         tolerance = max(LEFT_VARIANCE / (information * process.variance), 100 * JITTER)
         most = most_rank(problem.rows, likelihood.mean_outputs)
+        most = min(most, QUICK_RANK) if problem.quick else most
         chosen, left = matern.pivots(points, tolerance, most, rng)
         # Rows that were not candidates are like the candidates that were not chosen.
         others = left.sum() / max(len(points) - len(chosen), 1)

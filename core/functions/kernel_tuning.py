@@ -42,6 +42,7 @@ LOG_RANGE = 13.0
 # Time grows as the cube of a block's rows, so a larger table is tuned on a few random blocks, taken
 # as independent. Larger blocks would see finer detail, and more of them weaker effects.
 BLOCK_ROWS, LEAST_BLOCKS, MOST_BLOCKS, ROWS_A_BLOCK = 500, 2, 8, 5000
+QUICK_BLOCK_ROWS = 200
 # Each output costs a factorisation. Of more classes than this, the commonest speak for all.
 MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
@@ -94,10 +95,11 @@ def _blocks(
         data = replace(data, target=replace(data.target, y=ranks), classes=MOST_OUTPUTS)
         rows, problem = rows[ranks[rows] < MOST_OUTPUTS], replace(problem, data=data)
         likelihood = likelihood.build(problem)
-    rows = rows[: BLOCK_ROWS * _block_count(len(rows), likelihood.outputs)]
+    size = QUICK_BLOCK_ROWS if problem.quick else BLOCK_ROWS
+    rows = rows[: size * _block_count(len(rows), likelihood.outputs)]
     if likelihood.learned and not data.classes:
         rows = _without_copies(problem, rows)
-    each = np.array_split(rows, -(-len(rows) // BLOCK_ROWS))
+    each = np.array_split(rows, -(-len(rows) // size))
     return [replace(problem, data=data.take(block)) for block in each], likelihood
 
 
@@ -201,6 +203,9 @@ def tune(
         step = _bounded_step(prior, z, gradient, _corrected(hessian, visited[-REMEMBERED:]))
         if -gradient @ step < 2 * tolerance:
             break
+        if steps == 1:
+            values = np.exp(prior.centre + prior.root @ (z + step))
+            return Tuned(Kernel(values[:count], values[count:-2], float(values[-2]), constant), float(values[-1]), 0.0)
         for trial in (z + step / 3**k for k in range(3)):
             try:
                 tried = evidence(prior.centre + prior.root @ trial, found)

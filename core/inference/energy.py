@@ -119,7 +119,7 @@ class Energy:
             return self.arrow(weights)
         if function.linear and function.outputs > means and function.size > SEPARATE_WEIGHTS:
             return self._by_output(weights)
-        return DenseCurvature(self.gauss_newton(weights, seeds))
+        return DenseCurvature(self.gauss_newton(weights, seeds), self.dtype)
 
     def _by_output(self, weights: Array) -> CurvatureByOutput:
         ((size, outputs),), dtype = self.model.function.shapes, self.dtype
@@ -130,7 +130,7 @@ class Energy:
             for k, sizes in enumerate(np.linalg.norm(deltas, axis=0)):
                 flat = np.multiply(inputs, sizes, dtype=dtype).T
                 totals[k] = syrk(1.0, flat, beta=1.0, c=totals[k], trans=1, lower=1, overwrite_c=1)
-        return CurvatureByOutput([DenseCurvature(t.astype(float, copy=False)) for t in totals])
+        return CurvatureByOutput([DenseCurvature(t.astype(float, copy=False), dtype) for t in totals])
 
     def arrow(self, weights: Array) -> ArrowCurvature:
         function = self.model.function

@@ -24,7 +24,7 @@ from core.values import Array, Arrays, nested, under
 
 FOREST_STREAM = 11
 FAMILY = Family("forest")
-TREES = 100
+TREES, QUICK_TREES = 100, 32
 # The numbers that all leaves hold together. Past it, trees stop growing.
 MOST_VALUES = 600_000
 MOST_BAG = 20_000
@@ -112,10 +112,10 @@ def _grow(problem: Problem) -> tuple[Trees, Array]:
         "max_leaf_nodes": leaves if leaves < problem.rows else None,
         "random_state": np.random.RandomState(rng.integers(2**31)),
     }
-    grown, in_bag = [], np.zeros((problem.rows, TREES), bool)
+    grown, in_bag = [], np.zeros((problem.rows, QUICK_TREES if problem.quick else TREES), bool)
     # Copies of a row are in a bag or out of it together.
     count = int((units := folds.together(problem.data)).max()) + 1
-    for number in range(TREES):
+    for number in range(in_bag.shape[1]):
         pulse()
         drawn = rng.integers(count, size=count * min(problem.rows, MOST_BAG) // problem.rows)
         counts = np.bincount(drawn, minlength=count)[units]

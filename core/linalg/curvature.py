@@ -26,21 +26,23 @@ class Curvature(Protocol):
 
 @dataclass(frozen=True)
 class DenseCurvature:
-    """Only the lower triangle of `matrix` is read."""
+    """Only the lower triangle of `matrix` is read. `solve` works in `dtype`."""
 
     matrix: Array
+    dtype: type = np.float64
 
     def diagonal(self) -> Array:
         return self.matrix.diagonal()
 
     def scaled(self, factor: float) -> "DenseCurvature":
-        return DenseCurvature(self.matrix * factor)
+        return DenseCurvature(self.matrix * factor, self.dtype)
 
     def solve(self, precision: Array, vector: Array) -> Array | None:
-        matrix = self.matrix.copy(order="F")
+        matrix = self.matrix.astype(self.dtype, order="F")
         matrix.flat[:: len(matrix) + 1] += precision
-        _, solution, failed = lapack.dposv(matrix, vector, lower=True, overwrite_a=True)
-        return None if failed else np.asarray(solution)
+        posv = lapack.sposv if self.dtype is np.float32 else lapack.dposv
+        _, solution, failed = posv(matrix, vector, lower=True, overwrite_a=True)
+        return None if failed else np.asarray(solution, float)
 
     def inverse(self, precision: Array) -> tuple[Dense, float]:
         return Dense.inverting(self.matrix, precision)

@@ -19,7 +19,7 @@ from core.values import Arrays, nested, under
 
 RESTART_STREAM = 0
 ROUNDS = 24
-SMALL_ROUNDS = 9
+SMALL_ROUNDS, QUICK_ROUNDS = 9, 12
 STEP_SECONDS = 0.05
 # Under a further noise. A blend's candidates that are linear in their weights settle sooner.
 NOISE_ROUNDS, LINEAR_NOISE_ROUNDS = 7, 4
@@ -73,7 +73,7 @@ class Restart(Learner):
     def _unit(self, problem: Problem, noises: tuple[str, ...]) -> Arrays:
         model = self._model(problem)
         rounds = SMALL_ROUNDS if problem.family.kind == "auto" and model.function.hidden_units <= search.SMALL_UNITS else ROUNDS
-        rounds = 2 * ROUNDS if model.function.linear else rounds
+        rounds = 2 * ROUNDS if model.function.linear else min(rounds, QUICK_ROUNDS) if problem.quick and problem.family.kind == "auto" else rounds
         if problem.prior.precision is not None and not model.likelihood.learned:
             rounds = int(rounds * min(max(PATIENT_SECONDS / self.seconds(problem), 1), 10))
         fields = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
@@ -180,7 +180,7 @@ def _noise_rounds(problem: Problem, function: Function) -> int:
     if problem.noise.kind != "auto":
         return 2 * NOISE_ROUNDS
     blend = problem.family.kind == "auto"
-    return LINEAR_NOISE_ROUNDS if blend and (function.linear or function.hidden_units <= search.SMALL_UNITS) else NOISE_ROUNDS
+    return LINEAR_NOISE_ROUNDS if blend and (function.linear or problem.quick or function.hidden_units <= search.SMALL_UNITS) else NOISE_ROUNDS
 
 
 def _step_seconds(problem: Problem, function: Function) -> float:

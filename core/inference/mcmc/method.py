@@ -77,7 +77,7 @@ def validation_units(
 
 
 def shortened(problem: Problem, folds: int) -> Problem:
-    return replace(problem, method=replace(problem.method, effort=1 / folds))
+    return replace(problem, method=replace(problem.method, length=1 / folds))
 
 
 def _points(problem: Problem, results: Sequence[Arrays]) -> Points:

@@ -14,7 +14,7 @@ HMC_SECONDS = {10: 1.0, 100: 4.0, 300: 8.0, 1000: 14.0, 2000: 14.0, 10_000: 110.
 # A network's chain makes paths of about so many steps, within these bounds on their number.
 PATH_STEPS, PATHS = 250, (100, 1000)
 DRAWS, IDENTIFIED_DRAWS = 250, 1000
-METROPOLIS_SHARE = 0.25
+METROPOLIS_SHARE, QUICK_SHARE = 0.25, 0.2
 
 
 class Schedule(NamedTuple):
@@ -48,10 +48,10 @@ def gradient_seconds(rows: int, model: Model) -> float:
 
 def schedule(problem: Problem, model: Model) -> Schedule:
     method = problem.method
-    seconds = by_rows(HMC_SECONDS, problem.rows) / CHAINS
+    seconds = by_rows(HMC_SECONDS, problem.rows) / CHAINS * (QUICK_SHARE if problem.quick else 1)
     plan = (_hmc if method.name == "hmc" else _metropolis)(problem, model, seconds)
     warmup = plan.warmup if method.warmup is None else method.warmup
-    warmup, draws = (math.ceil(method.effort * count) for count in (warmup, plan.draws))
+    warmup, draws = (math.ceil(method.length * count) for count in (warmup, plan.draws))
     return plan._replace(chains=method.chains or CHAINS, warmup=warmup, draws=draws)
 
 
