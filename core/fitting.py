@@ -12,9 +12,10 @@ from core.auto.blending import select
 from core.auto.cross_validation import Decision
 from core.auto.pilot import Pilot
 from core.inference.curves import checks, sampling, weighing
-from core.inference.laplace import least_squares, restarts, search
+from core.inference.laplace import least_squares, restarts
 from core.inference.laplace import method as laplace
 from core.inference.laplace.approximation import Mode
+from core.inference.laplace.curvature import affords_dense
 from core.inference.learner import Learner
 from core.inference.mcmc import method as mcmc
 from core.inference.results import Estimate, Fitted, Selection
@@ -203,7 +204,7 @@ def estimate(problem: Problem) -> Estimate:
     # Under `auto` the restarts are fits to folds. A named network is fitted to those as well.
     if problem.family.kind == "auto" or not function.identified:
         seconds += copies * first[-1].seconds(problem)
-    dense = search.affords_dense(problem.rows, function)
+    dense = affords_dense(problem.rows, function)
     held = function.size * function.row_weights
     held = held if dense else sum(u * fan_in**2 for fan_in, u in function.shapes)
     stored = float(function.size if problem.method.name == "map" else copies * held)

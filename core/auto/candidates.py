@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.auto import budget
-from core.auto.constants import CLIMBING_SHARE, LADDER, SECONDS, QUICK_CURVED_SHARE, QUICK_MANY_ROWS, QUICK_SIZES, QUICK_ROWS_A_WEIGHT, QUICK_WEIGHTS
+from core.auto.constants import (
+    CLIMBING_SHARE,
+    LADDER,
+    MISSED_SHARE,
+    QUICK_CURVED_SHARE,
+    QUICK_MANY_ROWS,
+    QUICK_ROWS_A_WEIGHT,
+    QUICK_SIZES,
+    QUICK_WEIGHTS,
+    SECONDS,
+)
 from core.auto.scoring import Contender, contenders_of, shares, wants_one_model, winner
 from core.auto.screening import irrelevant_inputs
 from core.inference.laplace.approximation import Mode
@@ -69,7 +79,9 @@ def first_restarts(problem: Problem) -> list[Restart]:
 
 def screened_restarts(problem: Problem) -> list[Restart]:
     """The first networks again, without the inputs that screening finds irrelevant."""
-    left_out = irrelevant_inputs(problem) if problem.family.kind == "auto" and not problem.quick else ()
+    left_out = (
+        irrelevant_inputs(problem) if problem.family.kind == "auto" and not problem.quick else ()
+    )
     return (
         _affordable(problem, LADDER[0][1:], budget.seconds(problem), left_out) if left_out else []
     )
@@ -118,7 +130,12 @@ def larger_sizes(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
         return []
     largest = set(LADDER[top]) - {(), (2,), (4,)}
     pairs = zip(contenders, shares(problem, contenders), strict=True)
-    if sum(share for each, share in pairs if each.family.hidden in largest) < CLIMBING_SHARE:
+    earned = sum(share for each, share in pairs if each.family.hidden in largest) >= CLIMBING_SHARE
+    # Small networks can miss a signal altogether, which a Gaussian process then shows is there.
+    every = contenders_of(problem, modes)
+    pairs = zip(every, shares(problem, every), strict=True)
+    smooth = sum(share for each, share in pairs if each.family.kind == "gaussian_process")
+    if not (earned or (not top and smooth > MISSED_SHARE)):
         return []
     seconds = (0.45 if top else 0.7) * seconds_left(problem, modes)
     return _affordable(problem, LADDER[top + 1], seconds, left_out)
@@ -129,7 +146,9 @@ def _one_network(problem: Problem, modes: Sequence[Mode]) -> list[Restart]:
     contenders = contenders_of(problem, modes)
     pairs = zip(contenders, shares(problem, contenders), strict=True)
     curved = sum(share for each, share in pairs if each.family != LINEAR) > QUICK_CURVED_SHARE
-    if not (curved or problem.rows >= QUICK_MANY_ROWS) or not all(each.linear for each in contenders):
+    if not (curved or problem.rows >= QUICK_MANY_ROWS) or not all(
+        each.linear for each in contenders
+    ):
         return []
     for hidden in QUICK_SIZES:
         restart = Restart(Family("network", hidden=hidden), 0, noise_kinds(problem)[-1:])

@@ -6,13 +6,14 @@ PILOT_ROWS = 160
 PLAIN_LEAD = 1.0
 
 # Nominal seconds for the search among sizes, by the number of rows.
-SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 7000: 30.0, 12_000: 30.0, 40_000: 120.0}
+SECONDS = {20: 0.1, 50: 0.5, 100: 1.2, 300: 2.3, 2000: 3.0, 7000: 22.0, 12_000: 22.0, 40_000: 100.0}
 # The fits to folds may take the rest of those seconds, and this share of them again.
 VALIDATION_SHARE = 0.5
 # Restarts of a single model. Each one more makes its error bars a little truer.
 RESTARTS = 4
 
-# Hidden layers are tried a rung at a time, while the largest so far keep CLIMBING_SHARE.
+# Hidden layers are tried a rung at a time, while the largest so far keep CLIMBING_SHARE among
+# them. The first rung is also left if the Gaussian process has MISSED_SHARE among all candidates.
 LADDER: tuple[tuple[tuple[int, ...], ...], ...] = (
     ((), (2,), (4, 4), (4,), (8,)),
     ((10, 10), (20,)),
@@ -20,10 +21,10 @@ LADDER: tuple[tuple[tuple[int, ...], ...], ...] = (
     ((24, 24),),
     ((34, 34),),
 )
-CLIMBING_SHARE = 0.3
-# A quick blend has one network, and only if the Gaussian process takes this share from the linear
-# model. It is the first of these sizes to have so many rows for each weight, which keeps its
-# leave-one-out honest, and at most so many weights.
+CLIMBING_SHARE, MISSED_SHARE = 0.3, 0.99
+# A quick blend has one network: if the Gaussian process takes this share from the linear model, or
+# the rows are so many. It is the first of these sizes to have so many rows for each weight, which
+# keeps its leave-one-out near the truth, and at most so many weights.
 QUICK_CURVED_SHARE, QUICK_MANY_ROWS = 0.8, 2000
 QUICK_SIZES = (14, 14), (10, 10), (7, 7), (5, 5), (4,)
 QUICK_ROWS_A_WEIGHT, QUICK_WEIGHTS = 3, 360
@@ -40,8 +41,8 @@ SCREENING_SHARE = 0.5
 # Two layers gain about this much more than one, in nats a row, from being sampled.
 DEPTH_BONUS = 0.1
 
-# The blend. The best size of network goes to the folds, and the next if it has this share among
-# the networks. Each costs a fit a fold.
+# The blend. The best size of network goes to the folds. The next takes every second fold if it has
+# this share among the networks.
 RIVAL_SHARE = 0.25
 # A candidate with less of the blend than this is dropped: it costs more to ask than it brings.
 LEAST_SHARE = 0.03

@@ -152,7 +152,9 @@ def tested_rows(problem: Problem, fold: int, count: int) -> Array:
     return rows[:: -(-len(rows) * count // MOST_ROWS)] if problem.rows > MOST_ROWS else rows
 
 
-def _held_out(problem: Problem, chosen: Sequence[Entry], results: Sequence[Arrays]) -> list[HeldOut]:
+def _held_out(
+    problem: Problem, chosen: Sequence[Entry], results: Sequence[Arrays]
+) -> list[HeldOut]:
     """Each entry's predictions of the same rows."""
     each = [HeldOut([]) for _ in chosen]
     fitted = [result for result in results if "tag.fold" in result]
@@ -166,7 +168,9 @@ def _held_out(problem: Problem, chosen: Sequence[Entry], results: Sequence[Array
     for entry, own in zip(chosen, each, strict=True):
         if entry.mode is None:
             for block in each[0].blocks:
-                own.blocks.append(block._replace(latent=forest.out_of_bag(problem, results[0], block.rows)))
+                own.blocks.append(
+                    block._replace(latent=forest.out_of_bag(problem, results[0], block.rows))
+                )
         elif not fitted:
             rows = every[:: -(-problem.rows // MOST_ROWS)]
             own.blocks.append(Block(rows, left_out(problem, entry.mode, rows), every))

@@ -9,7 +9,8 @@ from core.auto.constants import PILOT_ROWS, PLAIN_LEAD
 from core.auto.scoring import mode_score
 from core.inference.laplace import search
 from core.inference.laplace.approximation import assess
-from core.inference.laplace.restarts import ROUNDS, Restart
+from core.inference.laplace.pace import THOROUGH
+from core.inference.laplace.restarts import Restart
 from core.inference.learner import Learner
 from core.model import Model
 from core.problem import Family, Problem
@@ -53,5 +54,7 @@ def _sample(problem: Problem) -> Problem:
 def _score(problem: Problem, family: Family) -> float:
     """Scores include the transform's Jacobian, so those of all scales compare."""
     model = Model.build(problem, family).with_noise("")
-    *_, found = search.run(problem, search.start(problem, model, ROUNDS, problem.generator()))
+    *_, found = search.run(
+        problem, search.start(problem, model, THOROUGH.rounds, problem.generator())
+    )
     return mode_score(problem, assess(problem, found))

@@ -163,7 +163,9 @@ class Mixture(Numbers):
         goal, tolerance = ndtri(tails), 1e-6 * scale.min(axis=2)
         with np.errstate(all="ignore"):
             for _ in range(100):
-                each, peaks = student_cdf_and_density((point[..., None] - location) / scale, self.dof)
+                each, peaks = student_cdf_and_density(
+                    (point[..., None] - location) / scale, self.dof
+                )
                 probit, density = ndtri(each @ self.weights), (peaks / scale) @ self.weights
                 below = probit < goal
                 low, high = np.where(below, point, low), np.where(below, high, point)

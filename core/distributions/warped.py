@@ -97,7 +97,9 @@ class Warped(Numbers):
         return Moments.of(means, noise, spread, weights)
 
     def mean(self) -> Array:
-        return self._mixed(lambda latent, warp: component_moments(latent, warp, False)[0] @ latent.weights)
+        return self._mixed(
+            lambda latent, warp: component_moments(latent, warp, False)[0] @ latent.weights
+        )
 
     def cdf(self, points: Array) -> Array:
         return self._mixed(lambda latent, warp: latent.cdf(warp.latent(warp.outcome.edge(points))))
@@ -158,7 +160,9 @@ class Warped(Numbers):
         return result
 
 
-def component_moments(latent: Mixture, warp: Warp, split: bool = True) -> tuple[Array, Array, Array]:
+def component_moments(
+    latent: Mixture, warp: Warp, split: bool = True
+) -> tuple[Array, Array, Array]:
     """Each (row, component)'s mean, noise variance, and variance of its mean, in the target's
     units. Only the means are right unless the variance is `split`, which takes most of the time."""
     plain, outcome = latent.rescaled(warp.centre, warp.scale), warp.outcome

@@ -131,6 +131,10 @@ class Function(Part):
         """`tuned`, from its settings for most of the same rows. It keeps its `shapes`."""
         return self
 
+    def opening(self, likelihood: Likelihood) -> Likelihood:
+        """With whatever `tuned` has learned of it, for a linear function's search to begin with."""
+        return likelihood
+
     def tuning_seconds(self, rows: int) -> float:
         """The nominal cost of `tuned`."""
         return 0.0

@@ -10,16 +10,16 @@ import math
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, solve_triangular
 
 from core.blocks import BLOCK_VALUES, row_blocks
 from core.data import Data, Units
 from core.functions import kernel_tuning, matern
 from core.functions.function import Bound, Function, Pullback
-from core.functions.kernel_evidence import Kernel
+from core.functions.kernel_evidence import Kernel, with_precision
 from core.functions.priors import PINNED_PRECISION, Group, WeightPrior
 from core.likelihoods import Likelihood
 from core.linalg.covariance import cholesky, invert_lower
@@ -35,9 +35,10 @@ LEFT_VARIANCE = 0.15
 # The rank trades a large table's detail against time. It is what OPERATIONS buy for one curvature,
 # within MOST_RANK and a floor: LEAST_WEIGHTS for all outputs together, and LEAST_RANK.
 OPERATIONS, MOST_RANK, LEAST_WEIGHTS, LEAST_RANK = 2e9, 600, 400, 100
-QUICK_RANK = 200
 # The rows that inducing points are chosen from, and that set the inputs' centres and scales.
 CANDIDATES = 1500
+# The same for a quick fit, and its most rank.
+QUICK_CANDIDATES, QUICK_RANK = 500, 200
 # On the diagonal of k(Z, Z), so that points which coincide can be factorised.
 JITTER = 1e-11
 
@@ -129,6 +130,11 @@ class GaussianProcess(Function):
     def _basis_points(self, x: Array) -> Array:
         return np.asarray((x[:, self.inputs] - self.centres) * np.sqrt(self.rates) / self.scales)
 
+    def with_outputs(self, outputs: int) -> Self:
+        changed = replace(self, outputs=outputs)
+        vars(changed)["_basis"] = self._basis  # and with it the designs that are remembered
+        return changed
+
     def _with_points(self, points: Array) -> Self:
         text = b64encode(points.astype("<f4").tobytes()).decode()
         return replace(self, rank=len(points), points=text)
@@ -163,7 +169,9 @@ class GaussianProcess(Function):
         The inducing points stay, since they say nothing of the target.
         """
         process, _ = self._with_kernel(problem, likelihood, 1, problem.generator(TUNING_STREAM))
-        return process._with_points(self._basis.points * np.sqrt(np.divide(process.rates, self.rates)))
+        return process._with_points(
+            self._basis.points * np.sqrt(np.divide(process.rates, self.rates))
+        )
 
     def tuned(self, problem: Problem, likelihood: Likelihood) -> Self:
         """With the most probable kernel, and new points."""
@@ -171,7 +179,8 @@ class GaussianProcess(Function):
             return self
         rng = problem.generator(TUNING_STREAM)
         process, information = self._with_kernel(problem, likelihood, kernel_tuning.MOST_STEPS, rng)
-        points = process._basis_points(problem.x[rng.permutation(problem.rows)[: CANDIDATES // (1 + 2 * problem.quick)]])
+        rows = rng.permutation(problem.rows)[: QUICK_CANDIDATES if problem.quick else CANDIDATES]
+        points = process._basis_points(problem.x[rows])
         tolerance = max(LEFT_VARIANCE / (information * process.variance), 100 * JITTER)
         most = most_rank(problem.rows, likelihood.mean_outputs)
         most = min(most, QUICK_RANK) if problem.quick else most
@@ -180,6 +189,20 @@ class GaussianProcess(Function):
         others = left.sum() / max(len(points) - len(chosen), 1)
         absorbed = float(others * (1 - len(chosen) / problem.rows))
         return replace(process._with_points(points[chosen]), absorbed=absorbed)
+
+    def opening(self, likelihood: Likelihood) -> Likelihood:
+        if not (self.precision and likelihood.learned):
+            return likelihood
+        return with_precision(likelihood, self.precision)
+
+    def copy_weights(self, source: Function, weights: Array, into: Array) -> None:
+        """Under another kernel, the outputs stay the same at the inducing points."""
+        super().copy_weights(source, weights, into)
+        old, new, (matrix,) = cast(Self, source)._basis, self._basis, self.layers(into)
+        if cast(Self, source).points != self.points:
+            matrix[1 : new.first] *= (old.slopes / new.slopes)[:, None]
+            at_points = solve_triangular(old.whitener, matrix[new.first :], lower=True)
+            matrix[new.first :] = new.whitener @ at_points
 
     def tuning_seconds(self, rows: int) -> float:
         candidates = min(rows, CANDIDATES)

@@ -46,6 +46,7 @@ QUICK_BLOCK_ROWS = 200
 # Each output costs a factorisation. Of more classes than this, the commonest speak for all.
 MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
+# In a blend, predictions gain nothing past the second.
 TOLERANCE, ROUGH_TOLERANCE = 0.05, 0.3
 MOST_STEPS, LONGEST_STEP = 25, 2.0
 TYPICAL_STEPS = 10
@@ -156,6 +157,7 @@ def tune(
     """The kernel of (x[:, inputs] − centres)/scales, by Newton's method with backtracking.
 
     The inputs of one feature share their settings. `start` is an earlier kernel and precision.
+    Of at most so many `steps`, a single one is taken unchecked.
     """
     blocks, likelihood = _blocks(problem, likelihood.with_noise(""), rng)
     xs, count = [(block.x[:, inputs] - centres) / scales for block in blocks], len(inputs)
@@ -163,10 +165,17 @@ def tune(
     given = problem.prior.precision
     constant = 1 / given if given else CONSTANT * output_variance(problem)
 
-    def evidence(logs: Array, near: list[Evidence]) -> list[Evidence]:
+    def settings(logs: Array) -> tuple[Kernel, float]:
         values = np.exp(logs)
         kernel = Kernel(values[:count], values[count:-2], float(values[-2]), constant)
-        own = with_precision(likelihood, values[-1]) if noisy else likelihood
+        return kernel, float(values[-1])
+
+    def information() -> float:
+        return float(np.mean([np.square(each.curvature.scales).mean() for each in found]))
+
+    def evidence(logs: Array, near: list[Evidence]) -> list[Evidence]:
+        kernel, precision = settings(logs)
+        own = with_precision(likelihood, precision) if noisy else likelihood
         return [
             Evidence.of(x, block.observed, kernel, own, near[k] if near else None)
             for k, (x, block) in enumerate(zip(xs, blocks, strict=True))
@@ -204,8 +213,7 @@ def tune(
         if -gradient @ step < 2 * tolerance:
             break
         if steps == 1:
-            values = np.exp(prior.centre + prior.root @ (z + step))
-            return Tuned(Kernel(values[:count], values[count:-2], float(values[-2]), constant), float(values[-1]), 0.0)
+            return Tuned(*settings(prior.centre + prior.root @ (z + step)), information())
         for trial in (z + step / 3**k for k in range(3)):
             try:
                 tried = evidence(prior.centre + prior.root @ trial, found)
@@ -216,8 +224,7 @@ def tune(
                 break
         else:
             break
-    information = np.mean([np.square(each.curvature.scales).mean() for each in found])
-    return Tuned(found[0].kernel, float(found[0].likelihood.parameters[0]), float(information))
+    return Tuned(found[0].kernel, float(found[0].likelihood.parameters[0]), information())
 
 
 def _corrected(hessian: Array, visited: list[tuple[Array, Array]]) -> Array:

@@ -130,7 +130,9 @@ class Energy:
             for k, sizes in enumerate(np.linalg.norm(deltas, axis=0)):
                 flat = np.multiply(inputs, sizes, dtype=dtype).T
                 totals[k] = syrk(1.0, flat, beta=1.0, c=totals[k], trans=1, lower=1, overwrite_c=1)
-        return CurvatureByOutput([DenseCurvature(t.astype(float, copy=False), dtype) for t in totals])
+        return CurvatureByOutput(
+            [DenseCurvature(t.astype(float, copy=False), dtype) for t in totals]
+        )
 
     def arrow(self, weights: Array) -> ArrowCurvature:
         function = self.model.function

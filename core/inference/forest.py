@@ -57,7 +57,9 @@ class Growing(Learner):
         else:
             unit = [_numbers(problem).std()] if few_codes(problem.data.target.y) else []
             forest = Forest(trees, _head(problem, rows, summaries(average)), np.array(unit))
-        yield Step(nested("forest", forest.to_arrays()) | {"in_bag": np.packbits(in_bag, 1)}, 1.0, {})
+        yield Step(
+            nested("forest", forest.to_arrays()) | {"in_bag": np.packbits(in_bag, 1)}, 1.0, {}
+        )
 
     @staticmethod
     def members(problem: Problem, result: Arrays) -> list[Member]:

@@ -105,8 +105,8 @@ class Classification(Likelihood):
         for block in row_blocks(rows, self.classes * len(nodes), 1 << 15):
             # (classes, rows, nodes), with 0 for the first of two.
             logits = np.zeros((self.classes, block.stop - block.start, len(nodes)))
-            logits[-outputs:] = root[block].swapaxes(0, 1).reshape(-1, outputs).dot(nodes.T).reshape(outputs, -1, len(nodes))
-            logits[-outputs:] += mean[:, block, None]
+            moves = root[block].swapaxes(0, 1).reshape(-1, outputs) @ nodes.T
+            logits[-outputs:] = mean[:, block, None] + moves.reshape(outputs, -1, len(nodes))
             logits -= logits.max(axis=0)
             shares = np.exp(np.maximum(logits, -700, out=logits))
             shares /= (total := shares.sum(axis=0))

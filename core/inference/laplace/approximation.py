@@ -158,10 +158,11 @@ def _left_out(energy: Energy, gaussian: Gaussian, rows: slice | Array) -> tuple[
     root = likelihood.fisher_root(mean, observed).transpose(2, 0, 1)
     # Woodbury's identity, with leverages held below 1 where the curvature is approximate.
     half = root @ spread
-    leverage = finite(half @ root.mT)[:, 0]
-    if root.shape[1] > 1:
-        leverage, axes = np.linalg.eigh(finite(half @ root.mT))
+    if (product := finite(half @ root.mT)).shape[1] > 1:
+        leverage, axes = np.linalg.eigh(product)
         half = axes.mT @ half
+    else:
+        leverage = product[:, 0]
     half = half / np.sqrt(np.maximum(1 - leverage, 1e-9))[:, :, None]
     spread = spread + half.mT @ half
     return mean + np.einsum("rkl,lr->kr", spread, likelihood.gradient(mean, observed)), spread
@@ -185,15 +186,15 @@ def _leave_one_out(problem: Problem, energy: Energy, gaussian: Gaussian) -> tupl
     """The factor on the covariance, and under it (2, rows): each row's log-likelihood and rank."""
     likelihood, rows = energy.model.likelihood, problem.rows
 
-    def left_out() -> Iterator[tuple[slice, Array, Array]]:
+    def blocks() -> Iterator[tuple[slice, Array, Array]]:
         for block in row_blocks(rows, 8 * likelihood.outputs**2):
             yield block, *_left_out(energy, gaussian, block)
 
-    kept = list(left_out()) if rows * likelihood.outputs**2 <= KEPT_VALUES else None
+    kept = list(blocks()) if rows * likelihood.outputs**2 <= KEPT_VALUES else None
 
     def scores(factor: float) -> Array:
         figures = np.full((3, rows), np.nan)
-        for block, mean, spread in kept or left_out():
+        for block, mean, spread in kept or blocks():
             observed = energy.observed.take(block)
             left = likelihood.predictive(mean, factor * spread, gaussian.residual_dof)
             left = left if observed.known_sd is None else left.with_noise(observed.known_sd)

@@ -24,10 +24,10 @@ def levenberg_marquardt(
     energy: Energy,
     start: Descent,
     curvature: Curvature,
+    curvature_at: Callable[[Array], Curvature],
     *,
     steps: int,
     tolerance: float,
-    curvature_at: Callable[[Array], Curvature],
 ) -> Descent:
     """Damped Gauss-Newton steps, until one gains less than `tolerance`.
 

@@ -9,6 +9,8 @@ import numpy as np
 from core.functions import Function
 from core.inference.laplace import search
 from core.inference.laplace.approximation import Mode, assess, unscored
+from core.inference.laplace.curvature import affords_dense
+from core.inference.laplace.pace import THOROUGH, pace
 from core.inference.laplace.search import Search
 from core.inference.learner import Learner
 from core.model import Model
@@ -18,12 +20,9 @@ from core.stages import Step
 from core.values import Arrays, nested, under
 
 RESTART_STREAM = 0
-ROUNDS = 24
-SMALL_ROUNDS, QUICK_ROUNDS = 9, 12
-STEP_SECONDS = 0.05
-# Under a further noise. A blend's candidates that are linear in their weights settle sooner.
-NOISE_ROUNDS, LINEAR_NOISE_ROUNDS = 7, 4
 REFIT_ROUNDS = 3
+# A search offers its state for saving about this often, in nominal seconds.
+PAUSE_SECONDS = 0.05
 # With α and β fixed there is a true mode to reach, and a cheap search can afford to reach it.
 PATIENT_SECONDS = 1.0
 
@@ -49,14 +48,15 @@ class Restart(Learner):
         return Model.build(problem, self.family).with_noise("")
 
     def seconds(self, problem: Problem) -> float:
+        """At a thorough pace, which is the most that it takes."""
         model = self._model(problem)
-        steps = 1 + bool(problem.data.classes) if model.function.linear else search.STEPS_A_ROUND
-        rounds = 1 if model.least_squares and not model.function.effects else ROUNDS
+        steps = 1 + bool(problem.data.classes) if model.function.linear else THOROUGH.steps
+        rounds = 1 if model.least_squares and not model.function.effects else THOROUGH.rounds
         seconds = rounds * steps * _step_seconds(problem, model.function)
         seconds += model.function.tuning_seconds(problem.rows)
         for noise in sorted(set(self.noises) - {model.likelihood.noise}):
             function = model.with_noise(noise).function
-            seconds += NOISE_ROUNDS * (steps + 2) * _step_seconds(problem, function)
+            seconds += THOROUGH.noise_rounds * (steps + 2) * _step_seconds(problem, function)
         return seconds
 
     def units(self, problem: Problem) -> list[Arrays]:
@@ -72,8 +72,7 @@ class Restart(Learner):
 
     def _unit(self, problem: Problem, noises: tuple[str, ...]) -> Arrays:
         model = self._model(problem)
-        rounds = SMALL_ROUNDS if problem.family.kind == "auto" and model.function.hidden_units <= search.SMALL_UNITS else ROUNDS
-        rounds = 2 * ROUNDS if model.function.linear else min(rounds, QUICK_ROUNDS) if problem.quick and problem.family.kind == "auto" else rounds
+        rounds = pace(problem, model.function).rounds
         if problem.prior.precision is not None and not model.likelihood.learned:
             rounds = int(rounds * min(max(PATIENT_SECONDS / self.seconds(problem), 1), 10))
         fields = {"kind": self.kind, "noises": noises, "clipped": problem.clip_outliers}
@@ -104,7 +103,9 @@ class Restart(Learner):
         ]
 
         def step(done: float) -> Step:
-            arrays = pack(modes) | {name: state[name] for name in ("noises", "clipped", "narrowing")}
+            arrays = pack(modes) | {
+                name: state[name] for name in ("noises", "clipped", "narrowing")
+            }
             for k, each in enumerate(searches):
                 arrays |= nested(f"searches.{k}", each.to_arrays())
             return Step(arrays, done / (2 + len(noises)), {})
@@ -116,7 +117,7 @@ class Restart(Learner):
         for noise in noises[len(modes) :]:
             if len(searches) == 1:
                 first = searches[0]
-                rounds = _noise_rounds(problem, first.model.function)
+                rounds = pace(problem, first.model.function).noise_rounds
                 same = noise == first.model.likelihood.noise
                 searches.append(first if same else search.with_noise(problem, first, noise, rounds))
             for searches[1] in _pauses(problem, searches[1]):  # noqa: B020
@@ -136,9 +137,7 @@ class Refit(Learner):
     narrowing: float = 0.0
 
     def seconds(self, problem: Problem) -> float:
-        return (
-            REFIT_ROUNDS * search.STEPS_A_ROUND * _step_seconds(problem, self.ended.model.function)
-        )
+        return REFIT_ROUNDS * THOROUGH.steps * _step_seconds(problem, self.ended.model.function)
 
     def units(self, problem: Problem) -> list[Arrays]:
         """The first round only descends: the new rows' residuals would pass for noise."""
@@ -170,17 +169,12 @@ def _mode(problem: Problem, ended: Search, state: Arrays) -> Mode:
 
 def _pauses(problem: Problem, begun: Search) -> Iterator[Search]:
     """The search after its last round, and after as many others as it is worth saving at."""
-    seconds = search.STEPS_A_ROUND * _step_seconds(problem, begun.model.function)
+    seconds = THOROUGH.steps * _step_seconds(problem, begun.model.function)
     for current in search.run(problem, begun):
-        if current.round >= current.rounds or not current.round % (1 + int(STEP_SECONDS / seconds)):
+        if current.round >= current.rounds or not current.round % (
+            1 + int(PAUSE_SECONDS / seconds)
+        ):
             yield current
-
-
-def _noise_rounds(problem: Problem, function: Function) -> int:
-    if problem.noise.kind != "auto":
-        return 2 * NOISE_ROUNDS
-    blend = problem.family.kind == "auto"
-    return LINEAR_NOISE_ROUNDS if blend and (function.linear or problem.quick or function.hidden_units <= search.SMALL_UNITS) else NOISE_ROUNDS
 
 
 def _step_seconds(problem: Problem, function: Function) -> float:
@@ -189,7 +183,7 @@ def _step_seconds(problem: Problem, function: Function) -> float:
     passes = rows * (1.4e-9 * outputs * size + 2e-8 * function.hidden_units + 6e-8 * outputs)
     if problem.observed.lower is not None:  # An interval takes a distribution function.
         passes += 2e-4 + 3e-7 * np.count_nonzero(~problem.observed.exact)
-    if search.affords_dense(rows, function):
+    if affords_dense(rows, function):
         return 1.8e-4 + passes + size**2 * (rows * outputs / 6.5e10 + size / 3.5e10)
     return 3 * passes + rows * sum(units * fan_in**2 for fan_in, units in function.shapes) / 1e11
 

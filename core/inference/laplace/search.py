@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import count
 from typing import Self
 
 import numpy as np
 
-from core.functions import Function
 from core.functions.priors import WeightPrior
 from core.inference.energy import Energy
 from core.inference.laplace import descent, least_squares
+from core.inference.laplace.curvature import (
+    affords_dense,
+    by_least_squares,
+    sampled_curvatures,
+    suits_single,
+)
+from core.inference.laplace.pace import THOROUGH, pace
 from core.likelihoods import Likelihood
 from core.likelihoods.numbers import best_precision
 from core.linalg.covariance import Covariance
@@ -21,46 +25,21 @@ from core.problem import Problem
 from core.stages import pulse
 from core.values import Array, Arrays
 
-STEPS_A_ROUND, EXACT_STEPS = 5, 40
+EXACT_STEPS = 40
 # A nonlinear function first settles under its starting α and β: the evidence of a fit that has not
 # yet found the signal would prune it away.
 SETTLING_ROUNDS = 2
-# Under `auto` only predictions matter, so a search is rough. A round that gains under so many nats
-# is the last: for a linear function, for a network, and for a network on each of many rows.
-ENOUGH_NATS, NETWORK_NATS, NATS_A_ROW = 0.3, 0.5, 0.0005
-# A network of so few units takes fewer steps and rounds. It is the best only where rows are noisy,
-# and there the last of the descent gains nothing.
-SMALL_UNITS, SMALL_STEPS = 8, 3
-# A rough search raises a network's α by this power of what the evidence asks. A feature that is
-# pruned before the fit has found its use does not come back.
-PRUNING_RATE = 0.5
-# Its curvature comes from about so many rows for each weight, and at least from LEAST_SAMPLE.
-SAMPLE_A_WEIGHT, LEAST_SAMPLE = 10, 1000
-# Past these, curvature is kept only among the weights into each unit.
-DENSE_WEIGHTS = 2500
-DENSE_OPERATIONS = 2e11
-# Single precision doubles the speed of JᵀJ, while its rounding stays well below the prior.
-SINGLE_PRECISION_RANGE, SINGLE_PRECISION_OPERATIONS = 1e6, 2e6
-
-
-def affords_dense(rows: int, function: Function) -> bool:
-    """Whether to keep the whole curvature. A single linear output has no smaller part to keep,
-    and effects by group need their correlations with the shared weights."""
-    operations = function.size**2 * (rows * function.outputs + function.size)
-    small = function.size <= DENSE_WEIGHTS and operations <= DENSE_OPERATIONS
-    whole = (function.linear and function.outputs == 1) or function.searches
-    return small or whole or bool(function.effects)
-
-
-def by_least_squares(problem: Problem, model: Model) -> bool:
-    """Whether to solve by QR, which keeps twice the digits of the weights at several times the
-    cost. Under `auto` only predictions matter."""
-    return model.least_squares and not model.function.effects and problem.family.kind != "auto"
+# A rough search raises a network's α by only this power of what the evidence asks. A feature that
+# is pruned before the fit has found its use does not come back.
+PRUNING_POWER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A search in progress: `precision` has one α a group, and the model holds the noise."""
+    """A search in progress: `precision` has one α a group, and the model holds the noise.
+
+    `single` says whether its next round can work in single precision.
+    """
 
     model: Model
     weights: Array
@@ -100,6 +79,7 @@ def start(problem: Problem, model: Model, rounds: int, rng: np.random.Generator)
     model = replace(model, function=model.function.tuned(problem, model.likelihood))
     function, likelihood, precision = model.function, model.likelihood, model.prior(problem).start
     if function.linear or not problem.rows:
+        model = replace(model, likelihood=function.opening(likelihood))
         return Search(model, np.zeros(function.size), precision, rounds, damping=0.0)
     weights = function.start(problem, likelihood.offset(problem.observed), rng)
     likelihood = likelihood.opening(problem)
@@ -131,15 +111,28 @@ def with_noise(problem: Problem, search: Search, kind: str, rounds: int) -> Sear
     known = dict(zip(search.model.prior(problem).names, search.precision, strict=True))
     precision = np.array([known.get(*pair) for pair in zip(prior.names, prior.start, strict=True)])
     first = SETTLING_ROUNDS
-    return Search(model, weights, precision, first + rounds, first, max(search.damping, 1.0), None, search.single)
+    return Search(
+        model,
+        weights,
+        precision,
+        first + rounds,
+        first,
+        max(search.damping, 1.0),
+        None,
+        search.single,
+    )
 
 
 def retuned(problem: Problem, search: Search) -> Search:
     """Ready to go on with these rows, from where it ended on most of them."""
-    model = search.model
-    model = replace(model, function=model.function.retuned(problem, model.likelihood))
+    old, weights = search.model, np.zeros_like(search.weights)
+    model = replace(old, function=old.function.retuned(problem, old.likelihood))
+    if model.function is old.function:
+        return search
+    model.function.copy_weights(old.function, search.weights, weights)
     prior = model.prior(problem)
-    return replace(search, model=model, precision=np.where(prior.free, search.precision, prior.start))
+    precision = np.where(prior.free, search.precision, prior.start)
+    return replace(search, model=model, weights=weights, precision=precision)
 
 
 def run(problem: Problem, search: Search) -> Iterator[Search]:
@@ -187,12 +180,16 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     """Update the hyperparameters from the curvature here, then descend under them."""
     function, before = search.model.function, search
     linear, learning = function.linear, prior.free.any() or search.model.likelihood.learned
-    roughly = learning and problem.family.kind == "auto"
+    _, _, steps, enough = pace(problem, function) if learning else THOROUGH
     dtype = np.float32 if search.single else np.float64
     energy, dense = search.energy(problem, prior, dtype), affords_dense(problem.rows, function)
+
+    def curvatures() -> Callable[[Array], Curvature]:
+        return sampled_curvatures(energy, search.round) if enough else energy.curvature
+
     covariance: Covariance
     if dense:
-        curvature = _curvatures(energy, roughly, search.round)(search.weights)
+        curvature = curvatures()(search.weights)
     else:
         covariance, _ = energy.unit_covariance(search.weights)
 
@@ -209,28 +206,27 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     exactly = (
         linear and function.tuning_seconds(problem.rows) == 0 and problem.family.kind != "auto"
     )
-    enough = ENOUGH_NATS if linear else max(NETWORK_NATS, NATS_A_ROW * problem.rows)
-    tolerance = TOL * enough if roughly else 1e-3 if learning and not exactly else 1e-11
+    tolerance = 0.2 * enough or (1e-3 if learning and not exactly else 1e-11)
     if dense:
         if search.model.function is function:
             beta, old = (each.model.likelihood.parameters[0] for each in (search, before))
             curvature = curvature.scaled(beta / old)
         else:
             curvature = energy.curvature(search.weights)
-        steps = 30 if last and linear else SMALL_STEPS if roughly and function.hidden_units <= SMALL_UNITS else STEPS_A_ROUND
-        if linear and (roughly or (not last and prior.free.any())):
-            steps = 1 if search.model.least_squares or (roughly and settled and ONE) else 2
+        if linear and (enough or (not last and prior.free.any())):
+            steps = 1 if search.model.least_squares else 2
+        elif linear and last:
+            steps = 30
         here = descent.levenberg_marquardt(
-            energy, here, curvature, steps=steps, tolerance=tolerance, curvature_at=_curvatures(energy, roughly, search.round)
+            energy, here, curvature, curvatures(), steps=steps, tolerance=tolerance
         )
-        least = SINGLE_PRECISION_RANGE * np.median(energy.precision) if problem.rows * function.size**2 > SINGLE_PRECISION_OPERATIONS else 0
-        single = (roughly or (function.dtype is np.float32 and learning)) and curvature.diagonal().max() < least
-        search = replace(search, single=bool(single))
+        inexact = enough or (learning and function.dtype is np.float32)
+        search = replace(search, single=bool(inexact) and suits_single(energy, curvature))
     else:
-        here = descent.quasi_newton(energy, here, covariance, steps=4 * STEPS_A_ROUND)
+        here = descent.quasi_newton(energy, here, covariance, steps=4 * THOROUGH.steps)
 
     moves = np.log(_hyperparameters(search, prior) / _hyperparameters(before, prior))
-    if roughly:
+    if enough:
         converged = _evidence_gain(problem, prior, search, moves) + here.gain < enough
     else:
         still = np.abs(moves).max() < (1e-3 if exactly else 0.02 if linear else 0.01)
@@ -239,27 +235,6 @@ def _round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
     if settled and converged and not last:
         following = search.rounds - exactly
     return replace(search, weights=here.weights, damping=here.damping, round=following)
-
-
-TOL, ONE = 0.2, False
-
-
-def _curvatures(energy: Energy, roughly: bool, turn: int) -> Callable[[Array], Curvature]:
-    """A network's curvature only guides its steps, so a sample of the rows will do for it."""
-    function, rows = energy.model.function, len(energy.x)
-    if function.effects or function.linear or not roughly:
-        return energy.curvature
-    wanted = max(SAMPLE_A_WEIGHT * function.size, LEAST_SAMPLE)
-    if (stride := rows // wanted) < 2:
-        return partial(energy.curvature, seeds=-(-wanted // rows))
-    turns = count(turn)
-
-    def sampled(weights: Array) -> Curvature:
-        some = slice(next(turns) % stride, None, stride)
-        part = replace(energy, x=energy.x[some], observed=energy.observed.take(some))
-        return part.curvature(weights, seeds=1).scaled(rows / len(part.x))
-
-    return sampled
 
 
 def _exact_round(problem: Problem, prior: WeightPrior, search: Search) -> Search:
@@ -310,7 +285,9 @@ def _learn(
         search = replace(search, fit_variance=variance)
     if not model.function.linear and problem.family.kind == "auto":
         rise = np.maximum(precision / search.precision, 1)
-        precision = np.where(prior.roles == "effects", precision, precision * rise ** (PRUNING_RATE - 1))
+        precision = np.where(
+            prior.roles == "effects", precision, precision * rise ** (PRUNING_POWER - 1)
+        )
     function, weights, precision = model.function.learn(
         problem, prior, search.weights, search.precision, precision, covariance
     )
