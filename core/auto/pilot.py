@@ -48,7 +48,7 @@ def _sample(problem: Problem) -> Problem:
     if problem.family.kind != "auto":
         return problem
     rows = np.sort(problem.generator().permutation(problem.rows)[:PILOT_ROWS])
-    return replace(problem, data=problem.data.take(rows))
+    return replace(problem, data=problem.data.take(rows), quick=True)
 
 
 def _score(problem: Problem, family: Family) -> float:

@@ -46,8 +46,7 @@ QUICK_BLOCK_ROWS = 200
 # Each output costs a factorisation. Of more classes than this, the commonest speak for all.
 MOST_OUTPUTS = 8
 # Steps end when one promises fewer nats than this, which is far within the settings' uncertainty.
-# In a blend, predictions gain nothing past the second.
-TOLERANCE, ROUGH_TOLERANCE = 0.05, 0.3
+TOLERANCE, QUICK_TOLERANCE = 0.05, 0.3
 MOST_STEPS, LONGEST_STEP = 25, 2.0
 TYPICAL_STEPS = 10
 # The points whose gradients correct the Hessian. Older ones speak of a curvature that is past.
@@ -203,7 +202,7 @@ def tune(
 
     found = evidence(prior.centre + prior.root @ z, found)
     visited: list[tuple[Array, Array]] = []
-    tolerance = ROUGH_TOLERANCE if problem.family.kind == "auto" and not start else TOLERANCE
+    tolerance = QUICK_TOLERANCE if problem.quick else TOLERANCE
     for _ in range(steps):
         gradients, hessians = zip(*(each.derivatives() for each in found), strict=True)
         gradient = prior.root.T @ sum(gradients) + z
