@@ -33,6 +33,10 @@ class ConflictError(ProblemError):
     title = "Conflict"
 
 
+class DamagedError(ConflictError):
+    """Stored bytes that cannot be read back."""
+
+
 class TooLargeError(ProblemError):
     status = 413
     title = "Too large"
@@ -46,6 +50,11 @@ class InvalidError(ProblemError):
 class QueueFullError(ProblemError):
     status = 429
     title = "Queue full"
+
+
+class BusyError(ProblemError):
+    status = 429
+    title = "Busy"
 
 
 class ClientLeftError(ProblemError):

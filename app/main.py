@@ -30,6 +30,7 @@ from app.api import (
 )
 from app.api.access import Access
 from app.api.request_log import RequestLog
+from app.api.standard import Standard
 from app.errors import ProblemError
 from app.jobs.dispatcher import Dispatcher
 from app.jobs.executor import Executor
@@ -75,7 +76,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
             yield
         finally:
             sweeping.cancel()
-            app.state.context.close()
+            app.state.context.gate.close()
             await asyncio.to_thread(dispatcher.stop)
             store.close()
 
@@ -99,6 +100,7 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
     openapi.install(app)
     keys = [key.get_secret_value() for key in settings.api_keys]
     app.add_middleware(Access, keys=keys, hosts=settings.allowed_hosts)
+    app.add_middleware(Standard, root_path=settings.root_path)
     app.add_middleware(RequestLog, metrics=metrics)
     return app
 

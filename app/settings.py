@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = ()
     allow_unauthenticated: bool = False
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
 
     # Storage
     data_dir: Path = Field(default_factory=lambda: user_data_path("errorbar", appauthor=False))
@@ -49,6 +50,12 @@ class Settings(BaseSettings):
     max_classes: PositiveInt = 100
     max_question_rows: PositiveInt = 500_000
 
+    # Limits on the requests that one replica has in hand
+    max_request_seconds: PositiveFloat = 1800.0
+    max_bytes_in_flight: PositiveInt = 1024 * MIB
+    max_requests_in_flight: PositiveInt = 128
+    client_timeout_seconds: PositiveFloat = 30.0
+
     # Limits on a fit
     max_weights: PositiveInt = 20_000
     max_stored_draws: PositiveInt = 50_000_000
@@ -69,6 +76,11 @@ class Settings(BaseSettings):
     @classmethod
     def _lower(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
+
+    @field_validator("root_path")
+    @classmethod
+    def _no_last_slash(cls, value: str) -> str:
+        return value.rstrip("/")
 
     @field_validator("data_dir")
     @classmethod

@@ -42,5 +42,8 @@ class ThreadExecutor:
     def submit(self, claim: Claim) -> Future[SliceResult]:
         return self._pool.submit(self._workers[claim.worker].run, claim)
 
+    def replace(self, worker: str) -> None:
+        """A thread cannot be killed."""
+
     def broadcast(self, job_id: str | None) -> None:
         """Threads serve one replica, so there is no one to tell."""

@@ -21,7 +21,8 @@ class Access:
     def __init__(self, app: ASGIApp, keys: Iterable[str], hosts: Iterable[str]) -> None:
         self.app = app
         self.digests = [hashlib.sha256(key.encode()).digest() for key in keys]
-        self.hosts = {"localhost", "127.0.0.1", *(host.lower() for host in hosts)}
+        self.listed = {host.lower() for host in hosts}
+        self.hosts = {"localhost", *(host.partition(":")[0] for host in self.listed)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
@@ -54,12 +55,17 @@ class Access:
         origin = headers.get(b"origin")
         # Browsers send no Origin for an image or a link, but do say where it came from.
         site = headers.get(b"sec-fetch-site", b"none")
-        if site not in (b"none", b"same-origin") or (
-            origin is not None and origin.decode("latin-1").lower().partition("://")[2] != host
-        ):
+        page = host if origin is None else origin.decode("latin-1").lower().partition("://")[2]
+        # Behind a proxy that rewrites Host, the page's address differs from it. Browsers vouch for
+        # such a page only over HTTPS and on localhost; elsewhere it has to be listed.
+        own = (
+            page == host or page in self.listed or (site == b"same-origin" and self._is_ours(page))
+        )
+        if site not in (b"none", b"same-origin") or not own:
             return ForbiddenError(
                 "Without keys this service refuses requests from the pages of other sites. "
-                "Use its own page at /, or a client other than a browser."
+                "Use its own page, or a client other than a browser. Behind a proxy, add the "
+                "page's host and port to ERRORBAR_ALLOWED_HOSTS."
             )
         return None
 

@@ -1,19 +1,29 @@
-"""Request bodies: read within the size limit, and told apart as JSON or a table file."""
+"""Request bodies: read within the size limit, and told apart as JSON or a table file.
 
+A large body waits in a temporary file until the gate has room to read it.
+"""
+
+import asyncio
+import errno
+import io
 import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import IO, Any
 
 from fastapi import Request
 from pydantic import ValidatorFunctionWrapHandler, WrapValidator
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from app.api import strict_json
-from app.api.problems import UnsupportedError
-from app.errors import InvalidError, TooLargeError
+from app.api import body_costs, strict_json
+from app.api.problems import StalledError, UnsupportedError
+from app.errors import InvalidError, StorageFullError, TooLargeError
+from app.services.gate import current_ticket
 from app.services.tables import Upload
 from app.settings import Settings
 
@@ -52,54 +62,99 @@ FILE_BODY: dict[str, Any] = {"requestBody": {"content": dict.fromkeys(_FILE_TYPE
 
 
 async def read(
-    request: Request, settings: Settings, *, files: bool
+    request: Request, settings: Settings, received: Callable[[], None], *, files: bool
 ) -> tuple[Any, list[tuple[str, str]]]:
     """The body as a JSON value or an Upload, and the options that came beside it in a form."""
-    content = await _receive(request, settings.max_body_bytes)
-    media_type = _media_type(request.headers.get("content-type"))
-    name = None
+    media_type, name = _media_type(request.headers.get("content-type")), None
     options: list[tuple[str, str]] = []
-    if files and media_type == "multipart/form-data":
-        content, name, options = await _unwrap_form(request, content)
-        # Browsers guess a file's type from its name, and on Windows call CSV an Excel workbook.
-        media_type = ""
+    async with AsyncExitStack() as stack:
+        with temporary_files():
+            file = stack.enter_context(await _receive(request, settings))
+            received()
+            if files and media_type == "multipart/form-data":
+                file, name, options = await _unwrap_form(request, file, stack)
+                # Browsers guess a file's type from its name, and on Windows call CSV a workbook.
+                media_type = ""
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+
+        def decode() -> Any:
+            is_json = _is_json(file.read(SMALL_BODY), media_type)
+            if size > SMALL_BODY and (is_json or files):
+                body_costs.declare(file, size, settings, is_json=is_json)
+            file.seek(0)
+            content = file.read(-1 if is_json or files else SMALL_BODY)
+            _check(content, media_type, is_json=is_json, files=files)
+            if not is_json:
+                return Upload(content, None if media_type in _UNTYPED else media_type, name)
+            value = strict_json.parse(content, settings)
+            return {"rows": value} if files and isinstance(value, list) else value
+
+        value = decode() if size <= SMALL_BODY else await current_ticket.get().run(decode)
+    if size > SMALL_BODY and isinstance(value, dict) and isinstance(value.get("rows"), list):
+        current_ticket.get().rows.append(value["rows"])
+    return value, options
+
+
+@contextmanager
+def temporary_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOENT):
+            raise
+        raise StorageFullError(
+            "The service's folder for temporary files is full or cannot be written. Free some "
+            "space, or name another in TMPDIR."
+        ) from error
+
+
+def _check(content: bytes, media_type: str, *, is_json: bool, files: bool) -> None:
     if not content or content.isspace():
         wanted = "a table file (curl --data-binary @FILE) or JSON" if files else "JSON"
         raise InvalidError(f"The body is empty. Send {wanted}.")
-    if not _is_json(content, media_type):
-        if not files:
-            raise UnsupportedError(_NOT_JSON)
-        if media_type == CURL_DEFAULT and b"\n" not in content and b"\r" not in content:
-            raise InvalidError(
-                "The body is a single line. Send a table with `curl --data-binary @FILE`: "
-                "`-d` drops the line ends."
-            )
-        return Upload(content, None if media_type in _UNTYPED else media_type, name), options
-    if len(content) <= SMALL_BODY:
-        value = strict_json.parse(content, settings)
-    else:
-        value = await run_in_threadpool(strict_json.parse, content, settings)
-    return {"rows": value} if files and isinstance(value, list) else value, options
+    if is_json:
+        return
+    if not files:
+        raise UnsupportedError(_NOT_JSON)
+    if media_type == CURL_DEFAULT and b"\n" not in content and b"\r" not in content:
+        raise InvalidError(
+            "The body is a single line. Send a table with `curl --data-binary @FILE`: "
+            "`-d` drops the line ends."
+        )
 
 
-async def _receive(request: Request, limit: int) -> bytes:
+async def _receive(request: Request, settings: Settings) -> IO[bytes]:
     if request.headers.get("content-encoding", "identity") != "identity":
         raise UnsupportedError("Send the body without compression, and no Content-Encoding.")
     declared = request.headers.get("content-length", "")
-    size = int(declared) if declared.isdecimal() else 0
-    if size <= limit:
-        chunks, size = [], 0
-        async for chunk in request.stream():
-            chunks.append(chunk)
+    expected, size, more = int(declared) if declared.isdecimal() else 0, 0, True
+    file = tempfile.SpooledTemporaryFile(SMALL_BODY)  # noqa: SIM115 (the caller closes it)
+    try:
+        while max(size, expected) <= settings.max_body_bytes:
+            if not more:
+                return file
+            async with asyncio.timeout(settings.client_timeout_seconds):
+                message = await request.receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            chunk, more = message.get("body", b""), message.get("more_body", False)
             size += len(chunk)
-            if size > limit:
-                break
-        else:
-            return b"".join(chunks)
-    raise TooLargeError(
-        f"The body is larger than {limit:,} bytes (ERRORBAR_MAX_BODY_BYTES). "
-        "Send fewer rows or columns, or Parquet."
-    )
+            if size > SMALL_BODY:
+                current_ticket.get().spool(len(chunk), coming=max(expected - size, 0))
+            file.write(chunk)
+        raise TooLargeError(
+            f"The body is larger than {settings.max_body_bytes:,} bytes (ERRORBAR_MAX_BODY_BYTES). "
+            "Send fewer rows or columns, or Parquet."
+        )
+    except BaseException as error:
+        file.close()
+        if isinstance(error, TimeoutError):
+            raise StalledError(
+                f"Nothing more of the body came for {settings.client_timeout_seconds:g} seconds "
+                "(ERRORBAR_CLIENT_TIMEOUT_SECONDS). Check its Content-Length, and send it again."
+            ) from None
+        raise
 
 
 def _media_type(header: str | None) -> str:
@@ -113,20 +168,24 @@ def _is_json(content: bytes, media_type: str) -> bool:
 
 
 async def _unwrap_form(
-    request: Request, content: bytes
-) -> tuple[bytes, str | None, list[tuple[str, str]]]:
+    request: Request, body: IO[bytes], stack: AsyncExitStack
+) -> tuple[IO[bytes], str | None, list[tuple[str, str]]]:
     """A form's one file, its name, and the fields that were filled in."""
 
     async def replay() -> Message:
-        return {"type": "http.request", "body": content}
+        await asyncio.sleep(0)
+        chunk = body.read(SMALL_BODY)
+        return {"type": "http.request", "body": chunk, "more_body": bool(chunk)}
 
+    body.seek(0)
     try:
-        async with Request(request.scope, replay).form(max_files=1, max_fields=100) as form:
-            fields = form.multi_items()
-            options = [(key, text) for key, text in fields if isinstance(text, str) and text]
-            for _, file in fields:
-                if isinstance(file, UploadFile):
-                    return await file.read(), PureWindowsPath(file.filename or "").stem, options
+        parsing = Request(request.scope, replay).form(max_files=1, max_fields=100)
+        fields = (await stack.enter_async_context(parsing)).multi_items()
+        options = [(key, text) for key, text in fields if isinstance(text, str) and text]
+        for _, upload in fields:
+            if isinstance(upload, UploadFile):
+                body.close()
+                return upload.file, PureWindowsPath(upload.filename or "").stem, options
     except (HTTPException, ValueError):
         pass
     raise InvalidError(

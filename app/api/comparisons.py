@@ -13,22 +13,22 @@ router = make_router("comparisons")
 
 
 @router.post("/comparisons", response_model=Comparison)
-async def compare_models(body: ComparisonRequest, context: ContextDep) -> Response:
+def compare_models(body: ComparisonRequest, context: ContextDep) -> Response:
     """Rank models of the same rows and target, by leave-one-out and by their evidence.
 
     An `elpd_difference` within about twice its `difference_se` may be chance.
     """
-    return json_response(await context.run(lambda: comparisons.compare(context, body), heavy=True))
+    return json_response(comparisons.compare(context, body))
 
 
 @router.post("/averages")
-async def create_average(
+def create_average(
     body: AverageRequest, context: ContextDep, response: Response, wait: Wait = 30
 ) -> Model:
     """Blend models of the same rows and target into a new one, which predicts like any other.
 
     It holds a copy of each, so it outlives them. It is made at once, whatever `wait` is.
     """
-    model = await context.run(lambda: comparisons.average(context, body), heavy=True)
+    model = comparisons.average(context, body)
     response.headers["Location"] = f"/v1/models/{model.id}"
     return model

@@ -25,7 +25,7 @@ class CsvResponse(PlainTextResponse):
     responses={200: {"model": Dataset, "description": "The dataset was known already."}},
     openapi_extra=FILE_BODY,
 )
-async def create_dataset(
+def create_dataset(
     body: Annotated[DatasetRows, OR_FILE, Body(examples=[{"rows": example_rows(10)}])],
     options: Annotated[UploadOptions, Query()],
     context: ContextDep,
@@ -35,7 +35,7 @@ async def create_dataset(
 
     The same values give the same id in every format. Read `warnings` for what was guessed.
     """
-    dataset, new = await datasets.create(context, body, options)
+    dataset, new = datasets.create(context, body, options)
     response.status_code = 201 if new else 200
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset

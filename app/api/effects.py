@@ -18,7 +18,7 @@ _EXAMPLE = {"feature": "temperature", "from": 1050, "to": 1150}
 
 
 @router.post("/models/{model_id}/effects", response_model=Effects, responses=IMAGES)
-async def get_effects(
+def get_effects(
     model_id: ModelId,
     body: Annotated[EffectRequest, Body(examples=[_EXAMPLE])],
     options: Annotated[PictureOptions, Query()],
@@ -29,8 +29,8 @@ async def get_effects(
 
     With `Accept: image/svg+xml` or `image/png`, the answer is a picture.
     """
-    answer = await context.run(lambda: effects.effects(context, model_id, body), heavy=True)
+    answer = effects.effects(context, model_id, body)
     if (wanted := options.format or accepted_image(request, JSON)) is None:
         return json_response(answer)
-    image = await context.run(lambda: effects.draw(answer, wanted, options.width), heavy=True)
+    image = effects.draw(answer, wanted, options.width)
     return image_response(image, wanted)

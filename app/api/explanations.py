@@ -18,7 +18,7 @@ _EXAMPLE = {"rows": [{"temperature": 1150, "hours": 10, "kiln": "B"}]}
 
 
 @router.post("/models/{model_id}/explanations", response_model=Explanations, responses=IMAGES)
-async def explain(
+def explain(
     model_id: ModelId,
     body: Annotated[ExplanationRequest, Body(examples=[_EXAMPLE])],
     options: Annotated[PictureOptions, Query()],
@@ -29,10 +29,8 @@ async def explain(
 
     With `Accept: image/svg+xml` or `image/png`, the answer is a picture.
     """
-    found = await context.run(
-        lambda: explanations.explanations(context, model_id, body), heavy=True
-    )
+    found = explanations.explanations(context, model_id, body)
     if (wanted := options.format or accepted_image(request, JSON)) is None:
         return json_response(found)
-    image = await context.run(lambda: explanations.draw(found, wanted, options.width), heavy=True)
+    image = explanations.draw(found, wanted, options.width)
     return image_response(image, wanted)

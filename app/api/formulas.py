@@ -14,7 +14,7 @@ router = make_router("formulas")
 
 
 @router.post("/models/{model_id}/expectations", response_model=Expectation)
-async def compute_expectation(
+def compute_expectation(
     model_id: ModelId, body: ExpectationRequest, context: ContextDep
 ) -> Response:
     """Average any formula of the weights over the posterior, with the Monte Carlo error.
@@ -22,14 +22,14 @@ async def compute_expectation(
     The mean of a comparison, such as `w[1] > 0`, is its probability. Under finite hypotheses,
     `w[k]` is 1 if hypothesis k is the true one and otherwise 0.
     """
-    found = await context.run(lambda: expectations.expect(context, model_id, body), heavy=True)
+    found = expectations.expect(context, model_id, body)
     return json_response(found)
 
 
 @router.post("/expansions", response_model=Expansion)
-async def expand_energy(body: ExpansionRequest, context: ContextDep) -> Response:
+def expand_energy(body: ExpansionRequest) -> Response:
     """Expand an energy of one variable about its lowest point, and integrate exp(−energy).
 
     Laplace's approximation to the integral stands beside the true one.
     """
-    return json_response(await context.run(lambda: expansions.expand(body), heavy=True))
+    return json_response(expansions.expand(body))

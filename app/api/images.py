@@ -12,7 +12,6 @@ _TYPES: dict[ImageFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}
 # A browser treats an SVG that is opened by itself as a page.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
-    "Vary": "Accept",
 }
 _IMAGE = {"schema": {"type": "string", "format": "binary"}}
 

@@ -18,7 +18,7 @@ _EXAMPLE = {"feature": "hours", "readings": [41.2, 42.0], "row": {"temperature":
 
 
 @router.post("/models/{model_id}/inversions", response_model=Inversion, responses=IMAGES)
-async def invert(
+def invert(
     model_id: ModelId,
     body: Annotated[InversionRequest, Body(examples=[_EXAMPLE])],
     options: Annotated[PictureOptions, Query()],
@@ -30,9 +30,7 @@ async def invert(
     With `Accept: image/svg+xml` or `image/png`, draw the curve and the readings.
     """
     if wanted := options.format or accepted_image(request, JSON):
-        image = await context.run(
-            lambda: inversions.draw(context, model_id, body, options.width, wanted), heavy=True
-        )
+        image = inversions.draw(context, model_id, body, options.width, wanted)
         return image_response(image, wanted)
-    found = await context.run(lambda: inversions.invert(context, model_id, body), heavy=True)
+    found = inversions.invert(context, model_id, body)
     return json_response(found)

@@ -22,17 +22,18 @@ _ERRORS = {
     "401": "Keys are configured, and the request carries none of them.",
     "403": "No keys are configured, and the request came from another site or host name.",
     "404": "Nothing has this id.",
+    "408": "The body stopped arriving.",
     "409": "The state of a dataset or a model does not allow this.",
     "413": "The request is past a limit of size.",
     "415": "The body is of a type that this route does not take.",
     "422": "The request is at fault.",
-    "429": "The queue of jobs is full.",
-    "503": "The database or the scheduler cannot be reached.",
+    "429": "The queue of jobs is full, or the service has no room for more work now.",
+    "503": "The database or the scheduler cannot be used, or the service is stopping.",
     "507": "The storage is full.",
 }
 _ERRORS_BY_METHOD = {
-    "get": ("401", "403", "404", "409", "422", "503"),
-    "delete": ("401", "403", "404", "409", "422", "503", "507"),
+    "get": ("401", "403", "404", "409", "422", "429", "503"),
+    "delete": ("401", "403", "404", "409", "422", "429", "503", "507"),
     "post": tuple(_ERRORS),
 }
 

@@ -20,7 +20,7 @@ _EXAMPLE = {
 
 
 @router.post("/optima", response_model=Optima, responses=IMAGES)
-async def find_optima(
+def find_optima(
     body: Annotated[OptimaRequest, Body(examples=[_EXAMPLE])],
     options: Annotated[OptimaPicture, Query()],
     context: ContextDep,
@@ -31,6 +31,6 @@ async def find_optima(
     With `Accept: image/svg+xml` or `image/png`, draw the surface about the optimum.
     """
     if wanted := options.format or accepted_image(request, JSON):
-        image = await context.run(lambda: optima.draw(context, body, options, wanted), heavy=True)
+        image = optima.draw(context, body, options, wanted)
         return image_response(image, wanted)
-    return json_response(await context.run(lambda: optima.find(context, body), heavy=True))
+    return json_response(optima.find(context, body))

@@ -14,7 +14,7 @@ router = make_router("plots")
 
 
 @router.get("/models/{model_id}/plots/{kind}", response_class=Response, responses=IMAGES)
-async def get_plot(
+def get_plot(
     model_id: ModelId,
     kind: Annotated[PlotKind, Path()],
     options: Annotated[PlotOptions, Query()],
@@ -26,7 +26,5 @@ async def get_plot(
     A kind that the model cannot show, such as the `trace` of a Laplace fit, is a 409.
     """
     wanted = options.format or accepted_image(request) or "svg"
-    image = await context.run(
-        lambda: plots.draw(context, model_id, kind, options, wanted), heavy=True
-    )
+    image = plots.draw(context, model_id, kind, options, wanted)
     return image_response(image, wanted)

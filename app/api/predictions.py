@@ -4,8 +4,8 @@ import json
 from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
+from app.api.admission import Stream
 from app.api.bodies import FILE_BODY, OR_FILE
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import CHUNK_VALUES, JSON, json_response, preferred
@@ -57,14 +57,14 @@ async def predict(
 
 
 @router.post("/models/{model_id}/evaluations", openapi_extra=FILE_BODY)
-async def evaluate(
+def evaluate(
     model_id: ModelId,
     body: Annotated[EvaluationRequest, OR_FILE, Body(examples=[{"rows": example_rows(50)[40:]}])],
     options: Annotated[FileOptions, Query()],
     context: ContextDep,
 ) -> Evaluation:
     """Score a model on rows that carry the target: JSON rows, a stored dataset or a table file."""
-    return Evaluation(**await predictions.evaluate(context, model_id, body, options))
+    return Evaluation(**predictions.evaluate(context, model_id, body, options))
 
 
 def _blocks(answers: Answers) -> list[slice]:
@@ -82,7 +82,7 @@ def _csv_response(table: Table, answers: Answers) -> Response:
     if len(json.dumps(notes)) > _HEADER_CHARACTERS:
         codes = dict.fromkeys(note["code"] for note in notes)
         notes = [{"code": code, "message": "Ask for JSON to read this one."} for code in codes]
-    return StreamingResponse(
+    return Stream(
         csv_chunks(table, map(answers.columns, _blocks(answers))),
         media_type=CSV,
         headers={"Errorbar-Warnings": json.dumps(notes).replace("\x7f", "\\u007f")},

@@ -9,12 +9,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from app.api.standard import allowed_methods
 from app.errors import Fault, InvalidError, ProblemError
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
 _TAGS = ("kind", "method")
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+}
 
 
 class UnauthorizedError(ProblemError):
@@ -25,6 +30,11 @@ class UnauthorizedError(ProblemError):
 class ForbiddenError(ProblemError):
     status = 403
     title = "Forbidden"
+
+
+class StalledError(ProblemError):
+    status = 408
+    title = "Request timeout"
 
 
 class UnsupportedError(ProblemError):
@@ -51,7 +61,8 @@ def install(app: FastAPI) -> None:
             404: "There is no such route. /docs lists them all.",
             405: f"This route does not take {request.method}. /docs lists what it takes.",
         }.get(error.status_code, error.detail)
-        return _problem(error.status_code, title, detail, (), error.headers)
+        allow = {"Allow": allowed_methods(request.scope)} if error.status_code == 405 else None
+        return _problem(error.status_code, title, detail, (), allow or error.headers)
 
 
 def respond(error: ProblemError) -> Response:

@@ -18,7 +18,7 @@ router = make_router("questions")
     response_class=Response,
     responses={200: {"content": {"text/html": {"schema": {"type": "string"}}}}},
 )
-async def get_report(
+def get_report(
     model_id: ModelId,
     context: ContextDep,
     level: Annotated[
@@ -30,7 +30,7 @@ async def get_report(
     It has the verdict, a paragraph on what was fitted, held-out scores, parameters, effects, plots,
     the table, and the request that reproduces the model.
     """
-    page = await context.run(lambda: report.report(context, model_id, level), heavy=True)
+    page = report.report(context, model_id, level)
     headers = {
         "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
         # The id is that of a model that exists, so it holds no text of a user's.

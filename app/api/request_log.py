@@ -1,5 +1,6 @@
 """Around every request: an id, a log line, metrics, and a problem in place of a crash."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -11,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.problems import respond
-from app.errors import ClientLeftError, ProblemError
+from app.errors import ClientLeftError, ProblemError, UnavailableError
+from app.services.gate import STOPPING
 from app.services.metrics import Metrics
 
 logger = logging.getLogger("errorbar.requests")
@@ -50,6 +52,9 @@ class RequestLog:
             await self.app(scope, receive, send_marked)
         except ClientDisconnect:
             status = _CLIENT_LEFT
+        except asyncio.CancelledError:  # The server is stopping, and has waited long enough.
+            if not status:
+                await respond(UnavailableError(STOPPING))(scope, receive, send_marked)
         except Exception as error:
             logger.error("request failed", exc_info=error)
             if not status:

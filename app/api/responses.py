@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import orjson
 from fastapi import Request, Response
-from fastapi.responses import StreamingResponse
 from werkzeug.http import parse_accept_header
 
+from app.api.admission import Stream
+from app.modelling.costs import Cost, need
 from core.blocks import row_blocks
 
 JSON = "application/json"
 # The numbers written at a time: few enough that other requests hardly notice.
-CHUNK_VALUES = 20_000
+CHUNK_VALUES = 5_000
 
 
 def json_response(document: Mapping[str, Any]) -> Response:
@@ -23,11 +24,13 @@ def json_response(document: Mapping[str, Any]) -> Response:
     list that is given as an iterator over its pieces.
     """
     if any(map(_is_large, document.values())):
-        return StreamingResponse(_object_chunks(document), media_type=JSON)
-    return Response(_dumps(document), media_type=JSON)
+        arrays = (value for value in document.values() if isinstance(value, np.ndarray))
+        need(Cost("answer", size=sum(array.nbytes for array in arrays), kept=True))
+        return Stream(_object_chunks(document), JSON)
+    return Response(dumps(document), media_type=JSON)
 
 
-def _dumps(value: Any) -> bytes:
+def dumps(value: Any) -> bytes:
     # orjson writes contiguous arrays itself, and hands the rest to `default`.
     return orjson.dumps(value, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
 
@@ -40,8 +43,8 @@ def _is_large(value: Any) -> bool:
 
 def _object_chunks(document: Mapping[str, Any]) -> Iterator[bytes]:
     for index, (name, value) in enumerate(document.items()):
-        yield (b"," if index else b"{") + _dumps(name) + b":"
-        yield from _list_chunks(value) if _is_large(value) else [_dumps(value)]
+        yield (b"," if index else b"{") + dumps(name) + b":"
+        yield from _list_chunks(value) if _is_large(value) else [dumps(value)]
     yield b"}"
 
 
@@ -56,7 +59,7 @@ def _list_chunks(value: Any) -> Iterator[bytes]:
         if isinstance(value, np.ndarray):
             pieces = (value[rows] for rows in row_blocks(len(value), value[0].size, CHUNK_VALUES))
         for index, piece in enumerate(pieces):
-            yield b"," * bool(index) + _dumps(piece)[1:-1]
+            yield b"," * bool(index) + dumps(piece)[1:-1]
     yield b"]"
 
 

@@ -1,7 +1,12 @@
-"""Routers whose routes read strictly: bounded bodies, strict JSON and no unknown option."""
+"""Routers whose routes pass the gate and read strictly: strict JSON and no unknown option.
+
+A route that is a plain `def` runs on a thread, as the gate admits it. An `async def` hands its work
+to `Context.run`.
+"""
 
 from collections.abc import Callable, Coroutine
-from functools import partial
+from functools import wraps
+from inspect import iscoroutinefunction
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
@@ -9,14 +14,17 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
-from starlette.types import Receive, Scope
+from starlette.types import Receive, Scope, Send
 
 from app.api import bodies
+from app.api.admission import admitted
 from app.api.problems import pointer
 from app.errors import Fault, InvalidError
-from app.services.context import wait_for_disconnect
+from app.services.gate import current_ticket
 
 Group = TypeVar("Group", bound=BaseModel)
+
+_BODY_READ = "errorbar.body_read"
 
 
 def make_router(tag: str) -> APIRouter:
@@ -25,21 +33,36 @@ def make_router(tag: str) -> APIRouter:
 
 
 class StrictRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        gated = endpoint if iscoroutinefunction(endpoint) else _through_gate(endpoint)
+        super().__init__(path, gated, **options)
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with admitted(scope["app"].state.context.gate, receive) as scope[_BODY_READ]:
+            await super().handle(scope, receive, send)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         takes_body = self.body_field is not None
         takes_files = "requestBody" in (self.openapi_extra or {})
         options = self._option_names()
+        negotiates = "content" in self.responses.get(200, {})
 
         async def handle_strictly(request: Request) -> Response:
-            wait_for_disconnect.set(partial(_until_disconnect, request.receive))
             if takes_body:
                 settings = request.app.state.settings
-                value, fields = await bodies.read(request, settings, files=takes_files)
+                value, fields = await bodies.read(
+                    request, settings, request.scope[_BODY_READ], files=takes_files
+                )
                 request = _ReadRequest(request.scope, value, fields)
+            else:
+                request.scope[_BODY_READ]()
             if request.scope["query_string"]:
                 _refuse_unknown_options(request, options)
-            return await handle(request)
+            response = await handle(request)
+            if negotiates:
+                response.headers["Vary"] = "Accept"
+            return response
 
         return handle_strictly
 
@@ -99,9 +122,12 @@ class _ReadRequest(Request):
         return self._value
 
 
-async def _until_disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
+def _through_gate(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(endpoint)
+    async def gated(**arguments: Any) -> Any:
+        return await current_ticket.get().run(lambda: endpoint(**arguments))
+
+    return gated
 
 
 def _refuse_unknown_options(request: Request, known: list[str]) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,36 +15,86 @@ from app.api.problems import MOST_FAULTS, pointer
 from app.errors import Fault, InvalidError
 from app.settings import Settings, variable
 from app.tables.options import too_large
+from core.stages import pulse
 
 # Room for the fields that stand beside a table of the largest size.
 _SPARE_VALUES = 100_000
 _CONTAINERS = {dict, list}
+# The parser holds up every other thread, so rows are parsed about this many bytes at a time.
+BLOCK_BYTES = 1 << 16
+_ROWS = re.compile(rb'\A\s*\[|"rows"\s*:\s*\[')
+_BETWEEN_ROWS = re.compile(rb"\}\s*,(?=\s*\{)")
+# Of the places that look like the end of a row, so many may in turn prove to be inside a cell.
+_TRIES = 50
 
 
-def parse(body: bytes, settings: Settings) -> Any:
-    try:
-        text = body.decode(json.detect_encoding(body)).encode()
-    except UnicodeError:
-        raise InvalidError("The body is not JSON in UTF-8. Save it as UTF-8.") from None
-    # Parsed, a value takes tens of times the bytes of its text, so cap their number first. Each
-    # ends at a comma or a bracket. The table reader applies the exact limits afterwards.
-    if sum(map(text.count, b",]}")) > settings.max_cells + settings.max_rows + _SPARE_VALUES:
+def check_count(values: int, settings: Settings) -> None:
+    """`values` counts commas and closing brackets. The table reader applies the exact limits."""
+    if values > settings.max_cells + settings.max_rows + _SPARE_VALUES:
         raise too_large(
             f"{settings.max_cells:,} cells or {settings.max_rows:,} rows",
             f"{variable('max_cells')} or {variable('max_rows')}",
         )
+
+
+def parse(body: bytes, settings: Settings) -> Any:
+    text, encoding = body, json.detect_encoding(body)
     try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        if "depth" not in error.msg:
-            raise _explain(text, error) from None
-    else:
-        if _depth(value) <= settings.max_json_depth:
-            return value
+        if encoding != "utf-8":
+            text = body.decode(encoding).encode()
+        try:
+            value, depth = _in_blocks(text) or _whole(text)
+        except orjson.JSONDecodeError as error:
+            text.decode()
+            if "depth" not in error.msg:
+                raise _explain(text, error) from None
+        else:
+            if depth <= settings.max_json_depth:
+                return value
+    except UnicodeError:
+        raise InvalidError("The body is not JSON in UTF-8. Save it as UTF-8.") from None
     raise InvalidError(
         f"The JSON is nested more than {settings.max_json_depth} deep "
         f"({variable('max_json_depth')}). Send rows as flat objects."
     )
+
+
+def _whole(text: bytes) -> tuple[Any, int]:
+    value = orjson.loads(text)
+    return value, _depth(value)
+
+
+def _in_blocks(text: bytes) -> tuple[Any, int] | None:
+    """The value and depth of a long list of rows, or of an object with one, if the text is that.
+
+    Text that starts between two rows and parses as a list also ends between two rows.
+    """
+    if len(text) <= BLOCK_BYTES or not (opening := _ROWS.search(text)):
+        return None
+    rows, depth, start = list[Any](), 0, opening.end()
+    while block := _next_block(text, start):
+        pulse()
+        rows += block[0]
+        depth, start = max(depth, _depth(block[0])), block[1]
+    # The mark stands for those rows, and shows that they were where they seemed to be.
+    mark = secrets.token_hex(8)
+    try:
+        value, rest = _whole(b'%b"%b",%b' % (text[: opening.end()], mark.encode(), text[start:]))
+    except orjson.JSONDecodeError:
+        return None
+    last = value.get("rows") if isinstance(value, dict) else value
+    if not isinstance(last, list) or last[:1] != [mark]:
+        return None
+    last[:1] = rows
+    return value, max(rest, depth + (last is not value))
+
+
+def _next_block(text: bytes, start: int) -> tuple[list[Any], int] | None:
+    """Some whole rows from `start` on, and where the next one starts."""
+    for end in islice(_BETWEEN_ROWS.finditer(text, start + BLOCK_BYTES), _TRIES):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(b"[%b}]" % text[start : end.start()]), end.end()
+    return None
 
 
 def _depth(value: Any) -> int:
@@ -64,7 +116,7 @@ def _explain(text: bytes, error: orjson.JSONDecodeError) -> InvalidError:
     with suppress(ValueError, RecursionError):
         places = [
             pointer(path).encode(errors="replace").decode()
-            for path in islice(_non_finite(json.loads(text), []), MOST_FAULTS)
+            for path in islice(_non_finite(json.loads(text, object_hook=_pulsing), []), MOST_FAULTS)
         ]
         if places:
             advice = "is not a finite number. Send null for a missing value."
@@ -73,6 +125,11 @@ def _explain(text: bytes, error: orjson.JSONDecodeError) -> InvalidError:
     return InvalidError(
         f"The body is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
     )
+
+
+def _pulsing(value: dict[str, Any]) -> dict[str, Any]:
+    pulse()
+    return value
 
 
 def _non_finite(node: Any, path: list[str | int]) -> Iterator[list[str | int]]:

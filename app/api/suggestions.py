@@ -20,7 +20,7 @@ _EXAMPLE = {
 
 
 @router.post("/models/{model_id}/suggestions", response_model=Suggestions)
-async def suggest(
+def suggest(
     model_id: ModelId,
     body: Annotated[SuggestionRequest, Body(examples=[_EXAMPLE])],
     context: ContextDep,
@@ -29,5 +29,5 @@ async def suggest(
 
     Each pick is conditioned on those before it, so a batch spreads out.
     """
-    found = await context.run(lambda: suggestions.suggest(context, model_id, body), heavy=True)
+    found = suggestions.suggest(context, model_id, body)
     return json_response(found)

@@ -1,15 +1,22 @@
 """Routes that read a model's weights."""
 
+import io
+import tempfile
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 
+from app.api.admission import Stream
+from app.api.bodies import temporary_files
+from app.api.draws import draw_chunks
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import JSON, json_response, preferred
 from app.api.routing import make_router
-from app.modelling.report import warnings
 from app.schemas.weights import Draws, Posterior
 from app.services import weights
+from app.services.context import Context
+from app.services.gate import current_ticket
 
 router = make_router("weights")
 
@@ -17,7 +24,7 @@ NETCDF = "application/x-netcdf"
 
 
 @router.get("/models/{model_id}/posterior", response_model=Posterior)
-async def get_posterior(
+def get_posterior(
     model_id: ModelId,
     context: ContextDep,
     member: Annotated[int, Query(ge=0, description="Which Laplace mode; 0 weighs most.")] = 0,
@@ -31,9 +38,7 @@ async def get_posterior(
     Draws and grids are pooled. Laplace modes are read one at a time, because averaging weights
     across modes means nothing.
     """
-    summary = await context.run(
-        lambda: weights.posterior(context, model_id, member, covariance, level), heavy=covariance
-    )
+    summary = weights.posterior(context, model_id, member, covariance, level)
     return json_response(summary)
 
 
@@ -42,7 +47,7 @@ async def get_posterior(
     response_model=Draws,
     responses={200: {"content": {NETCDF: {"schema": {"type": "string", "format": "binary"}}}}},
 )
-async def get_draws(
+def get_draws(
     model_id: ModelId,
     context: ContextDep,
     request: Request,
@@ -55,16 +60,15 @@ async def get_draws(
     With `Accept: application/x-netcdf` the answer is a file that ArviZ opens.
     """
     if preferred(request, (JSON, NETCDF)) == NETCDF:
-        content = await context.run(lambda: weights.netcdf(context, model_id, count), heavy=True)
-        return Response(content, media_type=NETCDF)
-    drawn = await context.run(lambda: weights.draws(context, model_id, count), heavy=True)
-    return json_response(
-        {
-            "names": drawn.names,
-            "draws": drawn.positions,
-            "log_weights": drawn.log_weights,
-            "noise_precision": drawn.noise_precision,
-            "prior_precision": drawn.prior_precision,
-            "warnings": warnings(drawn.notes),
-        }
-    )
+        return Stream(_netcdf_chunks(context, model_id, count), NETCDF)
+    return Stream(draw_chunks(weights.draws(context, model_id, count)), JSON)
+
+
+def _netcdf_chunks(context: Context, model_id: str, count: int) -> Iterator[bytes]:
+    """The file is written now, and waits on disk for its reader."""
+    with temporary_files():
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (it closes with the iterator)
+        weights.netcdf(context, model_id, count, file)
+    current_ticket.get().spool(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    return iter(lambda: file.read(1 << 18), b"")

@@ -51,6 +51,9 @@ class DaskExecutor:
     def submit(self, claim: Claim) -> Future[SliceResult]:
         return asyncio.run_coroutine_threadsafe(self._slice(claim), self._loop)
 
+    def replace(self, worker: str) -> None:
+        asyncio.run_coroutine_threadsafe(self._replace(worker), self._loop)
+
     def broadcast(self, job_id: str | None) -> None:
         if self._settings.scheduler is not None and not self._loop.is_closed():
             asyncio.run_coroutine_threadsafe(self._broadcast(job_id), self._loop)
@@ -158,6 +161,14 @@ class DaskExecutor:
             del self._tasks[claim]
             future.release()  # Or a worker's death would run the finished task again.
         return result
+
+    async def _replace(self, worker: str) -> None:
+        """Its nanny does it: the worker may be on another machine, and answers nothing."""
+        if self._client is not None and self._client.scheduler is not None:
+            with suppress(OSError, KeyError):
+                await self._client.scheduler.broadcast(
+                    msg={"op": nodes.KILL, "worker": worker}, workers=[worker], nanny=True
+                )
 
     async def _broadcast(self, job_id: str | None) -> None:
         if self._client is not None:

@@ -17,7 +17,7 @@ from app.jobs.executor import Executor
 from app.jobs.worker import SliceResult
 from app.settings import Settings
 from app.storage.queue import Claim
-from app.storage.records import JobRecord
+from app.storage.records import ACTIVE, JobRecord
 from app.storage.store import Store
 
 logger = logging.getLogger("errorbar.jobs")
@@ -25,6 +25,9 @@ logger = logging.getLogger("errorbar.jobs")
 # Changes are normally announced at once. Polling finds the rest: an expired lease, or the work
 # of a server that shares the database but not the scheduler.
 _POLL_SECONDS = 1.0
+# A worker that is still on a job this long after its end is replaced. Its own watchdog does that
+# too, but not if the process is frozen, or held by code that keeps the interpreter's lock.
+_STOP_SECONDS = 1.5
 
 
 class Dispatcher:
@@ -41,8 +44,10 @@ class Dispatcher:
         self._renew_seconds = settings.lease_seconds / 4
         self._running: dict[Claim, Future[SliceResult]] = {}
         self._waiters: dict[Callable[[], object], str] = {}
+        self._stop_by: dict[Claim, float] = {}
         self._reported: deque[str] = deque(maxlen=100)
         self._woken = threading.Event()
+        self._news = False
         self._stopping = False
         self._draining = False
         self._thread = threading.Thread(target=self._run, name="errorbar-dispatcher", daemon=True)
@@ -106,22 +111,27 @@ class Dispatcher:
                 if job.ended or left <= 0 or self._draining:
                     return job
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(news.wait(), min(left, _POLL_SECONDS))
+                    await asyncio.wait_for(news.wait(), left)
         finally:
             del self._waiters[notify]
 
     def _on_announcement(self, job_id: str | None) -> None:
+        self._news = self._news or job_id is not None
         self._woken.set()
         for notify, awaited in self._waiters.copy().items():
             if awaited == job_id:
                 notify()
 
     def _run(self) -> None:
-        renewed, failing = 0.0, False
+        renewed, polled, failing = 0.0, 0.0, False
         while not self._stopping:
             self._woken.clear()
             try:
                 self._close_finished()
+                if self._news or time.monotonic() - polled >= _POLL_SECONDS:
+                    self._news, polled = False, time.monotonic()
+                    self._notice_ends()
+                self._replace_stuck()
                 if time.monotonic() - renewed >= self._renew_seconds:
                     self._renew_leases()
                     renewed = time.monotonic()
@@ -134,7 +144,30 @@ class Dispatcher:
                     logger.warning("cannot dispatch; will keep trying", exc_info=error)
                 failing = True
                 time.sleep(0.2)
-            self._woken.wait(min(_POLL_SECONDS, self._renew_seconds))
+            due = (deadline - time.monotonic() for deadline in self._stop_by.values())
+            self._woken.wait(min(_POLL_SECONDS, self._renew_seconds, *due))
+
+    def _notice_ends(self) -> None:
+        """One query serves every waiter and worker, however many there are."""
+        waiters = self._waiters.copy()
+        if not (wanted := {*waiters.values(), *(claim.job_id for claim in self._running)}):
+            return
+        statuses = self._store.job_statuses(wanted)
+        for notify, job_id in waiters.items():
+            if statuses.get(job_id) not in ACTIVE:
+                notify()
+        for claim in self._running:
+            if statuses.get(claim.job_id) in (None, "cancelled", "failed"):
+                self._stop_by.setdefault(claim, time.monotonic() + _STOP_SECONDS)
+
+    def _replace_stuck(self) -> None:
+        for claim, deadline in list(self._stop_by.items()):
+            if claim not in self._running:
+                del self._stop_by[claim]
+            elif time.monotonic() >= deadline:
+                logger.warning("worker did not stop; replacing it", extra={"job_id": claim.job_id})
+                self._executor.replace(claim.worker)
+                self._stop_by[claim] = time.monotonic() + 10 * _STOP_SECONDS
 
     def _close_finished(self) -> None:
         """Close the claims of slices that are over. One stays listed until that has worked."""

@@ -31,5 +31,8 @@ class Executor(Protocol):
     def submit(self, claim: Claim) -> Future[SliceResult]:
         """Run a slice on the claim's worker. The future raises if that worker is lost."""
 
+    def replace(self, worker: str) -> None:
+        """Have a worker that does not stop killed and replaced. This never blocks."""
+
     def broadcast(self, job_id: str | None) -> None:
         """Pass an announcement to the other replicas, if there are any."""

@@ -16,6 +16,7 @@ from typing import Any
 
 import dask.config
 import distributed
+import psutil
 from dask.system import CPU_COUNT
 from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
@@ -31,6 +32,7 @@ logger = logging.getLogger("errorbar.cluster")
 
 JOBS_TOPIC = "errorbar-jobs"
 WORKERS_TOPIC = "errorbar-workers"
+KILL = "errorbar-kill"
 _CLOSING_SECONDS = 5.0
 
 # There is one worker process a core. More threads would only compete, and change the rounding.
@@ -176,6 +178,7 @@ class Supervisor:
                     dashboard_address="127.0.0.1:0",
                     **self._options,
                 )
+                self._nanny.handlers[KILL] = self._kill
                 await self._nanny
                 raise_if_cancelled()
                 await self._nanny.finished()
@@ -190,6 +193,13 @@ class Supervisor:
                             await self._nanny.close()
             raise_if_cancelled()
             await asyncio.sleep(0.5)
+
+    def _kill(self, worker: str) -> None:
+        """The nanny then starts another, as after any death."""
+        nanny = self._nanny
+        if nanny is not None and nanny.worker_address == worker and nanny.pid:
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(nanny.pid).kill()
 
 
 def run_slice(claim: Claim) -> SliceResult:

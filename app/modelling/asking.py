@@ -4,20 +4,27 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from app.errors import Fault, InvalidError
+from app.modelling.costs import Cost, need, row_seconds
 from app.modelling.rules import refuse
-from app.settings import variable
+from app.modelling.stored import StoredModel
+from app.settings import MIB, variable
 from app.tables.options import TableLimits
 from app.tables.reading import table_from_rows
 from app.tables.table import Expected, Table
 
+_ROW_SECONDS, _QUESTION_BYTES = 5e-6, 64 * MIB
 
-def check_rows(rows: int, most: int, pointer: str, advice: str) -> None:
+
+def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: str) -> None:
+    """Before a question evaluates a model at up to so many rows."""
     if rows > most:
         refuse(
             pointer,
             f"This may evaluate a model at {rows:,} rows, past the limit of {most:,} "
             f"({variable('max_question_rows')}). {advice}",
         )
+    # Questions thin a model's draws, or work from its means.
+    need(Cost("question", rows * min(row_seconds(model), _ROW_SECONDS), _QUESTION_BYTES))
 
 
 def token(name: str) -> str:

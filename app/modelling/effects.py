@@ -13,7 +13,7 @@ from app.errors import InvalidError
 from app.modelling.asking import check_rows
 from app.modelling.contrasts import Contrast, code, contrasts, named_feature
 from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
@@ -46,14 +46,14 @@ def effects(
 ) -> dict[str, Any]:
     """Averaged over `rows`, or if those are None over the training rows, in new groups."""
     wanted = wanted_class(model, request.label)
-    check_rows(training.row_count, limit, "", "Fit it to fewer rows, or raise the limit.")
+    check_rows(model, training.row_count, limit, "", "Fit it to fewer rows, or raise the limit.")
     known = learned_from(model, training)
     asked = contrasts(model, request, known.table, rows)
     table = known.table if rows is None else _with_feature(rows, model, request)
     if not table.row_count:
         refuse("/rows", "There are no rows to average over. Send some in `rows`.")
     count = min(table.row_count, MOST_ROWS, max(limit // max(2 * len(asked), 1), LEAST_ROWS))
-    check_rows(2 * len(asked) * count, limit, "/feature", "Ask about one `feature`.")
+    check_rows(model, 2 * len(asked) * count, limit, "/feature", "Ask about one `feature`.")
     query = known if rows is None else Query(model, table)
     order = np.random.default_rng(0).permutation(table.row_count)[:count]
     inputs = [encoded.x[order] for encoded in query.encoded]

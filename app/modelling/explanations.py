@@ -9,7 +9,7 @@ from app.errors import ConflictError, InvalidError
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from
@@ -98,7 +98,7 @@ def _plans(model: StoredModel, rows: int, background: int, limit: int) -> list[P
     advice = (
         f"Send at most {limit // a_row:,} at a time." if a_row <= limit else "Fit fewer features."
     )
-    check_rows(rows * max(a_row - len(plans), 1), limit, "/rows", advice)
+    check_rows(model, rows * max(a_row - len(plans), 1), limit, "/rows", advice)
     return plans
 
 

@@ -12,7 +12,7 @@ from app.modelling.answers import answer, outside_notes
 from app.modelling.asking import check_rows, read_cells, token
 from app.modelling.bounds import LARGEST
 from app.modelling.outcomes import in_words
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
@@ -91,7 +91,7 @@ def invert(model: StoredModel, request: InversionRequest, most_rows: int) -> Inv
     unknown, query = _read(model, feature, request, notes)
     distinct = len(np.unique(unknown.readings.range, axis=1).T)
     rows = inversion.MOST_POINTS * distinct * (COMPLETIONS if query.incomplete[0] else 1)
-    check_rows(rows, most_rows, "/readings", "Send fewer readings, or no `null` in `row`.")
+    check_rows(model, rows, most_rows, "/readings", "Send fewer readings, or no `null` in `row`.")
 
     with np.errstate(all="ignore"):
         curve = answer(unknown.at(axis.values(np.linspace(0, 1, 9)))).fields["median"]

@@ -1,6 +1,6 @@
 """Draws as a NetCDF file in the layout that ArviZ reads."""
 
-import io
+from typing import IO
 
 import h5netcdf
 import h5py  # type: ignore[import-untyped]
@@ -13,7 +13,7 @@ from core.values import Array, Note
 _TEXT = h5py.string_dtype()
 
 
-def to_netcdf(drawn: Draws, model_id: str, count: int, max_values: int) -> bytes:
+def to_netcdf(drawn: Draws, model_id: str, count: int, max_values: int, content: IO[bytes]) -> None:
     """The group `posterior` has `weights`, `noise_precision` and `prior_precision`."""
     if drawn.log_weights is not None:
         drawn = _resampled(drawn, drawn.log_weights, min(count, max_values // len(drawn.names)))
@@ -29,7 +29,6 @@ def to_netcdf(drawn: Draws, model_id: str, count: int, max_values: int) -> bytes
         coordinates["group"] = np.array(list(groups), _TEXT)
         variables["prior_precision"] = (("group",), np.stack(list(groups.values()), axis=-1))
 
-    content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
         group = file.create_group("posterior")
         group.attrs["inference_library"] = "errorbar"
@@ -41,7 +40,6 @@ def to_netcdf(drawn: Draws, model_id: str, count: int, max_values: int) -> bytes
             group.create_variable(name, (name,), data=values)
         for name, (dimensions, values) in variables.items():
             group.create_variable(name, ("chain", "draw", *dimensions), data=values)
-    return content.getvalue()
 
 
 def _resampled(drawn: Draws, log_weights: Array, count: int) -> Draws:

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import LARGEST, Space, space
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
@@ -158,7 +158,7 @@ def best_points(question: Question, most_rows: int) -> Array:
     axes, count = question.space.axes, question.request.count
     rows = search.most_points(axes, count) * len(question.models) * question.space.completions
     advice = "Ask for a smaller `count`, or hold more features at a `value`."
-    check_rows(rows, most_rows, "/bounds", advice)
+    check_rows(next(iter(question.models.values())), rows, most_rows, "/bounds", advice)
     points = search.best_points(question.merit, axes, count)
     if not len(points):
         refuse(

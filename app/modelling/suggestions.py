@@ -9,7 +9,7 @@ from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import space
 from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
@@ -69,7 +69,7 @@ def suggest_within(
     points = search.sample(axes, SAMPLE)
     rounds = ROUNDS * bool(goal.sign) * (search.size(axes) > len(points))
     rows = (len(points) + rounds * PARENTS * CHILDREN) * settings.completions
-    check_rows(rows, most_rows, "/bounds", "Send a few candidates as `rows`.")
+    check_rows(model, rows, most_rows, "/bounds", "Send a few candidates as `rows`.")
     acquisition = _acquisition(Query(light, settings.table(points)), goal)
     for _ in range(rounds):
         parents = points[np.argsort(-acquisition, kind="stable")[:PARENTS]]

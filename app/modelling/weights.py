@@ -1,21 +1,23 @@
 """A stored model's weights, named and in the user's units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from app.encoding.target import Target
 from app.errors import ConflictError
+from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
 from app.tables.text import listing, quote
-from core.analysis.draws import Draws
-from core.analysis.draws import draws as draw_weights
+from core.analysis.draws import WHOLE_VALUES, Draws, joined, pieces
+from core.posterior import Points
 from core.posterior.parametric import Parametric
-from core.values import Array, ModelError, Note
+from core.values import ModelError, Note
 
 NO_COMMON_WEIGHTS = (
     "This model averages models of different shapes or scales, so it has no one set of weights. "
@@ -40,6 +42,7 @@ def posterior(
     if covariance:
         size = member.covariance_size if isinstance(member, Parametric) else len(names)
         _check_values(size**2, max_values, "/covariance", "Leave out `covariance`")
+        need(Cost("answer", 1e-8 * size**2, 2 * NUMBER_BYTES * size**2))
         message = (
             f"`covariance` is that of the first {size:,} `names`, which the groups share. It "
             f"leaves out the groups' {len(names) - size:,} effects, which `expectations` takes."
@@ -108,51 +111,72 @@ def _is_shifted(target: Target) -> bool:
 
 
 def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:
-    """The stored draws, or `count` new ones. Those of an average are pooled, with weights."""
-    each = [_draw(part, count, rng, max_values // len(model.parts)) for part in model.parts]
-    notes = (*blend_notes(model, leading_members(model)), *scale_notes(model.parts))
-    if len(each) == 1:
-        return each[0]._replace(notes=notes)
-    if any(drawn.names != each[0].names for drawn in each) or model.mixes_scales:
+    """All of `draw_pieces` at once."""
+    values = sum(_draw_count(part, count) * _width(part) for part in model.parts)
+    each = draw_pieces(model, count, rng, max_values)
+    advice = "Ask for JSON, which is sent piece by piece, or for a smaller `count`."
+    need(Cost("answer", 3e-8 * values, 2 * NUMBER_BYTES * values, advice=advice))
+    return joined(each)
+
+
+def draw_pieces(
+    model: StoredModel, count: int, rng: np.random.Generator, max_values: int
+) -> Iterator[tuple[int, Draws]]:
+    """The stored draws, or `count` new ones. Those of an average are one chain, with weights.
+
+    Whatever can be refused is refused by this call, before the first piece is asked for.
+    """
+    parts, values, small = model.parts, 0, 0
+    for part in parts:
+        size = _draw_count(part, count) * _width(part)
+        if not part.posterior.members[0].keeps_draws:
+            _check_values(size, max_values // len(parts), "/count", "Ask for a smaller `count`")
+        values += size
+        small += _draw_count(part, count) * (NUMBER_BYTES + len(part.posterior.groups[0]))
+    need(Cost("first draws", 2e-8 * values, 4 * NUMBER_BYTES * min(values, WHOLE_VALUES)))
+    piece = NUMBER_BYTES * (values if values <= WHOLE_VALUES else WHOLE_VALUES // 4)
+    need(Cost("draws", size=piece + small, kept=True))
+    each = [_pieces(part, count, rng) for part in parts]
+    firsts = [next(own) for own in each]
+    heads = [drawn for _, drawn in firsts]
+    if any(drawn.names != heads[0].names for drawn in heads) or model.mixes_scales:
         raise ConflictError(NO_COMMON_WEIGHTS)
-    log_weights = [
-        np.log(part.weight) + _log_shares(drawn)
-        for part, drawn in zip(model.parts, each, strict=True)
-    ]
-    noise = [drawn.noise_precision for drawn in each if drawn.noise_precision is not None]
-    groups = [g for g in each[0].prior_precision if all(g in d.prior_precision for d in each)]
-    return Draws(
-        each[0].names,
-        _pooled([drawn.positions for drawn in each]),
-        _pooled(log_weights),
-        _pooled(noise) if noise else None,
-        {group: _pooled([drawn.prior_precision[group] for drawn in each]) for group in groups},
-        notes,
+    groups = [g for g in heads[0].prior_precision if all(g in d.prior_precision for d in heads)]
+    notes = (*blend_notes(model, leading_members(model)), *scale_notes(parts))
+
+    def pooled(part: Part, drawn: Draws) -> Draws:
+        equal = np.full(drawn.positions.shape[:2], -np.log(_draw_count(part, count)))
+        logs = np.log(part.weight) + (equal if drawn.log_weights is None else drawn.log_weights)
+        prior = {group: drawn.prior_precision[group] for group in groups}
+        return drawn._replace(log_weights=logs, prior_precision=prior, notes=notes)
+
+    return (
+        (number, drawn._replace(notes=notes)) if len(parts) == 1 else (0, pooled(part, drawn))
+        for part, first, rest in zip(parts, firsts, each, strict=True)
+        for number, drawn in chain([first], rest)
     )
 
 
-def _draw(part: Part, count: int, rng: np.random.Generator, max_values: int) -> Draws:
+def _pieces(part: Part, count: int, rng: np.random.Generator) -> Iterator[tuple[int, Draws]]:
+    each = pieces(part.posterior, part.units, count, rng)
+    while True:
+        try:
+            with np.errstate(all="ignore"):
+                piece = next(each, None)
+        except ModelError as error:
+            raise ConflictError(str(error)) from error
+        if piece is None:
+            return
+        yield piece
+
+
+def _draw_count(part: Part, count: int) -> int:
     first = part.posterior.members[0]
-    if not first.keeps_draws:
-        _check_values(
-            count * len(first.names(part.units)), max_values, "/count", "Ask for a smaller `count`"
-        )
-    try:
-        with np.errstate(all="ignore"):
-            return draw_weights(part.posterior, part.units, count, rng)
-    except ModelError as error:
-        raise ConflictError(str(error)) from error
+    return first.log_posterior.size if isinstance(first, Points) else count
 
 
-def _log_shares(drawn: Draws) -> Array:
-    chains, count, _ = drawn.positions.shape
-    equal = np.full((chains, count), -np.log(chains * count))
-    return equal if drawn.log_weights is None else drawn.log_weights
-
-
-def _pooled(arrays: list[Array]) -> Array:
-    """(chains, draws, ...) arrays, end to end as one chain."""
-    return np.concatenate([a.reshape(1, a.shape[0] * a.shape[1], *a.shape[2:]) for a in arrays], 1)
+def _width(part: Part) -> int:
+    return len(part.posterior.members[0].names(part.units))
 
 
 def _check_values(values: int, limit: int, pointer: str, advice: str) -> None:

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from app.modelling.answers import answer
+from app.modelling.costs import row_seconds
 from app.plots import slices, style
 from app.plots.slices import Axis
 from app.plots.style import COLOURS, DASHES, MARKERS, short
@@ -17,6 +18,8 @@ from app.plots.subject import Subject
 from core.values import Array
 
 SURFACE_POINTS = 56
+# A model that is slow to predict, as one of very many classes is, gets a coarser grid.
+_SECONDS, _LEAST_POINTS = 1.0, {1: 60, 2: 16}
 _TWO_WAYS = LinearSegmentedColormap.from_list("classes", ["#7db8de", "#ffffff", "#f3c266"])
 
 
@@ -64,9 +67,15 @@ def _probabilities(subject: Subject, palette: Palette, settings: dict[str, Array
     return palette.pooled(answer(slices.along(subject, settings)).fields["probabilities"])
 
 
+def _affordable(subject: Subject, points: int, dimensions: int) -> int:
+    """How many of the points along each axis there is time for."""
+    most = (_SECONDS / row_seconds(subject.light)) ** (1 / dimensions)
+    return min(points, max(int(most), _LEAST_POINTS[dimensions]))
+
+
 def _curves(subject: Subject, axes: Axes, chosen: list[Axis], palette: Palette) -> list[Any]:
     (axis,) = chosen
-    grid = axis.grid(900 if axis.feature.cycles else 240)
+    grid = axis.grid(_affordable(subject, 900 if axis.feature.cycles else 240, 1))
     chances = _probabilities(subject, palette, {axis.feature.name: grid})
     x, places = axis.place(grid), axis.scattered()
     slots = palette.slots[subject.shown.targets]
@@ -90,7 +99,7 @@ def _curves(subject: Subject, axes: Axes, chosen: list[Axis], palette: Palette) 
 
 def _surface(subject: Subject, axes: Axes, chosen: list[Axis], palette: Palette) -> list[Any]:
     across, up = chosen
-    grids = [axis.grid(SURFACE_POINTS) for axis in chosen]
+    grids = [axis.grid(_affordable(subject, SURFACE_POINTS, 2)) for axis in chosen]
     mesh = zip(chosen, np.meshgrid(*grids), strict=True)
     chances = _probabilities(subject, palette, {a.feature.name: v.ravel() for a, v in mesh})
     chances = chances.reshape(len(grids[1]), len(grids[0]), -1)

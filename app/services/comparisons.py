@@ -6,6 +6,7 @@ from typing import Any
 from app.errors import NotFoundError
 from app.modelling import averages, comparisons
 from app.modelling.comparisons import Entrant
+from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.rules import refuse
 from app.schemas.comparisons import AverageRequest, ComparisonRequest
 from app.schemas.models import Model
@@ -36,6 +37,7 @@ def average(context: Context, request: AverageRequest) -> Model:
                 f"The average would hold at least {values:,} numbers, past the limit of {limit:,} "
                 f"({variable('max_stored_draws')}). Average fewer or smaller models.",
             )
+    need(Cost("average", 2e-8 * values, 2 * NUMBER_BYTES * values))
     report, arrays = averages.average(entrants, members, request.weights)
     leader = context.store.get_model(report["summary"]["members"][0]["model_id"])
     record, _ = context.store.publish(model_id, leader.dataset_id, spec, report, arrays)

@@ -7,20 +7,18 @@ from app.services.context import Context
 from app.storage import ids
 from app.storage.records import DatasetRecord
 from app.tables.table import Table
+from core.values import Note
 
 _PREVIEW_ROWS = 5
 
 
-async def create(
+def create(
     context: Context, source: tables.Upload | DatasetRows, options: UploadOptions
 ) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
     file_name = source.name if isinstance(source, tables.Upload) else None
     name = options.name or "".join(filter(str.isprintable, file_name or ""))[:200] or None
-    return await context.run(
-        lambda: keep(context, tables.load(context, source, options), name),
-        heavy=await tables.is_heavy(context, source),
-    )
+    return keep(context, tables.load(context, source, options), name)
 
 
 def keep(context: Context, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
@@ -36,7 +34,14 @@ def keep(context: Context, table: Table, name: str | None = None) -> tuple[Datas
     dataset_id = ids.dataset_id(table.content_id())
     record, new = context.store.put_dataset(dataset_id, name, description, table.to_arrays())
     # Known values may come in a file with other faults, so the warnings are this reading's.
-    return _describe(record, warnings=description["warnings"]), new
+    notes = warnings(table.warnings)
+    if not new:
+        if context.store.mend_dataset(dataset_id, table.to_arrays()):
+            message = "The stored copy of this table was damaged, and has been replaced."
+            notes += warnings([Note("table_mended", message)])
+        if spellings := {c.name: c.style.missing for c in table.columns if c.style.missing}:
+            context.store.add_missing(dataset_id, spellings)
+    return _describe(record, warnings=notes), new
 
 
 def get(context: Context, dataset_id: str) -> Dataset:

@@ -8,7 +8,6 @@ from app.schemas.predictions import RowSource
 from app.services import models, tables
 from app.services.caveats import caveats
 from app.services.context import Context
-from app.tables.table import Table
 
 
 def effects(context: Context, model_id: str, request: EffectRequest) -> dict[str, Any]:
@@ -19,14 +18,9 @@ def effects(context: Context, model_id: str, request: EffectRequest) -> dict[str
     limit = context.settings.max_question_rows
     # An effect's interval holds even where the model predicts little, as in most trials.
     notes = [note for note in caveats(context, model_id, model) if note.code != "no_skill"]
-    return modelling.effects(model, training_rows(context, model_id), rows, request, limit, notes)
-
-
-def training_rows(context: Context, model_id: str) -> Table:
-    dataset_id = context.store.get_model(model_id).dataset_id
-    if dataset_id is None:
-        return Table((), 0)
-    return Table.from_arrays(context.store.dataset_arrays(dataset_id))
+    return modelling.effects(
+        model, tables.training_rows(context, model_id), rows, request, limit, notes
+    )
 
 
 def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:

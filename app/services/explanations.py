@@ -7,13 +7,12 @@ from app.schemas.explanations import ExplanationRequest
 from app.services import models, tables
 from app.services.caveats import caveats
 from app.services.context import Context
-from app.services.effects import training_rows
 
 
 def explanations(context: Context, model_id: str, request: ExplanationRequest) -> dict[str, Any]:
     model, limit = models.load(context, model_id), context.settings.max_question_rows
     rows = tables.load(context, request, expected=model.expected)
-    training, notes = training_rows(context, model_id), caveats(context, model_id, model)
+    training, notes = tables.training_rows(context, model_id), caveats(context, model_id, model)
     return modelling.explanations(model, training, rows, request, limit, notes)
 
 

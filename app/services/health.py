@@ -22,6 +22,9 @@ def metrics(context: Context) -> bytes:
     gauges = context.metrics
     gauges.workers.set(context.dispatcher.worker_count())
     gauges.cache_bytes.set(context.models.size)
+    gauges.bytes_in_flight.set(context.gate.held)
+    for lane, count in context.gate.counts().items():
+        gauges.in_flight.labels(lane).set(count)
     gauges.queue.clear()
     with suppress(UnavailableError):
         for status, count in context.store.queue_counts().items():

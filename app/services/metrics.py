@@ -39,6 +39,12 @@ class Metrics:
         self.cache_bytes = Gauge(
             "errorbar_cache_bytes", "The size of the models held in memory.", registry=registry
         )
+        self.in_flight = Gauge(
+            "errorbar_requests_in_flight", "Requests at the gate.", ["lane"], registry=registry
+        )
+        self.bytes_in_flight = Gauge(
+            "errorbar_bytes_in_flight", "The memory set aside for requests.", registry=registry
+        )
         lookups = Counter(
             "errorbar_cache_lookups",
             "Fits asked for again (cache=fits), and models found in memory (cache=models).",

@@ -6,17 +6,23 @@ from typing import Any
 
 from app.errors import ConflictError, NotFoundError
 from app.modelling import rules
+from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.fit import Fit
+from app.modelling.spellings import with_missing
 from app.modelling.stored import StoredModel
 from app.schemas.models import Model, ModelPage, ModelRequest, ModelSpec
 from app.services import datasets, tables
-from app.services.context import Context
+from app.services.context import READ_SECONDS, Context
+from app.services.gate import current_ticket
 from app.storage import ids
 from app.storage.records import ACTIVE, ModelRecord
+from app.storage.store import job_of
 from app.tables.text import match_names
 
 # A model's description takes about this many times its bytes once it is parsed.
 _PARSED_GROWTH = 10
+# Planning a fit holds so many copies of its inputs, of which a category has up to about so many.
+_PLANNING_COPIES, _MOST_LEVELS = 6, 30
 _SAMPLERS = ("metropolis", "hmc")
 
 
@@ -27,8 +33,10 @@ async def fit(context: Context, request: ModelRequest, wait: float) -> Model:
     if (dataset_id := request.dataset_id) is not None:
         record = await context.run(lambda: _find_by_dataset(context, request, dataset_id))
     if record is None:
-        heavy = await tables.is_heavy(context, request)
-        record = await context.run(lambda: _submit(context, request), heavy=heavy)
+        record = await context.run(lambda: _submit(context, request))
+        if (ticket := current_ticket.get(None)) is not None:
+            ticket.rows.append(request.rows or [])
+            await ticket.unload()
     return await _after_waiting(context, record, wait)
 
 
@@ -43,33 +51,44 @@ def page(context: Context, limit: int, cursor: str | None) -> ModelPage:
 
 
 def delete(context: Context, model_id: str) -> None:
-    job_id = context.store.current_job(model_id)
+    job_id = context.store.get_model(model_id).job_id
     context.store.delete_model(model_id)
     context.dispatcher.wake(job_id)
     sweep_cache(context)
 
 
-def load(context: Context, model_id: str) -> StoredModel:
-    """A model that has succeeded. The store is always asked: any replica may have deleted it."""
+def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
+    """A model that has succeeded. The store is always asked: any replica may have deleted it.
+
+    It is `kept` if the answer reads from it while it is being sent.
+    """
     if (model := in_memory(context, model_id)) is not None:
         return model
+    version = context.store.model_version(model_id)
     record = context.store.get_model(model_id)
     if record.status != "succeeded":
         raise ConflictError(_why_unusable(record))
+    stored = context.store.size_of(record.job_id)
+    uncached = stored > context.settings.cache_bytes
+    need(Cost(f"model {model_id}", READ_SECONDS * stored, 2 * stored, kept=kept and uncached))
 
     def read() -> tuple[StoredModel, int]:
         context.metrics.model_misses.inc()
         arrays = context.store.model_arrays(record.job_id)
         size = sum(array.nbytes for array in arrays.values())
-        return StoredModel.from_arrays(arrays), size + _PARSED_GROWTH * arrays["description"].size
+        model = with_missing(
+            StoredModel.from_arrays(arrays), context.store.missing(record.dataset_id)
+        )
+        return model, size + _PARSED_GROWTH * arrays["description"].size
 
-    return context.models.load(record.job_id, read)
+    is_current = version is not None and job_of(version) == record.job_id
+    return context.models.load(version if version and is_current else record.job_id, read)
 
 
 def in_memory(
     context: Context, model_id: str, among: Container[StoredModel] | None = None
 ) -> StoredModel | None:
-    model = context.models.get(context.store.current_job(model_id) or "")
+    model = context.models.get(context.store.model_version(model_id) or "")
     if model is None or (among is not None and model not in among):
         return None
     context.metrics.model_hits.inc()
@@ -79,7 +98,8 @@ def in_memory(
 def sweep_cache(context: Context) -> None:
     """Free the memory of models that have been deleted, here or through another replica."""
     if held := context.models.held():
-        context.models.drop(held - context.store.surviving_jobs(held))
+        alive = context.store.job_statuses({job_of(version) for version in held})
+        context.models.drop(version for version in held if job_of(version) not in alive)
 
 
 def describe(record: ModelRecord) -> Model:
@@ -118,7 +138,11 @@ def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     spec = _canonical(request, dataset_id, table.names)
     model_id = ids.model_id(dataset_id, spec)
     if (known := _find(context, model_id)) is not None:
+        if request.dataset_id is None and any(column.style.missing for column in table.columns):
+            datasets.keep(context, table)
         return known
+    values = table.row_count * sum(min(len(c.levels), _MOST_LEVELS) or 1 for c in table.columns)
+    need(Cost("inputs", 2e-7 * values, _PLANNING_COPIES * NUMBER_BYTES * values))
     # Whatever can be refused without fitting is refused now, before anything is stored.
     estimate = Fit(spec, table, context.settings.max_classes).estimate()
     rules.check_size(request, estimate, context.settings)

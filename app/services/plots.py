@@ -1,9 +1,10 @@
 """Draw a picture of a model."""
 
+from functools import partial
+
 from app.schemas.plots import PlotKind, PlotOptions
-from app.services import models
+from app.services import models, tables
 from app.services.context import Context
-from app.tables.table import Table
 
 
 def draw(
@@ -15,12 +16,7 @@ def draw(
 
     model, record = models.load(context, model_id), context.store.get_model(model_id)
     dataset_id = record.dataset_id if options.dataset_id is None else options.dataset_id
-
-    def load_rows() -> Table:
-        if dataset_id is None:
-            return Table((), 0)
-        return Table.from_arrays(context.store.dataset_arrays(dataset_id))
-
+    load_rows = partial(tables.read_stored, context, dataset_id)
     summary = models.describe(record).summary
     relevance = summary.relevance if summary else {}
     held_out = dataset_id != record.dataset_id

@@ -5,7 +5,8 @@ from typing import Any
 
 from app.errors import Fault, InvalidError
 from app.modelling import answers, evaluations
-from app.modelling.predict import Query
+from app.modelling.costs import NUMBER_BYTES, Cost, need
+from app.modelling.queries import Query
 from app.modelling.stored import StoredModel
 from app.schemas.datasets import FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest
@@ -16,6 +17,9 @@ from app.tables.table import Table
 _QUICK_SECONDS = 0.003
 _QUICK_CHARACTERS = 4096
 _QUICK_QUANTILES = 10
+_FIELDS = 9
+# Scoring a row costs about as much as so many quantiles.
+_SCORING_QUANTILES = 30
 
 
 async def predict(
@@ -27,10 +31,15 @@ async def predict(
     names = "level", "quantiles", "thresholds"
     level, quantiles, thresholds = (_either(name, source, options) for name in names)
 
-    one_row = _is_one_small_row(source) and len(quantiles) + len(thresholds) <= _QUICK_QUANTILES
+    figures = len(quantiles) + len(thresholds)
+    one_row = _is_one_small_row(source) and figures <= _QUICK_QUANTILES
 
     def work(asked: tuple[Table, Query] | None = None) -> tuple[Table, answers.Answers]:
-        table, query = asked or ask(context, model_id, source, options)
+        table, query = asked or _ask(context, models.load(context, model_id), source, options)
+        query.quantiles += figures
+        width = _FIELDS + figures + len(query.model.classes) + len(table.columns)
+        advice = "Ask for fewer rows, quantiles or thresholds at a time."
+        need(Cost("answer", size=NUMBER_BYTES * table.row_count * width, kept=True, advice=advice))
         started = time.thread_time()
         found = answers.answer(query, level, quantiles, thresholds)
         if one_row and not query.incomplete[0] and time.thread_time() - started < _QUICK_SECONDS:
@@ -45,32 +54,25 @@ async def predict(
         if model is not None:
             asked = _ask(context, model, source, options)
             return await context.run(lambda: work(asked)) if asked[1].incomplete[0] else work(asked)
-    return await context.run(work, heavy=await tables.is_heavy(context, source))
+    return await context.run(work)
 
 
-async def evaluate(
+def evaluate(
     context: Context, model_id: str, source: tables.Upload | EvaluationRequest, options: FileOptions
 ) -> dict[str, Any]:
     def load_training() -> Table | None:
         dataset_id = context.store.get_model(model_id).dataset_id
-        return Table.from_arrays(context.store.dataset_arrays(dataset_id)) if dataset_id else None
+        return tables.read_stored(context, dataset_id) if dataset_id else None
 
-    return await context.run(
-        lambda: evaluations.evaluate(ask(context, model_id, source, options)[1], load_training),
-        heavy=await tables.is_heavy(context, source),
-    )
-
-
-def ask(
-    context: Context, model_id: str, source: tables.Source, options: FileOptions | None = None
-) -> tuple[Table, Query]:
-    """Read a request's table as the model was trained to."""
-    return _ask(context, models.load(context, model_id), source, options)
+    _, query = _ask(context, models.load(context, model_id), source, options)
+    query.quantiles = _SCORING_QUANTILES
+    return evaluations.evaluate(query, load_training)
 
 
 def _ask(
     context: Context, model: StoredModel, source: tables.Source, options: FileOptions | None
 ) -> tuple[Table, Query]:
+    """Read a request's table as the model was trained to."""
     table = tables.load(context, source, options, model.expected)
     return table, Query(model, table)
 

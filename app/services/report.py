@@ -13,7 +13,7 @@ from app.reports.parameters import READABLE, Parameters, parameters
 from app.schemas.effects import EffectRequest
 from app.schemas.models import Model, ModelRequest, Summary
 from app.schemas.plots import PlotKind, PlotOptions
-from app.services import datasets, effects, models, plots, weights
+from app.services import datasets, effects, models, plots, tables, weights
 from app.services.context import Context
 from app.storage import ids
 from core.posterior.parametric import Parametric
@@ -55,7 +55,7 @@ def report(context: Context, model_id: str, level: float) -> str:
             version=version("errorbar"),
             level=level,
             dataset=datasets.get(context, model.dataset_id) if model.dataset_id else None,
-            columns=columns(effects.training_rows(context, model_id), model.spec, summary),
+            columns=columns(tables.training_rows(context, model_id), model.spec, summary),
             members=members,
             parameters=table,
             posterior=posterior,

@@ -6,14 +6,13 @@ from app.modelling import suggestions
 from app.schemas.suggestions import SuggestionRequest
 from app.services import models, tables
 from app.services.context import Context
-from app.tables.table import Table
 
 
 def suggest(context: Context, model_id: str, request: SuggestionRequest) -> dict[str, Any]:
     model = models.load(context, model_id)
     measured = None
     if request.goal != "learn" and (dataset_id := context.store.get_model(model_id).dataset_id):
-        measured = Table.from_arrays(context.store.dataset_arrays(dataset_id))
+        measured = tables.read_stored(context, dataset_id)
     if request.bounds is not None:
         most_rows = context.settings.max_question_rows
         return suggestions.suggest_within(model, measured, request, most_rows)

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 from app.errors import Fault, InvalidError
+from app.modelling.costs import Cost, need
 from app.schemas.datasets import DatasetRows, FileOptions
 from app.schemas.predictions import RowSource
-from app.services.context import Context
+from app.services.context import READ_SECONDS, Context
 from app.tables.options import ReadOptions
 from app.tables.reading import read_table, table_from_rows
 from app.tables.table import Expected, Table
 
 _FOR_FILES_ONLY = ("delimiter", "skip", "header", "sheet")
-_LIGHT_ROWS = 1000
-_LIGHT_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,18 @@ def load(
             detail = f"`{name}` is an option for reading a file, and none was sent. Leave it out."
             raise InvalidError(detail, [Fault(detail, f"/{name}")])
     if stored is not None:
-        return Table.from_arrays(context.store.dataset_arrays(stored))
+        return read_stored(context, stored)
     return table_from_rows(source.rows or [], limits, expected, reading)
 
 
-async def is_heavy(context: Context, source: Source) -> bool:
-    """Whether work on this table belongs on the threads for large ones."""
-    if isinstance(source, Upload):
-        return len(source.content) > _LIGHT_BYTES
-    if isinstance(source, RowSource) and (dataset_id := source.dataset_id) is not None:
-        record = await context.run(lambda: context.store.get_dataset(dataset_id))
-        return bool(record.description["row_count"] > _LIGHT_ROWS)
-    return len(source.rows or ()) > _LIGHT_ROWS
+def read_stored(context: Context, dataset_id: str | None) -> Table:
+    """A dataset's table; one without rows for a model that has no dataset."""
+    if dataset_id is None:
+        return Table((), 0)
+    size = context.store.size_of(dataset_id)
+    need(Cost(f"table {dataset_id}", READ_SECONDS * size, 2 * size))
+    return Table.from_arrays(context.store.dataset_arrays(dataset_id))
+
+
+def training_rows(context: Context, model_id: str) -> Table:
+    return read_stored(context, context.store.get_model(model_id).dataset_id)

@@ -1,6 +1,7 @@
 """Read a model's weights."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,15 +22,18 @@ def posterior(
     )
 
 
-def draws(context: Context, model_id: str, count: int) -> Draws:
-    """The same request gives the same draws: the model's id seeds them."""
-    model = models.load(context, model_id)
-    rng = np.random.default_rng(list(model_id.encode()))
-    return weights.draws(model, count, rng, context.settings.max_stored_draws)
+def draws(context: Context, model_id: str, count: int) -> Iterator[tuple[int, Draws]]:
+    model = models.load(context, model_id, kept=True)
+    return weights.draw_pieces(model, count, _rng(model_id), context.settings.max_stored_draws)
 
 
-def netcdf(context: Context, model_id: str, count: int) -> bytes:
+def netcdf(context: Context, model_id: str, count: int, file: IO[bytes]) -> None:
     from app.modelling.netcdf import to_netcdf  # HDF5 is loaded only where it is used
 
-    drawn = draws(context, model_id, count)
-    return to_netcdf(drawn, model_id, count, context.settings.max_stored_draws)
+    model, limit = models.load(context, model_id), context.settings.max_stored_draws
+    to_netcdf(weights.draws(model, count, _rng(model_id), limit), model_id, count, limit, file)
+
+
+def _rng(model_id: str) -> np.random.Generator:
+    """The same request gives the same draws: the model's id seeds them."""
+    return np.random.default_rng(list(model_id.encode()))

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from app.errors import ConflictError
+from app.errors import ConflictError, DamagedError
 from app.storage.schema import blobs
 from core.values import Arrays
 
@@ -19,18 +19,19 @@ FORMAT = 1
 CHUNK_BYTES = 2**20
 
 
-def pack(arrays: Arrays) -> memoryview:
+def pack(arrays: Arrays) -> bytes:
     """Serialise arrays. Do this before the transaction, which holds a lock."""
     buffer = io.BytesIO()
     # `savez` would take an array called "file" for its own argument; positions avoid that.
     names = np.array(list(arrays), dtype=np.str_)
     np.savez(buffer, *arrays.values(), names=names, allow_pickle=False)
-    return buffer.getbuffer()
+    # Not `getbuffer`: Python 3.12.1 crashes when it collects that in a cycle. Neither copies.
+    return buffer.getvalue()
 
 
-def put(connection: Connection, owner: str, name: str, packed: memoryview) -> None:
+def put(connection: Connection, owner: str, name: str, packed: bytes) -> None:
     for part, start in enumerate(range(0, len(packed), CHUNK_BYTES)):
-        data = bytes(packed[start : start + CHUNK_BYTES])
+        data = packed[start : start + CHUNK_BYTES]
         row = {"owner": owner, "name": name, "part": part, "format": FORMAT, "data": data}
         connection.execute(insert(blobs), row)
 
@@ -41,6 +42,12 @@ def get(connection: Connection, owner: str, name: str) -> Arrays | None:
 
 def get_all(connection: Connection, owner: str) -> dict[str, Arrays]:
     return dict(_read(connection, owner))
+
+
+def size(connection: Connection, owner: str) -> int:
+    """The bytes of all an owner's blobs."""
+    total = select(func.sum(func.length(blobs.c.data))).where(blobs.c.owner == owner)
+    return int(connection.scalar(total) or 0)
 
 
 def remove(connection: Connection, owner: str, name: str | None = None) -> None:
@@ -66,7 +73,17 @@ def _read(
                 if chunk.format > FORMAT:
                     raise ConflictError("A newer Errorbar stored this. Upgrade the service.")
                 buffer.write(chunk.data)
-            buffer.seek(0)
-            with np.load(buffer, allow_pickle=False) as archive:
-                keys = archive["names"].tolist()
-                yield name, {key: archive[f"arr_{index}"] for index, key in enumerate(keys)}
+            yield name, _unpack(buffer)
+
+
+def _unpack(buffer: io.BytesIO) -> Arrays:
+    """The archive has a checksum for each array."""
+    buffer.seek(0)
+    try:
+        with np.lib.npyio.NpzFile(buffer, allow_pickle=False) as archive:
+            keys = archive["names"].tolist()
+            return {key: archive[f"arr_{index}"] for index, key in enumerate(keys)}
+    except MemoryError:
+        raise
+    except Exception as error:  # Damage can trip any part of the two parsers, zip's and NumPy's.
+        raise DamagedError("The saved state of this fit is damaged. Send it again.") from error

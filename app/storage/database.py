@@ -14,6 +14,7 @@ from sqlalchemy import (
     Connection,
     Double,
     Engine,
+    Executable,
     Table,
     create_engine,
     event,
@@ -33,6 +34,14 @@ _FULL = (
     "The database's disk is full, and nothing was changed. Free some space, or delete models and"
     " datasets, then try again."
 )
+_READ_ONLY = (
+    "The database is read-only, so nothing can be stored. Make its file and folder writable, or "
+    "name a PostgreSQL server and user that may write."
+)
+_CORRUPT = "The database's file is damaged. Restore it from a backup."
+# It frees a job's row from a machine that vanished while holding it. It is set in each transaction
+# because PgBouncer refuses it for a connection.
+_IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
 _MIGRATION_LOCK = 0x4552524F52424152  # Any number that no other program uses: "ERRORBAR".
 _NOW = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
@@ -52,6 +61,10 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         self._file = Path(url.database or "")
+        self._sets_timeout = _IDLE_TIMEOUT not in str(url.query.get("options"))
+        self._mutex: Engine | None = None
+        if self.is_sqlite and has_wal_reset_race(sqlite3.sqlite_version_info):
+            self._mutex = _pooled_sqlite(url.set(database=f"{url.database}-lock"))
         self.now: ColumnElement[float] = literal_column(_NOW[url.get_backend_name()], Double)
 
     @contextmanager
@@ -70,15 +83,30 @@ class Database:
             self.shrink()
             if not self._has_room(size):
                 raise StorageFullError(_FULL)
-        with self.read() as connection:
+        with self._translating(), self._alone(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                 # A transaction that starts as a reader cannot wait for the write lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif not durable:
-                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            else:
+                local = [f"{_IDLE_TIMEOUT} = 120000"] * self._sets_timeout
+                local += ["synchronous_commit = off"] * (not durable)
+                connection.exec_driver_sql("".join(f"SET LOCAL {each};" for each in local) or ";")
             yield connection
             connection.commit()
+
+    def try_writing(self, statement: Executable) -> None:
+        """Run a write that changes nothing. Another writer at work is proof enough: do not wait."""
+        with self.read() as connection:
+            if not self.is_sqlite:
+                connection.execute(statement)
+                return
+            with _waiting(connection, 0):
+                try:
+                    connection.execute(statement)
+                except exc.OperationalError as error:
+                    if _sqlite_code(error.orig) != sqlite3.SQLITE_BUSY:
+                        raise
 
     def insert_new(self, connection: Connection, table: Table, **values: Any) -> bool:
         """Insert a row unless it would break a unique key; report whether it went in."""
@@ -92,12 +120,17 @@ class Database:
         """Give freed space back to the disk unless it is locked. PostgreSQL vacuums itself."""
         if not self.is_sqlite:
             return
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=0.2)) as raw:
-            raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with (
+            suppress(sqlite3.Error, exc.SQLAlchemyError),
+            closing(sqlite3.connect(self._file, timeout=0.2)) as raw,
+        ):
+            with self._alone(0.2):
+                raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             # In batches: moving pages takes room in the log, and keeps other writers waiting.
             for _ in range(0, raw.execute("PRAGMA freelist_count").fetchone()[0], _BATCH_PAGES):
-                raw.executescript(f"PRAGMA incremental_vacuum({_BATCH_PAGES})")
-                raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                with self._alone(0.2):
+                    raw.executescript(f"PRAGMA incremental_vacuum({_BATCH_PAGES})")
+                    raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, file: Path) -> None:
         """Write a consistent copy of a SQLite database, which may be in use, to a new file."""
@@ -133,7 +166,24 @@ class Database:
             command.upgrade(config, "head")
 
     def close(self) -> None:
-        self.engine.dispose()
+        for engine in filter(None, (self.engine, self._mutex)):
+            engine.dispose()
+
+    @contextmanager
+    def _alone(self, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
+        """Keep other threads and processes from committing or checkpointing, if SQLite needs that.
+
+        A commit may checkpoint after it has let go of SQLite's own lock. The lock here is that of a
+        second, empty database.
+        """
+        if self._mutex is None:
+            yield
+            return
+        with self._mutex.connect() as connection:
+            with _waiting(connection, seconds):
+                connection.exec_driver_sql("PRAGMA journal_mode=MEMORY")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield
 
     def _has_room(self, size: int) -> bool:
         """Keep a margin, because on a disk with no room at all SQLite cannot even delete."""
@@ -148,14 +198,54 @@ class Database:
     def _translating(self) -> Iterator[None]:
         try:
             yield
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
+            state, code = getattr(cause, "sqlstate", None), _sqlite_code(cause)
             if _is_disk_full(cause):
                 self.shrink()  # The refused write may have enlarged the write-ahead log.
                 raise StorageFullError(_FULL) from error
+            if state in ("25006", "42501") or code in (
+                sqlite3.SQLITE_READONLY,
+                sqlite3.SQLITE_CANTOPEN,
+            ):
+                self.close()  # A connection stays read-only after the cause has gone.
+                raise UnavailableError(_READ_ONLY) from error
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise UnavailableError(_CORRUPT) from error
+            lost = getattr(error, "connection_invalidated", False) or state == "25P03"
+            if not lost and not isinstance(
+                error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError
+            ):
+                raise
             raise UnavailableError(
                 "The database is not answering. Try again in a few seconds."
             ) from error
+
+
+def has_wal_reset_race(version: tuple[int, int, int]) -> bool:
+    """Whether a checkpoint that overlaps another connection's commit can corrupt the file.
+
+    See "The WAL-Reset Bug" in sqlite.org/wal.html.
+    """
+    return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get(version[:2], (3, 51, 3))
+
+
+@contextmanager
+def _waiting(connection: Connection, seconds: float) -> Iterator[None]:
+    """Wait this long for SQLite's locks, in place of the usual time."""
+    if seconds == _LOCK_SECONDS:
+        yield
+        return
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * seconds:.0f}")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * _LOCK_SECONDS}")
+
+
+def _sqlite_code(cause: BaseException | None) -> int:
+    """The primary result code, which is the low byte of an extended one."""
+    return int(getattr(cause, "sqlite_errorcode", 0)) & 0xFF
 
 
 def locate(settings: Settings) -> URL:
@@ -181,15 +271,13 @@ def _is_disk_full(cause: BaseException | None) -> bool:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    # The timeouts free a job's row from a machine that vanished while holding it, and free this
-    # process from a server that did. The address's own options win.
-    defaults = {
-        "connect_timeout": "5",
-        "tcp_user_timeout": "30000",
-        "options": "-c idle_in_transaction_session_timeout=120000",
-    }
+    # The timeouts free this process from a server that vanished. Without an encoding, a SQL_ASCII
+    # database would answer in bytes. The address's own options win.
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "client_encoding": "utf8"}
     return create_engine(
         url.update_query_dict({k: v for k, v in defaults.items() if k not in url.query}),
+        # Behind a pooler, a prepared statement would be looked for on another connection.
+        connect_args={"prepare_threshold": None},
         pool_pre_ping=True,
         pool_size=8,
         max_overflow=8,
@@ -198,21 +286,30 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # The first with RETURNING.
+        raise UnusableStoreError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed. Use a "
+            "newer Python, or PostgreSQL through ERRORBAR_DATABASE_URL."
+        )
     try:
         Path(url.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UnusableStoreError(
             f"The data folder cannot be made ({error.strerror}). Choose another with --data-dir."
         ) from error
-    engine = create_engine(
+    engine = _pooled_sqlite(url)
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _pooled_sqlite(url: URL) -> Engine:
+    return create_engine(
         url,
         connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
         pool_size=16,
         max_overflow=48,
         hide_parameters=True,
     )
-    event.listen(engine, "connect", _configure_sqlite)
-    return engine
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

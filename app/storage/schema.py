@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class Json(TypeDecorator[Any]):
@@ -49,6 +49,8 @@ datasets = Table(
     Column("name", Json),
     Column("description", Json, nullable=False),
     Column("created_at", Double, nullable=False),
+    # By column, the spellings of a missing value in later uploads. It only grows.
+    Column("missing", Json),
 )
 
 models = Table(

@@ -1,7 +1,8 @@
 """Datasets, models and jobs as the services see them. Each change is one transaction."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -13,13 +14,14 @@ from sqlalchemy import (
     bindparam,
     delete,
     exc,
+    false,
     func,
     insert,
     select,
     update,
 )
 
-from app.errors import ConflictError, InvalidError, NotFoundError, QueueFullError
+from app.errors import ConflictError, DamagedError, InvalidError, NotFoundError, QueueFullError
 from app.schemas.base import Status
 from app.settings import Settings
 from app.storage import blobs, ids
@@ -27,7 +29,7 @@ from app.storage.database import Database
 from app.storage.eta import eta_seconds
 from app.storage.queue import RESULT, Queue, end_job
 from app.storage.records import ACTIVE, DatasetRecord, Document, JobRecord, ModelRecord, Page
-from app.storage.schema import PLAN, datasets, jobs, models, units
+from app.storage.schema import PLAN, claims, datasets, jobs, models, units
 from core.values import Arrays
 
 T = TypeVar("T")
@@ -40,7 +42,15 @@ _JOBS = select(*(column for column in jobs.c if column.name != "report"))
 _MODEL = _MODELS.where(models.c.id == bindparam("id"))
 # A full lock would deadlock with a worker that holds its job's row and checks the foreign key.
 _LOCK_MODEL = select(models.c.job_id).with_for_update(key_share=True)
-_CURRENT_JOB = select(models.c.job_id).where(models.c.id == bindparam("id"))
+_VERSION = (
+    select(models.c.job_id, func.length(datasets.c.missing))
+    .outerjoin(datasets, datasets.c.id == models.c.dataset_id)
+    .where(models.c.id == bindparam("id"))
+)
+_DAMAGED = {
+    "dataset": "The stored table is damaged. Upload its file again, which mends it.",
+    "model": "The stored model is damaged. Delete it, and send its request again.",
+}
 
 
 class Store:
@@ -61,9 +71,8 @@ class Store:
         self.database.close()
 
     def ping(self) -> None:
-        """Raise unless the database answers."""
-        with self.database.read() as connection:
-            connection.execute(select(jobs.c.number).limit(1)).all()
+        """Raise unless the database answers, and would take a write."""
+        self.database.try_writing(delete(claims).where(false()))
 
     # Datasets
 
@@ -82,6 +91,47 @@ class Store:
             if new:
                 blobs.put(connection, dataset_id, _TABLE, packed)
             return _dataset(_one(connection, mine, "dataset")), new
+
+    def mend_dataset(self, dataset_id: str, arrays: Arrays) -> bool:
+        """Replace a stored table if it is damaged. Report whether it was."""
+        with suppress(DamagedError):
+            self.dataset_arrays(dataset_id)
+            return False
+        packed, mine = blobs.pack(arrays), datasets.c.id == dataset_id
+        with self.database.write(size=len(packed)) as connection:
+            _one(connection, select(datasets.c.id).where(mine).with_for_update(), "dataset")
+            blobs.remove(connection, dataset_id)
+            blobs.put(connection, dataset_id, _TABLE, packed)
+        return True
+
+    def add_missing(self, dataset_id: str, spellings: Mapping[str, Sequence[str]]) -> None:
+        """Remember, by column, how an upload of a dataset's values spelled a missing one."""
+
+        def merged(known: dict[str, list[str]]) -> dict[str, list[str]]:
+            return known | {
+                name: list(dict.fromkeys([*known.get(name, ()), *new]))
+                for name, new in spellings.items()
+            }
+
+        if merged(known := self.missing(dataset_id)) == known:
+            return
+        mine = datasets.c.id == dataset_id
+        with self.database.write() as connection:
+            locked = select(datasets.c.missing).where(mine).with_for_update(key_share=True)
+            known = _one(connection, locked, "dataset").missing or {}
+            connection.execute(update(datasets).where(mine).values(missing=merged(known)))
+
+    def missing(self, dataset_id: str | None) -> dict[str, list[str]]:
+        with self.database.read() as connection:
+            return (
+                connection.scalar(select(datasets.c.missing).where(datasets.c.id == dataset_id))
+                or {}
+            )
+
+    def size_of(self, owner: str) -> int:
+        """The stored bytes of a dataset or a job."""
+        with self.database.read() as connection:
+            return blobs.size(connection, ids.searchable(owner))
 
     def get_dataset(self, dataset_id: str) -> DatasetRecord:
         mine = select(datasets).where(datasets.c.id == ids.searchable(dataset_id))
@@ -153,16 +203,21 @@ class Store:
         with self.database.read() as connection:
             return _model(_one(connection, _MODEL, "model", id=ids.searchable(model_id)))
 
-    def current_job(self, model_id: str) -> str | None:
-        """Return the id of a model's latest job: the cheapest check that a cached copy holds."""
-        with self.database.read() as connection:
-            found: str | None = connection.scalar(_CURRENT_JOB, {"id": ids.searchable(model_id)})
-            return found
+    def model_version(self, model_id: str) -> str | None:
+        """The cheapest check that a cached copy of a model holds.
 
-    def surviving_jobs(self, job_ids: Collection[str]) -> set[str]:
-        """Return those of the jobs whose models are still stored, so that caches can be swept."""
+        It changes with the model's job, and when its dataset learns a spelling of a missing value.
+        """
         with self.database.read() as connection:
-            return set(connection.scalars(select(jobs.c.id).where(jobs.c.id.in_(job_ids))))
+            row = connection.execute(_VERSION, {"id": ids.searchable(model_id)}).first()
+        return None if row is None else row[0] if row[1] is None else f"{row[0]} {row[1]}"
+
+    def job_statuses(self, job_ids: Collection[str]) -> dict[str, Status]:
+        """Of those of the jobs that are still stored."""
+        wanted = jobs.c.id.in_([ids.searchable(job_id) for job_id in job_ids])
+        with self.database.read() as connection:
+            rows = connection.execute(select(jobs.c.id, jobs.c.status).where(wanted))
+            return {row.id: row.status for row in rows}
 
     def model_arrays(self, job_id: str) -> Arrays:
         """Return what the job of a model that has succeeded published."""
@@ -244,11 +299,18 @@ class Store:
         )
 
     def _arrays(self, owner: str, name: str, kind: str) -> Arrays:
+        owner, table = ids.searchable(owner), datasets if kind == "dataset" else jobs
         with self.database.read() as connection:
-            arrays = blobs.get(connection, ids.searchable(owner), name)
-        if arrays is None:
-            raise _unknown(kind)
-        return arrays
+            with suppress(DamagedError):
+                if (arrays := blobs.get(connection, owner, name)) is not None:
+                    return arrays
+            exists = select(table.c.id).where(table.c.id == owner)
+            _one(
+                connection,
+                exists.where(jobs.c.status == "succeeded") if table is jobs else exists,
+                kind,
+            )
+        raise DamagedError(_DAMAGED[kind])
 
     def _page(
         self,
@@ -267,6 +329,11 @@ class Store:
             rows = connection.execute(newest).all()
         following = str(rows[limit - 1].number) if len(rows) > limit else None
         return Page([convert(row) for row in rows[:limit]], following)
+
+
+def job_of(version: str) -> str:
+    """The job's id in a `model_version`."""
+    return version.partition(" ")[0]
 
 
 def _one(

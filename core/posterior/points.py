@@ -121,7 +121,10 @@ class Points(Parametric):
             from core.kernels.network import outputs
 
             return outputs(cast(Layered, self.model.function), self.flat, x)
-        return self.model.function.values(self.flat, x)
+        function = self.model.function
+        blocks = row_blocks(len(self.flat), len(x) * function.hidden_units, 1 << 21)
+        each = [function.values(self.flat[points], x) for points in blocks]
+        return each[0] if len(each) == 1 else np.concatenate(each)
 
     def _new_outputs(self, x: Array) -> Array:
         precision = self.prior_precision.reshape(len(self.flat), -1)

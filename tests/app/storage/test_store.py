@@ -103,7 +103,7 @@ def test_a_cancelled_model_gets_one_new_job(store):
     with ThreadPoolExecutor(8) as pool:
         again = {m.job_id for m, _ in pool.map(lambda _: store.submit("m_a", None, {}), range(8))}
 
-    assert again == {store.current_job("m_a")} != {first.job_id}
+    assert again == {store.model_version("m_a")} != {first.job_id}
     assert [job.status for job in store.list_jobs(9).items] == ["queued", "cancelled"]
     assert store.queue_counts() == {"queued": 1, "running": 0}
 
@@ -116,7 +116,7 @@ def test_a_full_queue_refuses_new_fits_only(settings):
             store.submit("m_b", None, {})
 
         assert store.submit("m_a", None, {}) == (first, False)
-        assert store.current_job("m_b") is None
+        assert store.model_version("m_b") is None
 
 
 def test_deleting_leaves_nothing_behind(settings, store):
@@ -125,7 +125,7 @@ def test_deleting_leaves_nothing_behind(settings, store):
     model, _ = store.publish("m_a", "ds_a", {}, {"summary": {}}, large)
     assert (model.status, model.report) == ("succeeded", {"summary": {}})
     assert store.get_job(model.job_id).fraction == 1
-    assert store.surviving_jobs([model.job_id, "j_0"]) == {model.job_id}
+    assert store.job_statuses([model.job_id, "j_0"]).keys() == {model.job_id}
     store.submit("m_b", "ds_a", {})
     store.queue.claim("worker", compiled=True)
     with pytest.raises(ConflictError, match="m_a"):

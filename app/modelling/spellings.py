@@ -1,0 +1,29 @@
+"""A model that also reads the missing-value codes of later uploads of its table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from app.encoding.features import Feature
+from app.encoding.target import Target
+from app.modelling.stored import Part, StoredModel
+
+Styled = TypeVar("Styled", Feature, Target)
+
+
+def with_missing(model: StoredModel, spellings: Mapping[str, Sequence[str]]) -> StoredModel:
+    """`spellings` are by the name of a column."""
+
+    def styled(column: Styled) -> Styled:
+        missing = dict.fromkeys((*column.style.missing, *spellings.get(column.name, ())))
+        return replace(column, style=column.style._replace(missing=tuple(missing)))
+
+    def reading(part: Part) -> Part:
+        encoder = part.encoder
+        space = replace(encoder.space, features=tuple(map(styled, encoder.features)))
+        group = encoder.group and styled(encoder.group)
+        return part._replace(
+            encoder=replace(encoder, outcome=styled(encoder.outcome), space=space, group=group)
+        )
+
+    return replace(model, parts=tuple(map(reading, model.parts))) if spellings else model
