@@ -25,7 +25,8 @@ WORKDIR /data
 # On another kind of processor the kernels compile again, in the background.
 RUN errorbar compile
 EXPOSE 8000
+# Not urllib, which would send this to the proxy in `http_proxy`.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/health', timeout=4)"]
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000, timeout=4); c.request('HEAD', '/health'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["errorbar"]
 CMD ["serve", "--host", "0.0.0.0"]

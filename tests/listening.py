@@ -17,6 +17,13 @@ from tests.threads import ThreadExecutor
 @contextmanager
 def listening(data_dir, **settings):
     """The address of a service that runs in this process, with its fits in a thread."""
+    with serving(data_dir, **settings) as (_, url):
+        yield url
+
+
+@contextmanager
+def serving(data_dir, **settings):
+    """Its Uvicorn server as well."""
     chosen = Settings(data_dir=data_dir, **settings)
     app = create_app(chosen, ThreadExecutor(chosen))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
@@ -24,7 +31,7 @@ def listening(data_dir, **settings):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            yield server, f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()

@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from app.api.standard import IS_HEAD
+from app.errors import ClientLeftError, UnavailableError
 from app.services.gate import Gate, Ticket, current_ticket
 
 # Most requests are over before this, and are spared a task that watches their connection.
@@ -38,8 +39,6 @@ async def admitted(gate: Gate, receive: Receive) -> AsyncIterator[Callable[[], N
             finally:
                 for each in watching:
                     each.cancel()
-        if ticket.rows:
-            await ticket.unload()
     except TimeoutError:
         if not until_left.expired():
             raise
@@ -61,8 +60,11 @@ class Stream(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         ticket = current_ticket.get()
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        while not scope.get(IS_HEAD) and (body := await ticket.run(self._next, streaming=True)):
-            await send({"type": "http.response.body", "body": body, "more_body": True})
+        try:
+            while not scope.get(IS_HEAD) and (body := await ticket.run(self._next, streaming=True)):
+                await send({"type": "http.response.body", "body": body, "more_body": True})
+        except (ClientLeftError, UnavailableError):  # It is too late to answer with a problem.
+            raise ClientDisconnect from None
         await send({"type": "http.response.body"})
 
     def _next(self) -> bytes:

@@ -91,8 +91,6 @@ async def read(
             return {"rows": value} if files and isinstance(value, list) else value
 
         value = decode() if size <= SMALL_BODY else await current_ticket.get().run(decode)
-    if size > SMALL_BODY and isinstance(value, dict) and isinstance(value.get("rows"), list):
-        current_ticket.get().rows.append(value["rows"])
     return value, options
 
 

@@ -11,10 +11,11 @@ from app.settings import Settings
 from core.stages import pulse
 
 _BLOCK_BYTES = 1 << 17
-# As Python holds them: a value in a JSON object, an object or a list, and a label of a table.
-_VALUE_BYTES, _CONTAINER_BYTES, _LABEL_BYTES = 60, 100, 250
+# What each distinct label of a table takes while it is read.
+_LABEL_BYTES = 250
 _PACKED = (b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0")
 _CELLS = re.compile(rb"[,;\t\n]")
+_STRINGS = re.compile(rb':\s*"[^"]*')
 _WORD = re.compile(rb"[A-DF-Za-df-z\x80-\xff]")
 
 
@@ -26,19 +27,20 @@ def declare(file: IO[bytes], size: int, settings: Settings, *, is_json: bool) ->
     if is_json:
         cells, containers = _count(file, b",", b"]}")
         strict_json.check_count(cells + containers, settings)
-        memory = 1.5 * size + cells * _VALUE_BYTES + containers * _CONTAINER_BYTES
-        advice = "Send the table as CSV or Parquet, which take far less than JSON."
+        packed = size > strict_json.PACKED_BYTES
+        memory, advice = size * (2.0 if packed else strict_json.GROWTH), strict_json.ADVICE
+        labels = len(set(_STRINGS.findall(sample))) / (sample.count(b",") + 1)
     elif sample.startswith(_PACKED):  # Its reader says more, once it knows what is inside.
-        cells, memory, advice = 0, size, "Send fewer rows or columns."
+        cells, labels, memory, advice = 0, 0, size, "Send fewer rows or columns."
     else:
         # Where there are other separators, a comma is a decimal mark.
         commas, others, lines = _count(file, b",", b";\t", b"\n")
         cells = min((others if others >= lines > 0 else commas) + lines, settings.max_cells)
         seen = _CELLS.split(sample)
         labels = sum(1 for cell in set(seen) if _WORD.search(cell)) / len(seen)
-        memory = 2 * size + cells * labels * _LABEL_BYTES
+        memory = 2 * size
         advice = "Send fewer rows or columns, or Parquet."
-    table = min(cells, settings.max_cells) * CELL_BYTES
+    table = min(cells, settings.max_cells) * (CELL_BYTES + labels * _LABEL_BYTES)
     need(Cost(BODY, cells * CELL_SECONDS, memory + table, kept=True, advice=advice))
 
 

@@ -13,8 +13,11 @@ import orjson
 
 from app.api.problems import MOST_FAULTS, pointer
 from app.errors import Fault, InvalidError
+from app.modelling.costs import Cost, need
+from app.services.gate import BODY
+from app.services.packed_rows import Packed, PackedRows
 from app.settings import Settings, variable
-from app.tables.options import too_large
+from app.tables.options import TableLimits, too_large
 from core.stages import pulse
 
 # Room for the fields that stand beside a table of the largest size.
@@ -22,6 +25,9 @@ _SPARE_VALUES = 100_000
 _CONTAINERS = {dict, list}
 # The parser holds up every other thread, so rows are parsed about this many bytes at a time.
 BLOCK_BYTES = 1 << 16
+# The rows of a larger body are packed. Parsed as they are, they take this many times their text.
+PACKED_BYTES, GROWTH = 1 << 22, 10
+ADVICE = "Send the table as CSV or Parquet, which take less than JSON."
 _ROWS = re.compile(rb'\A\s*\[|"rows"\s*:\s*\[')
 _BETWEEN_ROWS = re.compile(rb"\}\s*,(?=\s*\{)")
 # Of the places that look like the end of a row, so many may in turn prove to be inside a cell.
@@ -43,7 +49,7 @@ def parse(body: bytes, settings: Settings) -> Any:
         if encoding != "utf-8":
             text = body.decode(encoding).encode()
         try:
-            value, depth = _in_blocks(text) or _whole(text)
+            value, depth = _in_blocks(text, settings) or _whole(text)
         except orjson.JSONDecodeError as error:
             text.decode()
             if "depth" not in error.msg:
@@ -60,22 +66,27 @@ def parse(body: bytes, settings: Settings) -> Any:
 
 
 def _whole(text: bytes) -> tuple[Any, int]:
+    if len(text) > BLOCK_BYTES:
+        need(Cost(BODY, len(text) * 1e-8, GROWTH * len(text), kept=True, advice=ADVICE))
     value = orjson.loads(text)
     return value, _depth(value)
 
 
-def _in_blocks(text: bytes) -> tuple[Any, int] | None:
+def _in_blocks(text: bytes, settings: Settings) -> tuple[Any, int] | None:
     """The value and depth of a long list of rows, or of an object with one, if the text is that.
 
     Text that starts between two rows and parses as a list also ends between two rows.
     """
     if len(text) <= BLOCK_BYTES or not (opening := _ROWS.search(text)):
         return None
-    rows, depth, start = list[Any](), 0, opening.end()
-    while block := _next_block(text, start):
-        pulse()
-        rows += block[0]
-        depth, start = max(depth, _depth(block[0])), block[1]
+    limits = TableLimits(settings.max_rows, settings.max_columns, settings.max_cells)
+    rows = PackedRows(limits) if len(text) > PACKED_BYTES else list[Any]()
+    depth, start = 0, opening.end()
+    for block, own_depth, end in _blocks(text, start):
+        if own_depth > settings.max_json_depth or not _are_objects(block):
+            return None
+        rows.extend(block)
+        depth, start = max(depth, own_depth), end
     # The mark stands for those rows, and shows that they were where they seemed to be.
     mark = secrets.token_hex(8)
     try:
@@ -83,18 +94,30 @@ def _in_blocks(text: bytes) -> tuple[Any, int] | None:
     except orjson.JSONDecodeError:
         return None
     last = value.get("rows") if isinstance(value, dict) else value
-    if not isinstance(last, list) or last[:1] != [mark]:
+    if not isinstance(last, list) or last[:1] != [mark] or not _are_objects(last[1:]):
         return None
-    last[:1] = rows
-    return value, max(rest, depth + (last is not value))
+    if (depth := max(rest, depth + (last is not value))) <= settings.max_json_depth:
+        rows.extend(last[1:])
+        last[:] = rows if isinstance(rows, list) else [Packed(rows)]
+    return value, depth
 
 
-def _next_block(text: bytes, start: int) -> tuple[list[Any], int] | None:
-    """Some whole rows from `start` on, and where the next one starts."""
-    for end in islice(_BETWEEN_ROWS.finditer(text, start + BLOCK_BYTES), _TRIES):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(b"[%b}]" % text[start : end.start()]), end.end()
-    return None
+def _blocks(text: bytes, start: int) -> Iterator[tuple[list[Any], int, int]]:
+    """Runs of whole rows from `start` on, each with its depth and with where the next starts."""
+    while True:
+        for end in islice(_BETWEEN_ROWS.finditer(text, start + BLOCK_BYTES), _TRIES):
+            pulse()
+            with suppress(orjson.JSONDecodeError):
+                rows, depth = _whole(b"[%b}]" % text[start : end.start()])
+                break
+        else:
+            return
+        start = end.end()
+        yield rows, depth, start
+
+
+def _are_objects(rows: list[Any]) -> bool:
+    return set(map(type, rows)) <= {dict}
 
 
 def _depth(value: Any) -> int:

@@ -12,7 +12,7 @@ from app.tables.options import TableLimits
 from app.tables.reading import table_from_rows
 from app.tables.table import Expected, Table
 
-_ROW_SECONDS, _QUESTION_BYTES = 5e-6, 64 * MIB
+_ROW_SECONDS, _QUESTION_BYTES = 5e-6, 48 * MIB
 
 
 def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: str) -> None:

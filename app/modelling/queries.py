@@ -49,8 +49,8 @@ class Query(predict.Query):
                 size = max(1, min(BLOCK_VALUES // width, int(_BLOCK_SECONDS / each), len(rows)))
                 seconds, values = seconds + len(rows) * each, max(values, size * width)
                 work.append((query, rows, size, completions > 1))
-        advice = "Ask for fewer rows or quantiles at a time."
-        need(Cost("predictions", seconds, _BLOCK_COPIES * NUMBER_BYTES * values, advice=advice))
+        need(Cost("predictions", seconds, advice="Ask for fewer rows or quantiles at a time."))
+        need(Cost("blocks", size=_BLOCK_COPIES * NUMBER_BYTES * values))
         for query, rows, size, incomplete in work:
             for block in row_blocks(len(rows), 1, size):
                 try:

@@ -6,13 +6,14 @@ or stopped. Its lane follows from its estimate, or from the time it has had if t
 
     instant   runs at once
     short     takes turns with other short work, the shortest first
-    long      takes turns with other long work, the shortest first
+    long      takes turns with other long work, the shortest first; so does all that is large
 
 Each lane has its own turns, and the quicker ones have memory that the slower cannot take.
 """
 
 import asyncio
 import itertools
+import math
 import os
 import threading
 import time
@@ -21,7 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from app.errors import BusyError, ClientLeftError, InvalidError, TooLargeError, UnavailableError
 from app.modelling.costs import Cost, admission
@@ -97,7 +98,7 @@ class Gate:
     def next_up(self, lane: Lane) -> list["Ticket"]:
         """Those that wait for nothing but a turn, in order. Call it with the lock held."""
         waiting = (t for t in self.active if t.lane == lane and not t.going.is_set())
-        return sorted(filter(self.has_room, waiting), key=lambda t: (t.seconds, t.number))
+        return sorted(filter(self.has_room, waiting), key=lambda t: (t.rank, t.number))
 
     def schedule(self) -> None:
         """Let go on those that have both memory and a turn. Call it with the lock held."""
@@ -116,16 +117,13 @@ class Gate:
         others = [t for t in self.active if t.lane == ticket.lane and t is not ticket]
         if len(others) >= self.settings.max_requests_in_flight:
             raise busy(f"{len(others):,} requests like this one", "max_requests_in_flight")
-        ahead = sum(t.seconds - t.used for t in others if t.seconds <= ticket.seconds)
+        ahead = sum(t.seconds - t.used for t in others if t.rank <= ticket.rank)
         if ahead > self.settings.max_request_seconds:
             raise busy(f"about {ahead:,.0f} seconds of work", "max_request_seconds")
 
 
 class Ticket:
-    """One request's share of the gate. `used` is its processor time so far.
-
-    `rows` lists the long lists of its body, which `unload` empties.
-    """
+    """One request's share of the gate. `used` is its processor time so far."""
 
     def __init__(self, gate: Gate) -> None:
         self.gate, self.number = gate, next(gate.numbers)
@@ -133,7 +131,6 @@ class Ticket:
         self.used = self.seen = self._expected = self._clock = 0.0
         self.held = self.wanted = self._spooled = 0
         self.going: threading.Event
-        self.rows: list[list[Any]] = []
         self._costs: dict[str, Cost] = {}
         self._closed = self._working = self._streaming = False
         self._leave_instant: Callable[[], object] | None = None
@@ -142,6 +139,11 @@ class Ticket:
     def seconds(self) -> float:
         """The time that it is thought to take in all."""
         return max(self._expected, self.used)
+
+    @property
+    def rank(self) -> int:
+        """Estimates are rough, so those within a factor of two count as equal."""
+        return math.frexp(max(self.seconds, INSTANT_SECONDS))[1]
 
     async def run(self, work: Callable[[], T], *, streaming: bool = False) -> T:
         """While `streaming`, work is a piece of an answer: it is short, and is never refused."""
@@ -171,20 +173,8 @@ class Ticket:
             gate.spooled += size
             self._spooled += size
 
-    async def unload(self) -> None:
-        """Let go of the body, as before a long wait. At one stroke that would stall all threads."""
-
-        def empty() -> None:
-            for rows in self.rows:
-                while rows:
-                    del rows[-200:]
-
-        if self.rows:
-            await asyncio.to_thread(empty)
-        if not self._working:
-            self._free()
-
-    def _free(self) -> None:
+    def free(self) -> None:
+        """Give back all memory and files, as before a long wait."""
         self._costs = {}
         self._expected = self.used = 0.0
         if self.held or self._spooled:
@@ -197,7 +187,7 @@ class Ticket:
         """The request is over. Work that still runs stops, and then gives its memory back."""
         self._closed = True
         if not self._working:
-            self._free()
+            self.free()
 
     # The rest runs on the work's thread.
 
@@ -217,7 +207,7 @@ class Ticket:
                     self._give_back()
             self._working = False
             if self._closed:
-                self._free()
+                self.free()
 
     def _need(self, cost: Cost) -> None:
         known = self._costs.get(cost.subject)
@@ -233,8 +223,10 @@ class Ticket:
         gate, clock = self.gate, time.thread_time()
         self.used, self._clock = self.used + clock - self._clock, clock
         lane = Lane((self.seconds > INSTANT_SECONDS) + (self.seconds > SHORT_SECONDS))
-        lane = Lane.SHORT if self._streaming else lane
         wanted = self._size()
+        if wanted > self.gate.settings.max_bytes_in_flight * (_CEILINGS[Lane.SHORT] - 1):
+            lane = Lane.LONG
+        lane = Lane.SHORT if self._streaming else lane
         if lane == Lane.INSTANT and wanted <= self.held:
             return
         if self.used > gate.settings.max_request_seconds and not self._streaming:
@@ -253,13 +245,12 @@ class Ticket:
         self._wait()
 
     def _must_yield(self) -> bool:
-        """To work of under half its length, or to one that began while its lease had run out."""
+        """To much shorter work, or to one that began while its lease had run out."""
         gate = self.gate
         mates = [t for t in gate.active if t.lane == self.lane and t is not self]
         running = sum(t.going.is_set() and self.seen - t.seen < _LEASE_SECONDS for t in mates)
         return running >= gate.turns or any(
-            2 * t.seconds < self.seconds and not t.going.is_set() and gate.has_room(t)
-            for t in mates
+            t.rank + 1 < self.rank and not t.going.is_set() and gate.has_room(t) for t in mates
         )
 
     def _wait(self) -> None:

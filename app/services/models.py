@@ -34,9 +34,9 @@ async def fit(context: Context, request: ModelRequest, wait: float) -> Model:
         record = await context.run(lambda: _find_by_dataset(context, request, dataset_id))
     if record is None:
         record = await context.run(lambda: _submit(context, request))
-        if (ticket := current_ticket.get(None)) is not None:
-            ticket.rows.append(request.rows or [])
-            await ticket.unload()
+        for row in request.rows or ():  # The wait may be long, and they are stored now.
+            row.clear()
+        current_ticket.get().free()
     return await _after_waiting(context, record, wait)
 
 

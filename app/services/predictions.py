@@ -12,6 +12,7 @@ from app.schemas.datasets import FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest
 from app.services import models, tables
 from app.services.context import Context
+from app.services.packed_rows import unpacked
 from app.tables.table import Table
 
 _QUICK_SECONDS = 0.003
@@ -78,7 +79,7 @@ def _ask(
 
 
 def _is_one_small_row(source: tables.Upload | PredictionRequest) -> bool:
-    rows = None if isinstance(source, tables.Upload) else source.rows
+    rows = None if isinstance(source, tables.Upload) else unpacked(source.rows or [])
     return rows is not None and len(rows) == 1 and len(repr(rows[0])) <= _QUICK_CHARACTERS
 
 

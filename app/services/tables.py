@@ -7,6 +7,7 @@ from app.modelling.costs import Cost, need
 from app.schemas.datasets import DatasetRows, FileOptions
 from app.schemas.predictions import RowSource
 from app.services.context import READ_SECONDS, Context
+from app.services.packed_rows import unpacked
 from app.tables.options import ReadOptions
 from app.tables.reading import read_table, table_from_rows
 from app.tables.table import Expected, Table
@@ -48,7 +49,7 @@ def load(
             raise InvalidError(detail, [Fault(detail, f"/{name}")])
     if stored is not None:
         return read_stored(context, stored)
-    return table_from_rows(source.rows or [], limits, expected, reading)
+    return table_from_rows(unpacked(source.rows or []), limits, expected, reading)
 
 
 def read_stored(context: Context, dataset_id: str | None) -> Table:

@@ -83,7 +83,7 @@ def _unpack(buffer: io.BytesIO) -> Arrays:
         with np.lib.npyio.NpzFile(buffer, allow_pickle=False) as archive:
             keys = archive["names"].tolist()
             return {key: archive[f"arr_{index}"] for index, key in enumerate(keys)}
-    except MemoryError:
+    except (MemoryError, SystemError):
         raise
     except Exception as error:  # Damage can trip any part of the two parsers, zip's and NumPy's.
         raise DamagedError("The saved state of this fit is damaged. Send it again.") from error

@@ -119,3 +119,15 @@ def test_cancelling_a_fit_that_does_not_listen_ends_its_process(cluster, tmp_pat
     assert cluster.store.get_job(job_id).status == "cancelled"
     both = cluster.submit(fault="meet", folder=str(tmp_path), units=2)
     assert cluster.end(both).status == "succeeded"
+
+
+def test_cancelling_replaces_a_frozen_worker(cluster, tmp_path):
+    job_id = cluster.submit(fault="hang", units=1, trail=str(tmp_path / "trail"))
+    [pid] = until(lambda: workers_on(tmp_path / "trail"))
+    psutil.Process(pid).suspend()
+
+    cluster.dispatcher.cancel(job_id)
+
+    until(lambda: not psutil.pid_exists(pid), 30)  # Dask by itself would take over two minutes.
+    both = cluster.submit(fault="meet", folder=str(tmp_path), units=2)
+    assert cluster.end(both).status == "succeeded"
