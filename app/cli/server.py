@@ -49,7 +49,7 @@ class _Server(uvicorn.Server):
         self.signalled = False
         self._state = app.state
         self._connections = Connections(app.state.settings.client_timeout_seconds)
-        self._unready = ""
+        self._unready, self._modules = "", 0
         self._greeting: str | None = greeting
         self._own_workers = own_workers
 
@@ -58,6 +58,12 @@ class _Server(uvicorn.Server):
             self._state.dispatcher.drain()
         elif self._greeting and (not self._own_workers or self._state.dispatcher.worker_count()):
             await self._greet()
+        if self._modules != len(sys.modules):
+            # Garbage collection pauses every request, so it skips what has been imported. Plots
+            # and samplers import their libraries when they are first used.
+            self._modules = len(sys.modules)
+            gc.collect(1)
+            gc.freeze()
         if counter % 5 == 0:
             self._connections.close_stalled(self.server_state.connections)
         return await super().on_tick(counter)
@@ -70,7 +76,6 @@ class _Server(uvicorn.Server):
                 logger.warning("not ready: %s", error.detail)
             self._unready = error.detail
             return
-        gc.freeze()  # Garbage collection, which pauses requests, then skips what is imported.
         print(self._greeting, flush=True)
         self._greeting = None
 

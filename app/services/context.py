@@ -18,7 +18,7 @@ from app.tables.options import TableLimits
 T = TypeVar("T")
 
 # To read a cell and store it.
-CELL_SECONDS, CELL_BYTES = 5e-7, 22
+CELL_SECONDS, CELL_BYTES = 1e-6, 22
 # To load a stored byte.
 READ_SECONDS = 3e-9
 

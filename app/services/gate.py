@@ -2,13 +2,11 @@
 
 A request holds a `Ticket`, and does its work on a thread. It says what it is about to take with
 `app.modelling.costs.need`, and calls `core.stages.pulse` between blocks. At either it may be paused
-or stopped. Its lane follows from its estimate, or from the time it has had if that is more:
+or stopped. Its `Lane` follows from its estimate, or from the time it has had if that is more.
 
-    instant   runs at once
-    short     takes turns with other short work, the shortest first
-    long      takes turns with other long work, the shortest first; so does all that is large
-
-Each lane has its own turns, and the quicker ones have memory that the slower cannot take.
+Instant work runs at once. Each other lane has turns of its own, which go to the shortest work
+first, and slows down while a quicker lane runs. The quicker lanes also have memory that the long
+one cannot take.
 """
 
 import asyncio
@@ -17,6 +15,7 @@ import math
 import os
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -36,20 +35,21 @@ STOPPING = "The service is stopping. Send the request again."
 
 
 class Lane(IntEnum):
-    INSTANT, SHORT, LONG = range(3)
+    INSTANT, BRIEF, SHORT, LONG = range(4)
 
 
-INSTANT_SECONDS, SHORT_SECONDS = 0.02, 2.0
-# Each lane may fill memory to this multiple of the budget.
-_CEILINGS = {Lane.INSTANT: 1.1875, Lane.SHORT: 1.125, Lane.LONG: 1.0}
-_INSTANT_THREADS = 16
-# Less than this is not worth the lock.
+_LANES = list(Lane)
+# The most seconds of work in each lane but the last.
+_LONGEST = (0.004, 0.1, 2.0)
+# Work that has not pulsed for this long no longer keeps others in its lane from their turn.
+_LEASES = (0.1, 0.1, 1.0, 1.0)
+# The quicker lanes may pass the memory budget by this share. Work that is larger counts as long.
+_RESERVE = 0.125
 _NEGLIGIBLE_BYTES = MIB // 4
-# Work that has not pulsed for this long no longer keeps others from their turn.
-_LEASE_SECONDS = 1.0
-# A wait for memory ends in a 429 once none has been given back for this long.
+_INSTANT_THREADS = 16
+# A wait for memory ends in a 429 after this long.
 PATIENCE_SECONDS = 10.0
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.1
 
 current_ticket: ContextVar["Ticket"] = ContextVar("current_ticket")
 
@@ -65,7 +65,7 @@ class Gate:
         self.turns = min(max((os.cpu_count() or 1) // 4, 1), 4)
         self.lock = threading.Lock()
         self.active: set[Ticket] = set()
-        self.freed_at = 0.0
+        self.quickest_running, self.scheduled_at = Lane.LONG, 0.0
         self.numbers = itertools.count()
         self.instant = asyncio.Semaphore(_INSTANT_THREADS)
         # Threads start only when they are needed, and the lanes limit how many are.
@@ -92,25 +92,35 @@ class Gate:
             return {lane.name.lower(): sum(t.lane == lane for t in self.active) for lane in Lane}
 
     def has_room(self, ticket: "Ticket") -> bool:
-        ceiling = _CEILINGS[ticket.lane] * self.settings.max_bytes_in_flight
+        ceiling = (1 + _RESERVE * (ticket.lane != Lane.LONG)) * self.settings.max_bytes_in_flight
         return ticket.wanted <= ticket.held or self.held - ticket.held + ticket.wanted <= ceiling
-
-    def next_up(self, lane: Lane) -> list["Ticket"]:
-        """Those that wait for nothing but a turn, in order. Call it with the lock held."""
-        waiting = (t for t in self.active if t.lane == lane and not t.going.is_set())
-        return sorted(filter(self.has_room, waiting), key=lambda t: (t.rank, t.number))
 
     def schedule(self) -> None:
         """Let go on those that have both memory and a turn. Call it with the lock held."""
         now = time.monotonic()
-        running = [t for t in self.active if t.going.is_set() and now - t.seen < _LEASE_SECONDS]
-        for lane in Lane:
-            free = self.turns - sum(t.lane == lane for t in running)
-            for ticket in self.next_up(lane):
-                if (free > 0 or lane == Lane.INSTANT) and self.has_room(ticket):
-                    self.held += ticket.wanted - ticket.held
-                    ticket.held, ticket.seen, free = ticket.wanted, now, free - 1
-                    ticket.going.set()
+        running: dict[Lane, list[Ticket]] = {lane: [] for lane in _LANES}
+        waiting = []
+        for ticket in self.active:
+            if ticket.paused:
+                waiting.append(ticket)
+            elif now - ticket.seen < _LEASES[ticket.lane]:
+                running[ticket.lane].append(ticket)
+            else:  # Its turn may go to another, so it has to ask again.
+                ticket.must_ask = True
+        for ticket in sorted(waiting, key=lambda t: (t.rank, t.number)):
+            if not self.has_room(ticket):
+                continue
+            rivals, ticket.had_room = running[ticket.lane], now
+            if len(rivals) < self.turns or ticket.lane == Lane.INSTANT:
+                self.held += ticket.wanted - ticket.held
+                ticket.held, ticket.seen, ticket.paused = ticket.wanted, now, False
+                ticket.must_ask = False
+                rivals.append(ticket)
+                ticket.woken.set()
+            elif (longest := max(rivals, key=lambda t: t.rank)).rank > ticket.rank + 1:
+                longest.must_ask = True
+        self.scheduled_at = now
+        self.quickest_running = next((lane for lane in _LANES[1:] if running[lane]), Lane.LONG)
 
     def refuse_if_full(self, ticket: "Ticket") -> None:
         """Before `ticket` joins a lane. Call it with the lock held."""
@@ -123,14 +133,18 @@ class Gate:
 
 
 class Ticket:
-    """One request's share of the gate. `used` is its processor time so far."""
+    """One request's share of the gate. `used` is its processor time so far.
+
+    It has `held` bytes and asks for `wanted`. It was last `seen` to pulse.
+    """
 
     def __init__(self, gate: Gate) -> None:
         self.gate, self.number = gate, next(gate.numbers)
-        self.lane = Lane.INSTANT
-        self.used = self.seen = self._expected = self._clock = 0.0
+        self.lane, self.rank = Lane.INSTANT, 0
+        self.used = self.seen = self.had_room = self._expected = self._clock = 0.0
         self.held = self.wanted = self._spooled = 0
-        self.going: threading.Event
+        self.woken: threading.Event
+        self.paused = self.must_ask = False
         self._costs: dict[str, Cost] = {}
         self._closed = self._working = self._streaming = False
         self._leave_instant: Callable[[], object] | None = None
@@ -140,16 +154,10 @@ class Ticket:
         """The time that it is thought to take in all."""
         return max(self._expected, self.used)
 
-    @property
-    def rank(self) -> int:
-        """Estimates are rough, so those within a factor of two count as equal."""
-        return math.frexp(max(self.seconds, INSTANT_SECONDS))[1]
-
     async def run(self, work: Callable[[], T], *, streaming: bool = False) -> T:
         """While `streaming`, work is a piece of an answer: it is short, and is never refused."""
         gate, loop, inside = self.gate, asyncio.get_running_loop(), True
         self._streaming = streaming
-        self._check()
 
         def leave() -> None:
             nonlocal inside
@@ -160,6 +168,7 @@ class Ticket:
         await gate.instant.acquire()
         self._leave_instant = lambda: loop.call_soon_threadsafe(leave)
         try:
+            self._check()
             return await loop.run_in_executor(gate.threads, copy_context().run, self._do, work)
         finally:
             leave()
@@ -169,7 +178,7 @@ class Ticket:
         gate, limit = self.gate, self.gate.settings.max_bytes_in_flight
         with gate.lock:
             if gate.spooled > self._spooled and gate.spooled + size + coming > limit:
-                raise busy(f"{gate.spooled / MIB:,.0f} MiB of bodies", "max_bytes_in_flight")
+                raise busy(f"{gate.spooled / MIB:,.0f} MiB of files", "max_bytes_in_flight")
             gate.spooled += size
             self._spooled += size
 
@@ -188,6 +197,8 @@ class Ticket:
         self._closed = True
         if not self._working:
             self.free()
+        elif self.paused:
+            self.woken.set()
 
     # The rest runs on the work's thread.
 
@@ -195,7 +206,7 @@ class Ticket:
         self._working, self._clock, self.lane = True, time.thread_time(), Lane.INSTANT
         admission.set(self._need)
         try:
-            self._pulse()
+            self._review()
             with listening(self._pulse):
                 return work()
         finally:
@@ -216,71 +227,65 @@ class Ticket:
         self._expected = max(self._expected, self.used + cost.seconds)
         if cost.advice:
             self._refuse_if_too_costly(cost)
-        self._pulse()
+        self._review()
 
     def _pulse(self) -> None:
+        if self.must_ask or time.monotonic() - self.seen > _LONGEST[0] / 2:
+            self._review()
+
+    def _review(self) -> None:
+        """Return once the work, as it now stands, has its memory and its turn."""
         self._check()
         gate, clock = self.gate, time.thread_time()
-        self.used, self._clock = self.used + clock - self._clock, clock
-        lane = Lane((self.seconds > INSTANT_SECONDS) + (self.seconds > SHORT_SECONDS))
-        wanted = self._size()
-        if wanted > self.gate.settings.max_bytes_in_flight * (_CEILINGS[Lane.SHORT] - 1):
-            lane = Lane.LONG
-        lane = Lane.SHORT if self._streaming else lane
-        if lane == Lane.INSTANT and wanted <= self.held:
-            return
-        if self.used > gate.settings.max_request_seconds and not self._streaming:
+        spent, self._clock, self.seen = clock - self._clock, clock, time.monotonic()
+        self.used += spent
+        wanted, lane = self._size(), _LANES[bisect_left(_LONGEST, self.seconds)]
+        if self._streaming:
+            lane = Lane.SHORT
+        elif self.used > gate.settings.max_request_seconds:
             self._refuse_if_too_costly(Cost("", advice="Ask for less at a time."))
+        elif wanted > _RESERVE * gate.settings.max_bytes_in_flight:
+            lane = Lane.LONG
+        # Estimates are rough, so those within a factor of two count as equal.
+        self.rank = math.frexp(max(self.seconds, _LONGEST[0]))[1]
+        if lane != self.lane or wanted > self.held or (self.must_ask and self in gate.active):
+            self._ask(lane, wanted)
+        elif gate.quickest_running < lane:
+            time.sleep(min(2 * spent, _POLL_SECONDS))
+
+    def _ask(self, lane: Lane, wanted: int) -> None:
+        gate = self.gate
         with gate.lock:
-            self.seen = time.monotonic()
-            joining = self not in gate.active or lane != self.lane
-            if not joining and wanted <= self.held and not self._must_yield():
-                return
-            self.lane, self.wanted = lane, wanted
+            joining = lane != self.lane or self not in gate.active
+            self.lane, self.wanted, self.had_room = lane, wanted, self.seen
             if joining and not self._streaming:
                 gate.refuse_if_full(self)
-            self.going = threading.Event()
+            self.woken = threading.Event()
+            self.paused = True
             gate.active.add(self)
             gate.schedule()
-        self._wait()
-
-    def _must_yield(self) -> bool:
-        """To much shorter work, or to one that began while its lease had run out."""
-        gate = self.gate
-        mates = [t for t in gate.active if t.lane == self.lane and t is not self]
-        running = sum(t.going.is_set() and self.seen - t.seen < _LEASE_SECONDS for t in mates)
-        return running >= gate.turns or any(
-            t.rank + 1 < self.rank and not t.going.is_set() and gate.has_room(t) for t in mates
-        )
-
-    def _wait(self) -> None:
-        gate, had_room = self.gate, time.monotonic()
-        if self._leave_instant and (self.lane != Lane.INSTANT or not self.going.is_set()):
+        if self._leave_instant and (lane != Lane.INSTANT or self.paused):
             with suppress(RuntimeError):  # The loop has closed.
                 self._leave_instant()
             self._leave_instant = None
-        while not self.going.wait(_POLL_SECONDS):
+        while self.paused:
             self._check()
-            with gate.lock:
-                gate.schedule()
-                if gate.has_room(self):
-                    had_room = time.monotonic()
-                elif time.monotonic() - max(had_room, gate.freed_at) > PATIENCE_SECONDS:
-                    raise busy(f"{gate.held / MIB:,.0f} MiB of work", "max_bytes_in_flight")
-        self._check()
+            self.woken.wait(min(_LEASES[lane] / 2, 0.5))
+            if self.paused and time.monotonic() - gate.scheduled_at > _POLL_SECONDS:
+                with gate.lock:
+                    gate.schedule()
+            if self.paused and gate.scheduled_at - self.had_room > PATIENCE_SECONDS:
+                raise busy(f"{gate.held / MIB:,.0f} MiB of work", "max_bytes_in_flight")
 
     def _size(self) -> int:
         total = sum(cost.size for cost in self._costs.values())
         return int(min(total, self.gate.settings.max_bytes_in_flight))
 
     def _give_back(self) -> None:
-        gate, size = self.gate, min(self.held, self._size())
-        # Small requests come and go all the time, and are no sign that a large one will get in.
-        if self.held - size > gate.settings.max_bytes_in_flight / 32:
-            gate.freed_at = time.monotonic()
-        gate.held -= self.held - size
+        size = min(self.held, self._size())
+        self.gate.held -= self.held - size
         self.held = self.wanted = size
-        gate.schedule()
+        self.gate.schedule()
 
     def _check(self) -> None:
         if self._closed:

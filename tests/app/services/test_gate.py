@@ -32,7 +32,7 @@ class Work:
 
     async def waiting(self):
         await until(lambda: self.ticket in self.ticket.gate.active)
-        assert not self.ticket.going.is_set()
+        assert self.ticket.paused
         return self
 
     async def finish(self):
@@ -49,7 +49,7 @@ async def until(condition):
 @pytest.fixture
 def play(monkeypatch):
     """Run a scenario on a gate with one turn a lane, and leases that a busy machine cannot lose."""
-    monkeypatch.setattr(gates, "_LEASE_SECONDS", 600)
+    monkeypatch.setattr(gates, "_LEASES", (600,) * 4)
 
     def play(scenario, **settings):
         gate = Gate(Settings(**{"max_bytes_in_flight": 800 * MIB} | settings))
@@ -86,7 +86,7 @@ def test_in_one_lane_much_shorter_work_goes_first_and_equal_work_in_order(play):
         first = await Work(gate, 100).running()
         second, third = await Work(gate, 100).waiting(), await Work(gate, 100).waiting()
         brief = await Work(gate, 10).running()
-        assert not first.ticket.going.is_set()
+        assert first.ticket.paused
 
         await brief.finish()
         await first.finish()
@@ -107,13 +107,13 @@ def test_work_that_outlasts_its_estimate_moves_to_a_slower_lane_and_at_last_is_s
 
         with pytest.raises(InvalidError, match="ERRORBAR_MAX_REQUEST_SECONDS"):
             await ticket.run(endless)
-        assert lanes == {Lane.INSTANT, Lane.SHORT}
+        assert lanes == {Lane.INSTANT, Lane.BRIEF}
 
     play(scenario, max_request_seconds=0.05)
 
 
 def test_work_that_never_pulses_loses_its_turn(play, monkeypatch):
-    monkeypatch.setattr(gates, "_LEASE_SECONDS", 0.05)
+    monkeypatch.setattr(gates, "_LEASES", (0.05,) * 4)
 
     async def scenario(gate):
         released = threading.Event()
