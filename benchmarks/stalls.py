@@ -210,7 +210,9 @@ def measure(service: Service, duration: float) -> Json:
     probe(service, models["quick"], 1)
     idle = probe(service, models["quick"], IDLE_SECONDS)
     pipe.send("go")
+    api.cpu_percent()
     loaded = probe(service, models["quick"], duration)
+    cores = api.cpu_percent() / 100
     results = pipe.recv()
     settling = seconds_until_idle(api)
     status = Path(f"/proc/{service.pid}/status").read_text()
@@ -219,6 +221,7 @@ def measure(service: Service, duration: float) -> Json:
         "api_peak_mib": int(status.partition("VmHWM:")[2].split()[0]) * 1024 / MIB,
         "p99_over_idle": {name: loaded[name]["p99_ms"] / idle[name]["p99_ms"] for name in idle},
         "answers_500": sum(float(m.split()[-1]) for m in metrics if "total{" in m and '"500"' in m),
+        "api_cores_under_load": cores,
         "seconds_until_idle": settling,
         "idle": idle,
         "loaded": loaded,
