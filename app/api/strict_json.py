@@ -32,6 +32,8 @@ _ROWS = re.compile(rb'\A\s*\[|"rows"\s*:\s*\[')
 _BETWEEN_ROWS = re.compile(rb"\}\s*,(?=\s*\{)")
 # Of the places that look like the end of a row, so many may in turn prove to be inside a cell.
 _TRIES = 50
+# How far the fields before `rows` may reach.
+_HEAD_BYTES = 1 << 18
 
 
 def check_count(values: int, settings: Settings) -> None:
@@ -77,7 +79,7 @@ def _in_blocks(text: bytes, settings: Settings) -> tuple[Any, int] | None:
 
     Text that starts between two rows and parses as a list also ends between two rows.
     """
-    if len(text) <= BLOCK_BYTES or not (opening := _ROWS.search(text)):
+    if len(text) <= BLOCK_BYTES or not (opening := _ROWS.search(text, 0, _HEAD_BYTES)):
         return None
     limits = TableLimits(settings.max_rows, settings.max_columns, settings.max_cells)
     rows = PackedRows(limits) if len(text) > PACKED_BYTES else list[Any]()

@@ -24,9 +24,9 @@ class PackedRows(Sequence[Mapping[str, Any]]):
         self._count += len(rows)
         self._limits.check_shape(self._count, len(self._names))
         columns = {key: orjson.dumps([row.get(key) for row in rows]) for key in keys}
-        shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
-        each = [shapes.setdefault(shape, shape) for shape in map(tuple, rows)]
-        self._blocks.append(_Block(columns, each))
+        orders = list(map(tuple, rows))
+        shapes = {order: dict.fromkeys(order) for order in set(orders)}
+        self._blocks.append(_Block(columns, [shapes[order] for order in orders]))
 
     def __len__(self) -> int:
         return self._count
@@ -59,7 +59,7 @@ class _Block:
 
     __slots__ = ("columns", "keys")
 
-    def __init__(self, columns: dict[str, bytes], keys: list[tuple[str, ...]]) -> None:
+    def __init__(self, columns: dict[str, bytes], keys: list[dict[str, None]]) -> None:
         # orjson's bytes keep the spare room of their buffers, and copies do not.
         self.columns = {key: bytes(memoryview(text)) for key, text in columns.items()}
         self.keys = keys
@@ -79,7 +79,7 @@ class _Cells(dict[str, list[Any]]):
 class _Row(Mapping[str, Any]):
     __slots__ = ("_cells", "_index", "_keys")
 
-    def __init__(self, cells: _Cells, keys: tuple[str, ...], index: int) -> None:
+    def __init__(self, cells: _Cells, keys: dict[str, None], index: int) -> None:
         self._cells, self._keys, self._index = cells, keys, index
 
     def get(self, key: str, default: Any = None) -> Any:
@@ -93,6 +93,9 @@ class _Row(Mapping[str, Any]):
         if key not in self._keys:
             raise KeyError(key)
         return self.get(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
