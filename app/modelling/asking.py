@@ -24,7 +24,8 @@ def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: s
             f"({variable('max_question_rows')}). {advice}",
         )
     # Questions thin a model's draws, or work from its means.
-    need(Cost("question", rows * min(row_seconds(model), _ROW_SECONDS), _QUESTION_BYTES))
+    size = _QUESTION_BYTES * min(1 + len(model.classes) / 6, 6)
+    need(Cost("question", rows * min(row_seconds(model), _ROW_SECONDS), size))
 
 
 def token(name: str) -> str:

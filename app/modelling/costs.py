@@ -42,6 +42,12 @@ def need(cost: Cost) -> None:
         admit(cost)
 
 
+def need_weights(model: StoredModel) -> None:
+    """Before going through all of a model's draws, in the user's units."""
+    values = sum(m.positions.size for _, m, _ in model.members if isinstance(m, Points))
+    need(Cost("weights", 20 * _VALUE_SECONDS * values, 2 * NUMBER_BYTES * values))
+
+
 def row_values(model: StoredModel) -> int:
     """The numbers held for one complete row. A Gaussian has a covariance between the classes."""
     return model.row_values + len(model.classes) ** 2

@@ -24,6 +24,8 @@ from core.values import Array, ModelError, Note
 POINT_ROWS, LEAST_POINTS, WARP_COST = 20_000_000, 32, 50
 # Sampling is reported where its error passes this share of a row's largest contribution.
 NOTABLE_ERROR = 0.05
+# More draws than this would cost time, and move a contribution by a hundredth of its uncertainty.
+MOST_POINTS = 10_000
 
 
 def explanations(
@@ -109,7 +111,10 @@ def _of_part(part: Part, x: Array, background: Array, column: int, plan: Plan) -
     )
     cost = WARP_COST if encoder.outcome.outcome.kind != "real" and not encoder.classes else 1
     most = max(POINT_ROWS // (cost * (len(x) * plan.evaluations + 2000)), LEAST_POINTS)
-    members = [m if m.typical_is_mean else m.thinned(most) for m in part.posterior.members]
+    members = [
+        m.thinned(MOST_POINTS if m.typical_is_mean else min(most, MOST_POINTS))
+        for m in part.posterior.members
+    ]
 
     def mean(rows: Array) -> Array:
         return np.asarray(part.posterior.weights @ [predicted(m, rows, column) for m in members])

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from app.modelling.costs import need_weights
 from app.schemas.plots import PlotKind, PlotOptions
 from app.services import models, tables
 from app.services.context import Context
@@ -17,6 +18,8 @@ def draw(
     model, record = models.load(context, model_id), context.store.get_model(model_id)
     dataset_id = record.dataset_id if options.dataset_id is None else options.dataset_id
     load_rows = partial(tables.read_stored, context, dataset_id)
+    if kind == "posterior":
+        need_weights(model)
     summary = models.describe(record).summary
     relevance = summary.relevance if summary else {}
     held_out = dataset_id != record.dataset_id

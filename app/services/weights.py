@@ -6,6 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from app.modelling import weights
+from app.modelling.costs import need_weights
 from app.services import models
 from app.services.context import Context
 from core.analysis.draws import Draws
@@ -15,6 +16,7 @@ def posterior(
     context: Context, model_id: str, member: int, covariance: bool, level: float
 ) -> dict[str, Any]:
     model, limit = models.load(context, model_id), context.settings.max_stored_draws
+    need_weights(model)
     report = context.store.get_model(model_id).report
     verdict = report["diagnostics"]["verdict"] if report else "ok"
     return weights.posterior(

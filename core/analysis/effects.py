@@ -21,6 +21,7 @@ from core.values import Array
 DRAWS, LEAST_DRAWS, TRAINING_VALUES = 2048, 128, 20_000_000
 # Draws are averaged over the first rows only. A typical function adds what the others change.
 DRAWN_ROWS = 64
+_BLOCK_VALUES = 1 << 22
 # The chance of naming a missed curve in any input where there is none.
 FALSE_CURVES = 0.02
 # A flexible function shrinks curves as well as slopes, so its intervals allow for one at this
@@ -210,9 +211,15 @@ def _differences(
     values: Values, x: Array, changes: Sequence[Change], width: int
 ) -> Iterator[Array]:
     """Blocks of (draws, changes, rows) values after each change, less those before it."""
-    for block in row_blocks(len(changes), 2 * len(x) * (width + x.shape[1]), 1 << 22):
-        rows = np.tile(x, (block.stop - block.start, 2, 1, 1))
-        for (before, after), change in zip(rows, changes[block], strict=True):
+
+    def difference(x: Array, changes: Sequence[Change]) -> Array:
+        rows = np.tile(x, (len(changes), 2, 1, 1))
+        for (before, after), change in zip(rows, changes, strict=True):
             before[:, change.inputs], after[:, change.inputs] = change.before, change.after
         found = values(rows.reshape(-1, x.shape[1])).reshape(-1, *rows.shape[:3])
-        yield found[:, :, 1] - found[:, :, 0]
+        return np.asarray(found[:, :, 1] - found[:, :, 0])
+
+    pair = 2 * (width + x.shape[1])
+    for block in row_blocks(len(changes), len(x) * pair, _BLOCK_VALUES):
+        parts = row_blocks(len(x), pair, _BLOCK_VALUES)
+        yield np.concatenate([difference(x[rows], changes[block]) for rows in parts], axis=2)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from core.formula import Formula
+from core.stages import pulse
 from core.values import Array, ModelError, Note
 
 SCAN_POINTS = 20_001
@@ -22,7 +23,7 @@ COARSE_BITS = 30
 # Each narrows a minimum's place eightfold; together, from the widest range to rounding.
 ZOOMS = 130
 
-# mpmath keeps its precision and its caches of constants in globals.
+# mpmath keeps its caches of constants in globals.
 _mpmath_lock = threading.Lock()
 
 Energy = Callable[[Array], Array]
@@ -49,6 +50,7 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
     """`formula` has one variable. Where it is undefined, the density counts as zero."""
 
     def energy(x: Array) -> Array:
+        pulse()
         values = formula.evaluate(x.reshape(-1, 1)).reshape(x.shape)
         if (values == -np.inf).any():
             raise ModelError(
@@ -169,10 +171,14 @@ def _taylor(
 
     Derivatives are one-sided differences in many digits, along t = (x − start)/width.
     """
-    from mpmath import mp
+    import mpmath
+
+    mp = mpmath.mp.clone()
 
     def energy(t: Any) -> Any:
-        return formula.evaluate_precisely(mp, [start + width * mp.mpf(t)])
+        pulse()
+        with _mpmath_lock:
+            return formula.evaluate_precisely(mp, [start + width * mp.mpf(t)])
 
     def inside(t: Any) -> bool:
         return bool(lower <= start + width * t <= upper and mp.isfinite(energy(t)))
@@ -180,7 +186,7 @@ def _taylor(
     def series(t: Any, terms: int) -> list[Any]:
         return list(mp.taylor(energy, t, terms, direction=side, addprec=30, chop=False))
 
-    with _mpmath_lock, mp.workprec(BITS):
+    with mp.workprec(BITS):
         mode, near = mp.zero, mp.mpf(1e-8)
         side = 1 if inside(near) else -1
         for _ in range(30):

@@ -8,6 +8,7 @@ import numpy as np
 from core.distributions.distribution import resample
 from core.posterior import Member
 from core.posterior.member import JOINT_DRAWS
+from core.stages import pulse
 from core.values import Array
 
 
@@ -35,6 +36,7 @@ def covariance(views: Sequence[View], rng: np.random.Generator) -> Array:
     rows = len(views[0].x)
     total, means = np.zeros((rows, rows)), []
     for view in views:
+        pulse()
         mean, factor = view.member.mean_factor(view.x, rng)
         total += view.share * (factor.T @ factor)
         means.append(mean)

@@ -10,6 +10,7 @@ from core.distributions import ClassMixture
 from core.distributions.numbers import Numbers
 from core.model import Model
 from core.posterior import Member
+from core.posterior.parametric import Parametric
 from core.values import Array
 
 # The grid of a table of means: along output 0, and along the size of the noise.
@@ -19,7 +20,10 @@ LOCATIONS, NOISES = 400, 13
 def predicted(member: Member, x: Array, column: int) -> Array:
     """The mean of a member's prediction for each row, or the probability of the class `column`."""
     result = np.empty(len(x))
-    for rows in row_blocks(len(x), member.row_values):
+    width = member.row_values
+    if isinstance(member, Parametric) and not member.typical_is_mean:
+        width += member.model.function.outputs**2  # The covariance between classes.
+    for rows in row_blocks(len(x), width):
         if member.typical_is_mean:
             result[rows] = member.typical(x[rows])[column]
         elif isinstance(answer := member.predict(x[rows]), ClassMixture):

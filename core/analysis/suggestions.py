@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import entr
 
+from core.stages import pulse
 from core.values import Array
 
 # The labellings of the picks that are followed. While there are no more than this, all are.
@@ -131,6 +132,7 @@ def choose(
     free, apart = np.ones((2, rows), dtype=bool)
     picks: list[Pick] = []
     while len(picks) < min(count, rows):
+        pulse()
         if picks:
             criterion.condition(picks[-1].candidate)
         if not apart.any():

@@ -171,7 +171,10 @@ class Points(Parametric):
             self.model.to_user_units(units, self.flat),
             [(1 - level) / 2, (1 + level) / 2],
         )
-        return np.transpose([quantiles(each, self.shares, tails, self.exact) for each in values.T])
+        blocks = (values.T[weights] for weights in row_blocks(*values.T.shape))
+        return np.transpose(
+            [quantiles(v, self.shares, tails, self.exact) for b in blocks for v in b]
+        )
 
     def hyperparameters(self) -> tuple[Array, Array]:
         return np.median(self.prior_precision, (0, 1)), np.median(self.parameters, (0, 1))
