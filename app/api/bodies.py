@@ -139,7 +139,10 @@ async def _receive(request: Request, settings: Settings) -> IO[bytes]:
             chunk, more = message.get("body", b""), message.get("more_body", False)
             size += len(chunk)
             if size > SMALL_BODY:
-                current_ticket.get().spool(len(chunk), coming=max(expected - size, 0))
+                ticket = current_ticket.get()
+                ticket.spool(len(chunk), coming=max(expected - size, 0))
+                async with ticket.gate.receiving:
+                    await asyncio.sleep(0)
             file.write(chunk)
         raise TooLargeError(
             f"The body is larger than {settings.max_body_bytes:,} bytes (ERRORBAR_MAX_BODY_BYTES). "

@@ -14,7 +14,7 @@ from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
 from app.tables.text import listing, quote
-from core.analysis.draws import WHOLE_VALUES, Draws, joined, pieces
+from core.analysis.draws import PIECE_VALUES, WHOLE_VALUES, Draws, joined, pieces
 from core.posterior import Points
 from core.posterior.parametric import Parametric
 from core.values import ModelError, Note
@@ -133,8 +133,8 @@ def draw_pieces(
             _check_values(size, max_values // len(parts), "/count", "Ask for a smaller `count`")
         values += size
         small += _draw_count(part, count) * (NUMBER_BYTES + len(part.posterior.groups[0]))
-    need(Cost("first draws", 2e-8 * values, 4 * NUMBER_BYTES * min(values, WHOLE_VALUES)))
-    piece = NUMBER_BYTES * (values if values <= WHOLE_VALUES else WHOLE_VALUES // 4)
+    piece = NUMBER_BYTES * (values if values <= WHOLE_VALUES else 4 * PIECE_VALUES)
+    need(Cost("first draws", 2e-8 * values, 3 * piece))
     need(Cost("draws", size=piece + small, kept=True))
     each = [_pieces(part, count, rng) for part in parts]
     firsts = [next(own) for own in each]

@@ -68,6 +68,8 @@ class Gate:
         self.quickest_running, self.scheduled_at = Lane.LONG, 0.0
         self.numbers = itertools.count()
         self.instant = asyncio.Semaphore(_INSTANT_THREADS)
+        # Large bodies take turns, so that a round of the event loop copies one chunk at most.
+        self.receiving = asyncio.Lock()
         # Threads start only when they are needed, and the lanes limit how many are.
         self.threads = ThreadPoolExecutor(4096, "errorbar-request")
 

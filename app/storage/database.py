@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from sqlalchemy import (
     Double,
     Engine,
     Executable,
+    Select,
     Table,
     create_engine,
     event,
@@ -62,6 +63,7 @@ class Database:
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         self._file = Path(url.database or "")
         self._sets_timeout = _IDLE_TIMEOUT not in str(url.query.get("options"))
+        self._texts: dict[Executable, str] = {}
         self._mutex: Engine | None = None
         if self.is_sqlite and has_wal_reset_race(sqlite3.sqlite_version_info):
             self._mutex = _pooled_sqlite(url.set(database=f"{url.database}-lock"))
@@ -94,6 +96,22 @@ class Database:
                 connection.exec_driver_sql("".join(f"SET LOCAL {each};" for each in local) or ";")
             yield connection
             connection.commit()
+
+    def first(self, statement: Select[*tuple[Any, ...]], **parameters: str) -> Sequence[Any] | None:
+        """A row of plain values. SQLite's driver is asked directly, which is much quicker."""
+        if self.is_sqlite:
+            if statement not in self._texts:
+                self._texts[statement] = str(statement)
+            # On any fault the usual way follows, and explains it.
+            with (
+                self._translating(),
+                suppress(sqlite3.Error),
+                closing(self.engine.raw_connection()) as raw,
+            ):
+                rows = raw.cursor().execute(self._texts[statement], parameters).fetchall()
+                return rows[0] if rows else None
+        with self.read() as connection:
+            return connection.execute(statement, parameters).first()
 
     def try_writing(self, statement: Executable) -> None:
         """Run a write that changes nothing. Another writer at work is proof enough: do not wait."""

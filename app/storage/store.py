@@ -208,8 +208,7 @@ class Store:
 
         It changes with the model's job, and when its dataset learns a spelling of a missing value.
         """
-        with self.database.read() as connection:
-            row = connection.execute(_VERSION, {"id": ids.searchable(model_id)}).first()
+        row = self.database.first(_VERSION, id=ids.searchable(model_id))
         return None if row is None else row[0] if row[1] is None else f"{row[0]} {row[1]}"
 
     def job_statuses(self, job_ids: Collection[str]) -> dict[str, Status]:
