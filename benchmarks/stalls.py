@@ -154,7 +154,7 @@ def load(port: int, models: dict[str, str], duration: float, pipe: Connection) -
         *[(partial(ask, "leavers", predict, gaps, patience=5), 2)] * 16,
         *[(partial(ask, "nulls", f"{url['draws']}/predictions", null), 5)] * 3,
         *[
-            (partial(ask, "uploads: 40 MB", "/v1/datasets", json_table(40, 10, k)), 10)
+            (partial(ask, "uploads: 40 MB", "/v1/datasets", json_table(40, 10, k)), 30)
             for k in range(8)
         ],
         (partial(ask, "uploads: 243 MB", "/v1/datasets", json_table(243, 18, 0)), 30),

@@ -3,6 +3,8 @@
 import re
 from typing import IO
 
+import numpy as np
+
 from app.api import strict_json
 from app.modelling.costs import Cost, need
 from app.services.context import CELL_BYTES, CELL_SECONDS
@@ -21,7 +23,7 @@ _WORD = re.compile(rb"[A-DF-Za-df-z\x80-\xff]")
 
 def declare(file: IO[bytes], size: int, settings: Settings, *, is_json: bool) -> None:
     """Return once the gate has room for the body and for the table in it."""
-    need(Cost(BODY, size * 3e-9))
+    need(Cost(BODY, size * 1e-9))
     file.seek(0)
     sample = file.read(_BLOCK_BYTES)
     if is_json:
@@ -48,7 +50,9 @@ def _count(file: IO[bytes], *kinds: bytes) -> list[int]:
     """For each of the `kinds`, how often its characters occur."""
     counts = [0] * len(kinds)
     file.seek(0)
-    while block := file.read(_BLOCK_BYTES):
+    while block := file.read(8 * _BLOCK_BYTES):
         pulse()
-        counts = [n + sum(map(block.count, kind)) for n, kind in zip(counts, kinds, strict=True)]
+        codes = np.frombuffer(block, np.uint8)
+        for index, kind in enumerate(kinds):
+            counts[index] += sum(int(np.count_nonzero(codes == code)) for code in kind)
     return counts

@@ -22,12 +22,12 @@ class _Field:
         if values is None:
             return
         distinct, places = np.unique(values[0], return_inverse=True)
-        few = len(distinct) < 256
-        self._pieces.append(
-            (chain, distinct, places.astype(np.uint8))
-            if few
-            else (chain, values[0].copy(), slice(None))
-        )
+        if len(distinct) == 1:
+            self._pieces.append((chain, np.broadcast_to(distinct, len(places)), slice(None)))
+        elif len(distinct) < 256:
+            self._pieces.append((chain, distinct, places.astype(np.uint8)))
+        else:
+            self._pieces.append((chain, values[0].copy(), slice(None)))
 
     def chunks(self) -> Iterator[bytes]:
         pieces = ((chain, values[places]) for chain, values, places in self._pieces)

@@ -22,8 +22,9 @@ class Cost(NamedTuple):
     """Seconds of one core from now on, and the bytes that `subject` will take.
 
     A request is charged once for each subject, at the most that it named. The bytes are free again
-    when the work returns or, if they are `kept`, when the answer has been sent. With `advice` on
-    how to ask for less, a cost past the budget is refused. Without, the work waits to run alone.
+    when it says that it is `done` with them, or the work returns; or, if they are `kept`, when the
+    answer has been sent. With `advice` on how to ask for less, a cost past the budget is refused.
+    Without, the work waits to run alone.
     """
 
     subject: str
@@ -31,6 +32,7 @@ class Cost(NamedTuple):
     size: float = 0
     kept: bool = False
     advice: str = ""
+    done: bool = False
 
 
 admission: ContextVar[Callable[[Cost], None] | None] = ContextVar("admission", default=None)

@@ -132,7 +132,9 @@ def draw_pieces(
         if not part.posterior.members[0].keeps_draws:
             _check_values(size, max_values // len(parts), "/count", "Ask for a smaller `count`")
         values += size
-        small += _draw_count(part, count) * (NUMBER_BYTES + len(part.posterior.groups[0]))
+        # Each draw's precisions wait for the end. New draws have those of their member.
+        group = NUMBER_BYTES if part.posterior.members[0].keeps_draws else len(model.members) > 1
+        small += _draw_count(part, count) * (NUMBER_BYTES + group * len(part.posterior.groups[0]))
     piece = NUMBER_BYTES * (values if values <= WHOLE_VALUES else 4 * PIECE_VALUES)
     need(Cost("first draws", 2e-8 * values, 3 * piece))
     need(Cost("draws", size=piece + small, kept=True))

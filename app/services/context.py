@@ -9,7 +9,7 @@ from app.jobs.dispatcher import Dispatcher
 from app.modelling.costs import Cost, need
 from app.modelling.stored import StoredModel
 from app.services.cache import Cache
-from app.services.gate import Gate
+from app.services.gate import BODY, Gate
 from app.services.metrics import Metrics
 from app.settings import Settings
 from app.storage.store import Store
@@ -29,7 +29,7 @@ class _Limits(TableLimits):
 
     def check_shape(self, rows: int, columns: int) -> None:
         super().check_shape(rows, columns)
-        need(Cost("cells", rows * columns * CELL_SECONDS / 5, rows * columns * CELL_BYTES))
+        need(Cost(BODY, rows * columns * CELL_SECONDS / 5, rows * columns * CELL_BYTES))
 
     def check_decompressed(self, size: int) -> None:
         super().check_decompressed(size)

@@ -94,8 +94,10 @@ class Gate:
             return {lane.name.lower(): sum(t.lane == lane for t in self.active) for lane in Lane}
 
     def has_room(self, ticket: "Ticket") -> bool:
-        ceiling = (1 + _RESERVE * (ticket.lane != Lane.LONG)) * self.settings.max_bytes_in_flight
-        return ticket.wanted <= ticket.held or self.held - ticket.held + ticket.wanted <= ceiling
+        more = ticket.wanted - ticket.held
+        # Work that holds most of what it needs is best finished: it may be what others wait for.
+        ceiling = 1 + _RESERVE * ((ticket.lane != Lane.LONG) + (more < ticket.held) / 2)
+        return more <= 0 or self.held + more <= ceiling * self.settings.max_bytes_in_flight
 
     def schedule(self) -> None:
         """Let go on those that have both memory and a turn. Call it with the lock held."""
@@ -157,7 +159,7 @@ class Ticket:
         return max(self._expected, self.used)
 
     async def run(self, work: Callable[[], T], *, streaming: bool = False) -> T:
-        """While `streaming`, work is a piece of an answer: it is short, and is never refused."""
+        """While `streaming`, work is a piece of an answer: it is brief, and is never refused."""
         gate, loop, inside = self.gate, asyncio.get_running_loop(), True
         self._streaming = streaming
 
@@ -224,7 +226,12 @@ class Ticket:
 
     def _need(self, cost: Cost) -> None:
         known = self._costs.get(cost.subject)
-        if cost.size > (known.size if known else _NEGLIGIBLE_BYTES):
+        if cost.done:
+            self._costs.pop(cost.subject, None)
+            if known:
+                with self.gate.lock:
+                    self._give_back()
+        elif cost.size > (known.size if known else _NEGLIGIBLE_BYTES):
             self._costs[cost.subject] = cost
         self._expected = max(self._expected, self.used + cost.seconds)
         if cost.advice:
@@ -243,7 +250,7 @@ class Ticket:
         self.used += spent
         wanted, lane = self._size(), _LANES[bisect_left(_LONGEST, self.seconds)]
         if self._streaming:
-            lane = Lane.SHORT
+            lane = Lane.BRIEF
         elif self.used > gate.settings.max_request_seconds:
             self._refuse_if_too_costly(Cost("", advice="Ask for less at a time."))
         elif wanted > _RESERVE * gate.settings.max_bytes_in_flight:

@@ -69,10 +69,11 @@ def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
     if record.status != "succeeded":
         raise ConflictError(_why_unusable(record))
     stored = context.store.size_of(record.job_id)
-    uncached = stored > context.settings.cache_bytes
-    need(Cost(f"model {model_id}", READ_SECONDS * stored, 2 * stored, kept=kept and uncached))
+    subject = f"model {model_id}"
+    need(Cost(subject, READ_SECONDS * stored))
 
     def read() -> tuple[StoredModel, int]:
+        need(Cost(subject, size=2 * stored))
         context.metrics.model_misses.inc()
         arrays = context.store.model_arrays(record.job_id)
         size = sum(array.nbytes for array in arrays.values())
@@ -82,7 +83,12 @@ def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
         return model, size + _PARSED_GROWTH * arrays["description"].size
 
     is_current = version is not None and job_of(version) == record.job_id
-    return context.models.load(version if version and is_current else record.job_id, read)
+    key = version if version and is_current else record.job_id
+    model = context.models.load(key, read)
+    need(Cost(subject, done=True))
+    if context.models.get(key) is not model:  # It is too large for the cache.
+        need(Cost(subject, size=stored, kept=kept))
+    return model
 
 
 def in_memory(

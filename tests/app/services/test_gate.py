@@ -141,6 +141,21 @@ def test_memory_is_waited_for_and_a_kept_part_is_held_until_the_request_ends(pla
     play(scenario)
 
 
+def test_work_that_holds_all_the_memory_may_take_a_little_more_to_finish(play):
+    async def scenario(gate):
+        def growing():
+            need(Cost("table", 100, 800 * MIB))
+            need(Cost("blocks", size=20 * MIB))
+            held = gate.held
+            need(Cost("table", done=True))
+            return held, gate.held
+
+        await Work(gate, 1, 20).running()
+        assert await gate.run(growing) == (840 * MIB, 40 * MIB)
+
+    play(scenario, max_bytes_in_flight=820 * MIB)
+
+
 def test_what_cannot_be_made_smaller_runs_alone_and_what_can_is_refused(play):
     async def scenario(gate):
         await (await Work(gate, 100, 5000).running()).finish()
