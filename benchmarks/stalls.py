@@ -18,7 +18,7 @@ The worker is paused meanwhile, so that the job which they wait for never ends a
 Reported are each probe's p99 under load over its p99 when idle, the API's peak resident memory
 (Linux's high-water mark), each case's statuses and times, and how long after the last client has
 left the API is idle again. The exit status is 1 if memory passes 1.5 GiB, a ratio passes 20, or
-anything answers 500.
+anything answers 500. The ratios mean little unless the machine is otherwise idle.
 """
 
 import argparse

@@ -43,7 +43,8 @@ def declare(file: IO[bytes], size: int, settings: Settings, *, is_json: bool) ->
         memory = 2 * size
         advice = "Send fewer rows or columns, or Parquet."
     table = min(cells, settings.max_cells) * (CELL_BYTES + labels * _LABEL_BYTES)
-    need(Cost(BODY, cells * CELL_SECONDS, memory + table, kept=True, advice=advice))
+    seconds = cells * CELL_SECONDS * (1.5 if is_json else 1)
+    need(Cost(BODY, seconds, memory + table, kept=True, advice=advice))
 
 
 def _count(file: IO[bytes], *kinds: bytes) -> list[int]:
