@@ -78,6 +78,8 @@ def aim(case, pair, http, *, plain=False):
         case.body |= sound
     if case.path == "/v1/models" and case.method == "POST":
         case.query = {"wait": 0.2}
+        if plain:
+            case.body |= {"family": {"kind": "linear"}}
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +108,11 @@ def models(http):
 @pytest.mark.parametrize("label", OPERATIONS)
 def test_no_request_crashes_or_leaves_the_schema_and_one_succeeds(url, http, models, label):
     cases = st.one_of([OPERATIONS[label].as_strategy(generation_mode=mode) for mode in MODES])
-    statuses = []
 
     def call(case):
         response = case.call(base_url=url, timeout=120)
         case.validate_response(response, checks=CHECKS)
-        statuses.append(response.status_code)
+        return response.status_code
 
     @given(cases, st.sampled_from([*models, None]))
     @settings(
@@ -128,8 +129,6 @@ def test_no_request_crashes_or_leaves_the_schema_and_one_succeeds(url, http, mod
         call(case)
 
     check()
-    if min(statuses) >= 300:
-        case = OPERATIONS[label].Case(path_parameters=dict.fromkeys(re.findall("{(.*?)}", label)))
-        aim(case, models[0], http, plain=True)
-        call(case)
-    assert min(statuses) < 300
+    case = OPERATIONS[label].Case(path_parameters=dict.fromkeys(re.findall("{(.*?)}", label)))
+    aim(case, models[0], http, plain=True)
+    assert call(case) < 300
