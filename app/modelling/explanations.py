@@ -9,7 +9,7 @@ from app.errors import ConflictError, InvalidError
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.queries import Query
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from
@@ -24,6 +24,8 @@ from core.values import Array, ModelError, Note
 POINT_ROWS, LEAST_POINTS, WARP_COST = 20_000_000, 32, 50
 # Sampling is reported where its error passes this share of a row's largest contribution.
 NOTABLE_ERROR = 0.05
+# More draws than this would cost time, and move a contribution by a hundredth of its uncertainty.
+MOST_POINTS = 10_000
 
 
 def explanations(
@@ -98,7 +100,7 @@ def _plans(model: StoredModel, rows: int, background: int, limit: int) -> list[P
     advice = (
         f"Send at most {limit // a_row:,} at a time." if a_row <= limit else "Fit fewer features."
     )
-    check_rows(rows * max(a_row - len(plans), 1), limit, "/rows", advice)
+    check_rows(model, rows * max(a_row - len(plans), 1), limit, "/rows", advice)
     return plans
 
 
@@ -109,7 +111,10 @@ def _of_part(part: Part, x: Array, background: Array, column: int, plan: Plan) -
     )
     cost = WARP_COST if encoder.outcome.outcome.kind != "real" and not encoder.classes else 1
     most = max(POINT_ROWS // (cost * (len(x) * plan.evaluations + 2000)), LEAST_POINTS)
-    members = [m if m.typical_is_mean else m.thinned(most) for m in part.posterior.members]
+    members = [
+        m.thinned(MOST_POINTS if m.typical_is_mean else min(most, MOST_POINTS))
+        for m in part.posterior.members
+    ]
 
     def mean(rows: Array) -> Array:
         return np.asarray(part.posterior.weights @ [predicted(m, rows, column) for m in members])

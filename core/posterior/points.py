@@ -121,7 +121,10 @@ class Points(Parametric):
             from core.kernels.network import outputs
 
             return outputs(cast(Layered, self.model.function), self.flat, x)
-        return self.model.function.values(self.flat, x)
+        function = self.model.function
+        blocks = row_blocks(len(self.flat), len(x) * function.hidden_units, 1 << 21)
+        each = [function.values(self.flat[points], x) for points in blocks]
+        return each[0] if len(each) == 1 else np.concatenate(each)
 
     def _new_outputs(self, x: Array) -> Array:
         precision = self.prior_precision.reshape(len(self.flat), -1)
@@ -168,7 +171,10 @@ class Points(Parametric):
             self.model.to_user_units(units, self.flat),
             [(1 - level) / 2, (1 + level) / 2],
         )
-        return np.transpose([quantiles(each, self.shares, tails, self.exact) for each in values.T])
+        blocks = (values.T[weights] for weights in row_blocks(*values.T.shape))
+        return np.transpose(
+            [quantiles(v, self.shares, tails, self.exact) for b in blocks for v in b]
+        )
 
     def hyperparameters(self) -> tuple[Array, Array]:
         return np.median(self.prior_precision, (0, 1)), np.median(self.parameters, (0, 1))
