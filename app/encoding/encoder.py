@@ -1,7 +1,7 @@
 """A trained mapping from a table's rows to a model's inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -14,8 +14,9 @@ from app.encoding.target import Target, Task
 from app.errors import Fault, InvalidError
 from app.tables.cells import Reading
 from app.tables.columns.kinds import MOST_FAULTS, read_expected, with_style
+from app.tables.columns.zones import to_trained_zone
 from app.tables.options import ReadOptions
-from app.tables.table import Column, Expected, Kind, Style, Table
+from app.tables.table import NO_ZONE, Column, Expected, Kind, Style, Table
 from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
 from core.data import Observations
 from core.values import Array, Note
@@ -73,7 +74,7 @@ class Encoder:
     def expected(self) -> tuple[Expected, ...]:
         """How to read rows for this model: each feature, the target, any status, error and
         group."""
-        features = (Expected(f.name, f.read_as or f.kind, f.style, True) for f in self.features)
+        features = (feature.expected() for feature in self.features)
         kind: Kind = "category" if self.classes else "number"
         target, censoring = self.outcome, self.outcome.censoring
         others = [Expected(censoring.column, "category", Style(), False)] if censoring else []
@@ -82,7 +83,7 @@ class Encoder:
             if target.known_error
             else []
         )
-        group = [Expected(g.name, g.read_as or g.kind, g.style, False) for g in [self.group] if g]
+        group = [self.group.expected(required=False)] if self.group else []
         return (*features, Expected(self.target, kind, target.style, False), *others, *group)
 
     def encode(self, table: Table) -> Encoded:
@@ -233,6 +234,11 @@ class Encoder:
 def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column:
     """Read again a column that was typed without the model in mind."""
     style = expected.style
+    if column.kind == expected.kind == "date" and column.style.zone not in (None, style.zone):
+        bare = column.style.zone == NO_ZONE
+        shift, notes = to_trained_zone(column.name, style.zone, bare, not bare)
+        reading.notes += notes
+        column = replace(column, values=column.values - shift)
     if column.kind == expected.kind or expected.kind == "category":
         if not style.missing or column.style.missing == style.missing:
             return column

@@ -1,16 +1,17 @@
 """One column of the training table as a model sees it, and the inputs that it becomes."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from app.encoding.request import EncodingRequest
 from app.tables.cells import MISSING_LABELS
+from app.tables.columns.booleans import parse_boolean
 from app.tables.columns.labels import level_order
 from app.tables.columns.numbers import parse_number
-from app.tables.table import Column, Kind, Style, iso_date
+from app.tables.table import Column, Expected, Kind, Style, clock_time
 from app.tables.text import Cell, fold, label, plain
 from core.preprocessing.scaling import centre_and_scale, soft_log
 from core.values import Array
@@ -35,13 +36,18 @@ class Input(NamedTuple):
 
 
 class Levels:
-    """Finds a label among known ones: by its letters, else by the number that it spells."""
+    """Finds a label among known ones: by its letters, else by the number or truth it spells."""
 
     def __init__(self, levels: tuple[str, ...]) -> None:
         self.exact = {level: float(index) for index, level in enumerate(levels)}
         self.folded = {fold(level): index for level, index in self.exact.items()}
         self.numeric = {_as_number(level): index for level, index in self.exact.items()}
         self.numeric.pop(None, None)
+        truths = {parse_boolean(level): index for level, index in self.exact.items()}
+        # With no opposite beside it, F or N may stand for anything.
+        lone_letter = len(levels) == 1 and _is_letter(levels[0])
+        is_boolean = None not in truths and len(truths) == len(levels) and not lone_letter
+        self.truths = truths if is_boolean else {}
 
     def codes(self, column: Column) -> Array:
         """The index of each cell's level; NaN where it is missing, UNSEEN where it is new."""
@@ -57,7 +63,14 @@ class Levels:
             return np.nan
         if fold(text) in self.folded:
             return self.folded[fold(text)]
+        truth = parse_boolean(text)
+        if truth in self.truths and (len(self.truths) == 2 or not _is_letter(text)):
+            return self.truths[truth]
         return self.numeric.get(_as_number(text), UNSEEN)
+
+
+def _is_letter(text: str) -> bool:
+    return len(text) == 1 and text.isalpha()
 
 
 def _as_number(text: str) -> float | None:
@@ -112,6 +125,11 @@ class Feature:
     def _lookup(self) -> Levels:
         return Levels(self.levels + self.pooled)
 
+    def expected(self, required: bool = True) -> Expected:
+        """How to read this column in new rows."""
+        switch = (self.lower, self.upper) == (0, 1) or self.levels == ("0", "1")
+        return Expected(self.name, self.read_as or self.kind, self.style, required, switch)
+
     def read(self, column: Column) -> Array:
         """The column's numbers or dates, or the code of each cell's level."""
         if self.kind != "category":
@@ -146,7 +164,7 @@ class Feature:
             levels = list(self.levels[:-1] if self.pooled or self.catch_all else self.levels)
             typical = levels[int(self.typical)]
             return {"name": self.name, "kind": self.kind, "levels": levels, "typical": typical}
-        spell = iso_date if self.kind == "date" else plain
+        spell = partial(clock_time, offset=self.style.offset) if self.kind == "date" else plain
         figures = {"lower": self.lower, "upper": self.upper, "typical": self.typical}
         spelled = {key: None if value is None else spell(value) for key, value in figures.items()}
         return {"name": self.name, "kind": self.kind, **spelled}

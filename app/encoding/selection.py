@@ -1,5 +1,7 @@
 """Which columns a model uses as features."""
 
+import re
+
 import numpy as np
 
 from app.encoding.request import EncodingRequest
@@ -7,7 +9,7 @@ from app.tables.options import bad_option
 from app.tables.table import Column, Table
 from app.tables.text import quote, quoted, words
 from core.preprocessing.scaling import is_constant
-from core.values import Note
+from core.values import Array, Note
 
 _ID_WORDS = {"id", "uid", "uuid", "idx", "identifier", "key", "pk", "rowid", "rownames", "#"}
 _NUMBER_WORDS = {"number", "no", "nr", "num", "index", "code"}
@@ -16,6 +18,15 @@ _NUMBERED = {"account", "case", "client", "customer", "employee", "entry", "invo
 _NUMBERED |= {"line", "member", "observation", "order", "part", "participant", "patient"}
 _NUMBERED |= {"phone", "policy", "record", "ref", "reference", "row", "s", "sample", "serial"}
 _NUMBERED |= {"sl", "specimen", "sr", "student", "subject", "ticket", "transaction", "user"}
+# What R, pandas and other readers call a first column that had no name.
+_ROW_INDEX = re.compile(
+    r"\.\.\.\d|unnamed(_1|: ?0(\.\d)?|\.\.0)|level_0|_*index_level_\d_*|row[._ ]?names?|_n_?",
+    re.IGNORECASE,
+)
+# These may also name a measurement, most likely if a column of the second name is there too.
+_FIRST_NAMES = {"X": "Y", "X.1": "Y", "X1": "X2", "V1": "V2", "Var1": "Var2", "H1": "H2"}
+_FIRST_NAMES |= {"Obs": "Pred", "obs": "pred"}
+_FIRST_NAMES |= {"Column1": "Column2", "column0": "column1", "_c0": "_c1", "field1": "field2"}
 
 _REASONS = {
     "empty_column": "for having no values",
@@ -43,7 +54,11 @@ def choose_features(
     others = [c for c in table.columns if c.name != target.name and c.name not in roles]
     reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
     usable = [column for column in others if reasons[column.name] is None]
-    identifiers = [c.name for c in usable if c.name not in categorical and _is_identifier(c)]
+    identifiers = [
+        column.name
+        for column in usable
+        if column.name not in categorical and _is_identifier(column, table)
+    ]
     if len(identifiers) < len(usable):
         reasons |= dict.fromkeys(identifiers, "identifier_column")
     reasons |= {time.name: None} if time else {}
@@ -111,20 +126,31 @@ def _unusable(column: Column, categorical: bool) -> str | None:
     return "text_column" if column.kind == "text" and not categorical else None
 
 
-def _is_identifier(column: Column) -> bool:
+def _is_identifier(column: Column, table: Table) -> bool:
     values = column.values[~np.isnan(column.values)]
-    if column.kind != "number" or not _names_an_identifier(column.name):
+    named = _names_an_identifier(column.name)
+    if column.kind != "number" or not (named or _counts_rows(column.name, values, table)):
         return False
     return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
 
 
+def _counts_rows(name: str, values: Array, table: Table) -> bool:
+    """Whether a column such as R's `X` comes first and runs from about 1 to the number of rows.
+
+    Some numbers may be absent, since rows are filtered.
+    """
+    if name not in _FIRST_NAMES or _FIRST_NAMES[name] in table.names:
+        return False
+    first = set(table.names[: table.names.index(name)]) <= {"X", "X.1"}
+    return first and bool(values.min() >= 0 and values.max() < 1.5 * len(values))
+
+
 def _names_an_identifier(name: str) -> bool:
+    if _ROW_INDEX.fullmatch(name):
+        return True
     parts = words(name)
     if not parts:
         return False
-    # R and pandas write the row numbers under no name.
-    if parts in (["unnamed", "1"], ["unnamed", "0"]) or parts[:2] == ["index", "level"]:
-        return True
     if parts[-1] in _ID_WORDS or parts[0] == "id" or parts in (["row"], ["serial"], ["record"]):
         return True
     if len(parts) == 1:

@@ -23,6 +23,15 @@ class FileOptions(BaseModel):
     sheet: str | None = Field(None, max_length=200, description="The sheet of a workbook.")
     missing: list[str] = Field([], max_length=100, description="A spelling of a missing value.")
     date_format: str | None = Field(None, max_length=100, description="Such as `%d/%m/%Y`.")
+    encoding: str | None = Field(
+        None, max_length=40, description="Of a text file, such as `shift_jis` or `cp1251`."
+    )
+    comment: str | None = Field(
+        None, max_length=20, description="What starts a comment line: `#` unless given, or empty."
+    )
+    skip_below: int | None = Field(
+        None, ge=0, le=10**9, description="Lines to pass under the header, such as units."
+    )
 
 
 class UploadOptions(FileOptions):

@@ -1,5 +1,6 @@
 """What is known about a table's cells before its columns have types."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,6 +21,8 @@ MISSING_LABELS = frozenset(
 _MISSING_VALUES = frozenset(
     {text.lower() for text in MISSING_LABELS} | {"", "none", "nil", "missing", "-nan", "..", "−"}
 )
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?([eE][-+]?[0-9]{1,2})?")
+_DIGIT = re.compile(r"\d")
 
 
 class RawColumn(NamedTuple):
@@ -34,19 +37,26 @@ class Reading:
     """The state that the steps of reading one table share.
 
     `lines` holds each row's line in the file. `decimal` is the decimal mark, if some cell leaves
-    no doubt of it. `continental` marks a file separated by semicolons, which suggests decimal
-    commas and dates with the day first.
+    no doubt of it, and `decimal_points` says whether any cell has one. `continental` marks a file
+    separated by semicolons, which suggests decimal commas and dates with the day first. `spaced`
+    marks one that is split at runs of spaces.
     """
 
     options: ReadOptions
     lines: list[int] = field(default_factory=list)
     decimal: str | None = None
+    decimal_points: bool = False
     continental: bool = False
+    spaced: bool = False
     notes: list[Note] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
     def warn(self, code: str, message: str) -> None:
         self.notes.append(Note(code, message))
+
+    def warn_once(self, code: str, message: str) -> None:
+        if all(note.code != code for note in self.notes):
+            self.warn(code, message)
 
     def place(self, row: int) -> str:
         return place(row, self.lines)
@@ -61,5 +71,9 @@ def is_value(cell: Cell) -> bool:
     """Whether a cell is a number, a bound, a date or a time, as a column's name seldom is."""
     if not isinstance(cell, str):
         return cell is not None and not isinstance(cell, bool)
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return True
     text = label(cell)
+    if not _DIGIT.search(text):
+        return False
     return is_number(text) or is_bound(text) or is_date(text) or parse_hours(text) is not None

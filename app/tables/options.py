@@ -20,12 +20,25 @@ class ReadOptions:
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     date_format: str | None = None
+    encoding: str | None = None
+    comment: str | None = None
+    skip_below: int | None = None
+
+    @property
+    def mark(self) -> str:
+        """What starts a comment line, or "" if nothing does."""
+        return "#" if self.comment is None else self.comment.strip()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise bad_option("decimal", "`decimal` must be '.' or ','.")
-        if self.skip is not None and self.skip < 0:
-            raise bad_option("skip", "`skip` is a number of lines, so it must be 0 or more.")
+        for name, lines in (("skip", self.skip), ("skip_below", self.skip_below)):
+            if lines is not None and lines < 0:
+                raise bad_option(name, f"`{name}` is a number of lines, so it must be 0 or more.")
+        if self.skip_below and self.header is False:
+            raise bad_option(
+                "skip_below", "`skip_below` counts lines under a header. Without one, pass `skip`."
+            )
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,11 @@ class TableLimits:
         # A spreadsheet can export empty rows down to its last line.
         if lines > self.rows + 2**20:
             raise too_large(f"{self.rows:,} rows", "ERRORBAR_MAX_ROWS")
+
+    def check_sheet_cells(self, cells: int) -> None:
+        if cells > self.cells:
+            limit = f"{self.cells:,} cells, counting the empty ones before the last"
+            raise too_large(limit, "ERRORBAR_MAX_CELLS")
 
     def check_decompressed(self, size: int) -> None:
         if size > self.decompressed_bytes:

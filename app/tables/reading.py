@@ -13,7 +13,7 @@ from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
 from app.tables.formats.delimited import delimited_rows
 from app.tables.formats.parquet import parquet_columns
 from app.tables.formats.records import Record, record_columns
-from app.tables.formats.workbook import workbook_rows
+from app.tables.formats.workbook import XLS_START, ZIP_START, workbook_rows
 from app.tables.layout.grid import read_grid
 from app.tables.options import ReadOptions, TableLimits
 from app.tables.table import Expected, Table
@@ -25,7 +25,6 @@ __all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]
 _NO_OPTIONS = ReadOptions()
 _MOST_NOTES_PER_CODE = 10
 _OTHER_FORMATS = {
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed. Send it unpacked",
     rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture or a PDF. Send CSV, xlsx or Parquet",
     rb"\x89HDF|\x93NUMPY|ARROW1|SQLite format": "in another format. Send CSV, xlsx or Parquet",
@@ -49,10 +48,10 @@ def read_table(
     if body.startswith(b"PAR1") and (body.endswith(b"PAR1") or b"\0" in body[:1000]):
         with parquet_columns(body, reading, limits) as (columns, count):
             return _typed_table(columns, count, reading, expected)
-    if body.startswith(b"PK\x03\x04"):
+    if body.startswith((ZIP_START, XLS_START)):
         rows = workbook_rows(body, reading, limits)
     else:
-        _check_is_text(body, content_type or "")
+        _check_is_text(body, content_type or "", options)
         limits.check_lines(body.count(b"\n"))
         rows = delimited_rows(body, reading)
     columns = read_grid(rows, reading, limits, expected)
@@ -83,7 +82,7 @@ def table_from_rows(
     )
 
 
-def _check_is_text(body: bytes, content_type: str) -> None:
+def _check_is_text(body: bytes, content_type: str, options: ReadOptions) -> None:
     start = body[:1000].removeprefix(b"\xef\xbb\xbf")
     for signature, advice in _OTHER_FORMATS.items():
         if re.match(signature, start):
@@ -93,11 +92,12 @@ def _check_is_text(body: bytes, content_type: str) -> None:
             "The body is not the xlsx or Parquet file that its Content-Type says. "
             "Send the file's own bytes, as `curl --data-binary @file` does."
         )
-    if re.fullmatch(rb"@?[^\s,;]+\.(csv|tsv|txt|xlsx|parquet)\s*", start, re.IGNORECASE):
+    if re.fullmatch(rb"@?[^\s,;]+\.(csv|tsv|txt|dat|xlsx?|ods|parquet)\s*", start, re.IGNORECASE):
         raise InvalidError(
             "The body is a file's name. Send its contents, as `curl --data-binary @file` does."
         )
-    if len(re.findall(rb"[\x01-\x08]", start)) > 10 and start[:2] not in (b"\xff\xfe", b"\xfe\xff"):
+    declared = options.encoding is not None or start[:2] in (b"\xff\xfe", b"\xfe\xff")
+    if len(re.findall(rb"[\x01-\x08]", start)) > 10 and not declared:
         raise InvalidError("The body is binary, in no known format. Send CSV, xlsx or Parquet.")
 
 

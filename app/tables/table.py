@@ -16,12 +16,16 @@ from core.values import Array, Arrays, Note
 Kind = Literal["number", "category", "date", "text"]
 
 EPOCH = datetime(1970, 1, 1)
+NO_ZONE = "none"
+_FIRST_SECOND = (datetime.min - EPOCH).total_seconds()
+_LAST_SECOND = (datetime.max.replace(microsecond=0) - EPOCH).total_seconds()
 
 
 class Style(NamedTuple):
     """How a column was spelled, so that rows sent for prediction are read the same way.
 
-    `missing` holds spellings beyond the usual ones that stood for no value.
+    `missing` holds spellings beyond the usual ones that stood for no value. `zone` is that of a
+    column of dates, in seconds east of UTC, or `NO_ZONE`, or None where it was not recorded.
     """
 
     decimal: str | None = None
@@ -29,6 +33,12 @@ class Style(NamedTuple):
     day_first: bool | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
+    zone: int | str | None = None
+
+    @property
+    def offset(self) -> int:
+        """How far the clock on which times without a zone are read is ahead of UTC."""
+        return self.zone if isinstance(self.zone, int) else 0
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "missing": list(self.missing)}
@@ -39,12 +49,13 @@ class Style(NamedTuple):
 
 
 class Expected(NamedTuple):
-    """A column that a trained model reads."""
+    """A column that a trained model reads. A `switch` is one of numbers from 0 to 1."""
 
     name: str
     kind: Kind
     style: Style
     required: bool
+    switch: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +104,7 @@ class Column:
                     cells[row] = f"{sign}{plain(float(bounds[side, row]))}"
             return cells
         if self.kind == "date":
-            return [iso_date(value) if value == value else None for value in values]
+            return [iso_date(v, self.style.offset) if v == v else None for v in values]
         return [self.levels[int(value)] if value == value else None for value in values]
 
     def take(self, rows: Array | slice) -> "Column":
@@ -142,8 +153,11 @@ class Table:
         return Table(columns, len(np.arange(self.row_count)[rows]), self.warnings)
 
     def preview(self, count: int = 5) -> list[dict[str, Cell]]:
-        """The first rows. A number column holds only numbers here, so a bound is None."""
-        cells = [replace(column, bounds=None).cells(0, count) for column in self.columns]
+        """The first rows. A number column holds only numbers here, so a bound is None.
+
+        Times are in UTC, as they are kept.
+        """
+        cells = [replace(c, bounds=None, style=Style()).cells(0, count) for c in self.columns]
         return [dict(zip(self.names, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def content_id(self) -> str:
@@ -196,6 +210,19 @@ def canonical_bytes(values: Array) -> bytes:
     return np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes()
 
 
-def iso_date(seconds: float) -> str:
+def zone_name(offset: int) -> str:
+    return f"{'-' if offset < 0 else '+'}{abs(offset) // 3600:02}:{abs(offset) // 60 % 60:02}"
+
+
+def clock_time(seconds: float, offset: int) -> str:
+    """A moment as a clock shows it that is `offset` seconds ahead of UTC."""
+    return iso_date(min(max(seconds + offset, _FIRST_SECOND), _LAST_SECOND))
+
+
+def iso_date(seconds: float, offset: int = 0) -> str:
+    """With an `offset`, the time in that zone, and the zone."""
+    if offset:
+        local = clock_time(seconds, offset)
+        return local + "T00:00:00" * ("T" not in local) + zone_name(offset)
     moment = EPOCH + timedelta(seconds=seconds)
     return moment.date().isoformat() if seconds % 86400 == 0 else moment.isoformat()

@@ -28,6 +28,11 @@ def fold(text: str) -> str:
     return " ".join(tidy(text).casefold().split())
 
 
+def name_key(name: str) -> str:
+    """As `fold`, and `# temp` is `temp`, since a header may be read with or without its mark."""
+    return fold(name).removeprefix("#").lstrip() or fold(name)
+
+
 def words(name: str) -> list[str]:
     """The lower-case words of a column name such as `PassengerId` or `order_no`."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
@@ -50,21 +55,25 @@ def plain(number: float) -> float | int:
 
 
 def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
-    """Where each wanted name is: exactly, else ignoring case and spaces if that leaves one."""
+    """Where each wanted name is: exactly, else ignoring case and spaces, else a leading `#` too.
+
+    A looser match counts only if it leaves one candidate.
+    """
     exact = {name: index for index, name in enumerate(present)}
     found = [exact.get(name) for name in wanted]
-    if None not in found:
-        return found
-    taken = set(wanted)
-    folded: dict[str, int | None] = {}
-    for index, name in enumerate(present):
-        if name not in taken:
-            key = fold(name)
-            folded[key] = None if key in folded else index
-    return [
-        folded.get(fold(name)) if index is None else index
-        for name, index in zip(wanted, found, strict=True)
-    ]
+    for key in (fold, name_key):
+        if None not in found:
+            break
+        taken = set(found)
+        places: dict[str, int | None] = {}
+        for index, name in enumerate(present):
+            if index not in taken:
+                places[key(name)] = None if key(name) in places else index
+        found = [
+            places.get(key(name)) if index is None else index
+            for name, index in zip(wanted, found, strict=True)
+        ]
+    return found
 
 
 def quote(text: str) -> str:

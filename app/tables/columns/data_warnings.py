@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.tables.columns.dates import parse_date
-from app.tables.columns.numbers import parse_number
+from app.tables.columns.numbers import is_number, parse_number
 from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, label, listing, quote, quoted
 from core.preprocessing.outliers import far_values
@@ -18,6 +18,8 @@ _LOW_CODES = frozenset([*(-nines for nines in _NINES), -1, -9, -100, -200, -999.
 # What databases and spreadsheets write for no date.
 _NO_DATES = ("0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "9999-12-31")
 _CODE = re.compile(r"\s*(0[0-9]{3,}|[0-9]{17,})\s*")
+_EXPONENT_CODE = re.compile(r"\s*([0-9]+)E[0-9]+\s*")
+_SEPARATORS = {"\t": "a tab"} | {mark: f"'{mark}'" for mark in ";|,:^~&"}
 _CELLS_SEEN = 1000
 
 
@@ -94,9 +96,15 @@ def _sentinels(values: Array) -> list[float]:
 
 
 def code_notes(column: Column, cells: Sequence[Cell]) -> list[Note]:
-    """Nobody writes a measurement as 02134, or with seventeen digits before the point."""
-    texts = (c for c in cells[:: len(cells) // _CELLS_SEEN + 1] if isinstance(c, str))
+    """Nobody writes a measurement as 02134, or with seventeen digits before the point.
+
+    Few write them as 2E10 and 3E2, which is how wells and clones are named, and no program does.
+    """
+    texts = [c for c in cells[:: len(cells) // _CELLS_SEEN + 1] if isinstance(c, str)]
     code = next(filter(_CODE.fullmatch, texts), None)
+    wells = [well for text in texts if (well := _EXPONENT_CODE.fullmatch(text))]
+    if 2 * len(wells) > len(texts):
+        code = next((well[0] for well in wells if well[1] != "1"), code)
     if code is None or column.kind != "number":
         return []
     message = (
@@ -134,13 +142,32 @@ def label_notes(column: Column) -> list[Note]:
 
 
 def lone_column_notes(columns: Sequence[Column]) -> list[Note]:
-    """A file that did not split has all its names in one."""
-    if len(columns) > 1 or not re.search("[,;:|^~]", columns[0].name):
+    """Why a file may have come out as one column of labels, when its lines did not split."""
+    column = columns[0]
+    if len(columns) > 1 or (not column.levels and not re.search("[,;:|^~]", column.name)):
         return []
-    message = (
-        f"The file was read as one column, named {quote(columns[0].name)}. If it has several, pass "
-        "their `delimiter`, or remove the quotation marks around whole lines."
-    )
+    texts = [column.name, *column.levels[:: len(column.levels) // 50 + 1]]
+    counts = {mark: sum(mark in text for text in texts) for mark in _SEPARATORS}
+    mark = max(counts, key=counts.__getitem__)
+    name, most = _SEPARATORS[mark], 2 * counts[mark] > len(texts)
+    numbers = sum(len(cells := text.split()) > 1 and any(map(is_number, cells)) for text in texts)
+    if most and mark in ",;|\t":
+        cause = (
+            f"its lines did not split at {name}. Remove any quotation marks around whole lines, "
+            "or pass `delimiter`"
+        )
+    elif most or mark in column.name:
+        cause = f"{name} is not taken for a separator. If it is one, pass it as `delimiter`"
+    elif 2 * numbers > len(texts):
+        cause = (
+            "spaces do not split its lines into even columns. If they should, fill each empty "
+            "cell with NA and pass `delimiter` as `space`"
+        )
+    elif column.kind == "text":
+        cause = "no separator was found. If it has several, pass their `delimiter`"
+    else:
+        return []
+    message = f"The file was read as one column, named {quote(column.name)}, because {cause}."
     return [Note("one_column", message)]
 
 

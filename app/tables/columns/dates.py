@@ -1,8 +1,10 @@
 """Dates and times of day in their usual spellings."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
+from typing import NamedTuple
 
+from app.tables.columns.durations import parse_duration
 from app.tables.options import bad_option
 from app.tables.table import EPOCH
 from app.tables.text import LONGEST_VALUE
@@ -60,17 +62,32 @@ def strptime_format(date_format: str) -> str:
     )
 
 
+class Moment(NamedTuple):
+    """`seconds` since 1970. With a zone they are in UTC, and `offset` is its seconds east."""
+
+    seconds: float
+    offset: int | None
+
+
 def parse_date(text: str, day_first: bool, date_format: str | None = None) -> float | None:
     """Seconds since 1970. A time with a zone is moved to UTC; one without is taken as it is."""
+    moment = parse_moment(text, day_first, date_format)
+    return None if moment is None else moment.seconds
+
+
+def parse_moment(text: str, day_first: bool, date_format: str | None = None) -> Moment | None:
     if len(text) > LONGEST_VALUE:
         return None
     try:
         moment = _by_format(text, date_format) or _by_pattern(text, day_first)
-        if moment is not None and moment.tzinfo is not None:
-            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        if moment is None:
+            return None
+        offset = moment.utcoffset()
+        moment = moment.replace(tzinfo=None) - (offset or timedelta())
     except (ValueError, OverflowError, KeyError):
         return None
-    return None if moment is None else (min(moment, _LAST_MOMENT) - EPOCH).total_seconds()
+    seconds = (min(moment, _LAST_MOMENT) - EPOCH).total_seconds()
+    return Moment(seconds, None if offset is None else int(offset.total_seconds()))
 
 
 def _by_format(text: str, date_format: str | None) -> datetime | None:
@@ -101,10 +118,12 @@ def _by_pattern(text: str, day_first: bool) -> datetime | None:
     seconds = _seconds(match)
     if seconds > 86400:
         return None
-    zone = (parts["zone"] or "z").replace(":", "")
-    if zone[0] in "+-":
-        seconds -= int(zone[:3]) * 3600 + int(zone[0] + (zone[3:] or "0")) * 60
-    return moment + timedelta(seconds=seconds)
+    moment += timedelta(seconds=seconds)
+    if not parts["zone"]:
+        return moment
+    zone = parts["zone"].replace(":", "") if parts["zone"][0] in "+-" else "+00"
+    offset = timedelta(hours=int(zone[:3]), minutes=int(zone[0] + (zone[3:] or "0")))
+    return moment.replace(tzinfo=timezone(offset))
 
 
 def _seconds(time: re.Match[str]) -> float:
@@ -116,11 +135,13 @@ def _seconds(time: re.Match[str]) -> float:
 
 
 def parse_hours(text: str) -> float | None:
-    """A time of day or a duration, such as 18:30, 6:30 pm or 18.30.00, in hours."""
-    time = _CLOCK.fullmatch(text.lower()) if len(text) <= LONGEST_VALUE else None
-    if time is None or not (":" in text or time["am_pm"] or time["second"]):
+    """A time of day or a duration, such as 18:30, 6:30 pm, 18.30.00 or 1h 30m, in hours."""
+    if len(text) > LONGEST_VALUE:
         return None
-    return _seconds(time) / 3600
+    time = _CLOCK.fullmatch(text.lower())
+    if time is not None and (":" in text or time["am_pm"] or time["second"]):
+        return _seconds(time) / 3600
+    return parse_duration(text, alone=True)
 
 
 def is_date(text: str) -> bool:

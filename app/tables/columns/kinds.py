@@ -9,14 +9,16 @@ import numpy as np
 
 from app.errors import Fault
 from app.tables.cells import Reading, is_missing
+from app.tables.columns.booleans import parse_boolean
 from app.tables.columns.bounds import with_bounds, without_listed_bounds
 from app.tables.columns.data_warnings import code_notes, label_notes
 from app.tables.columns.dates import is_date, parse_date, parse_hours, strptime_format
+from app.tables.columns.durations import parse_duration
 from app.tables.columns.labels import as_labels, verbatim
 from app.tables.columns.numbers import is_number
 from app.tables.columns.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
 from app.tables.table import Column, Expected, Kind, Style
-from app.tables.text import Cell, counted, label, listing, pointer, quote, words
+from app.tables.text import LONGEST_VALUE, Cell, counted, label, listing, pointer, quote, words
 from core.stages import pulse
 from core.values import Array
 
@@ -37,17 +39,20 @@ def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> C
         return _numbers_or_dates(name, cells, without_listed(typed, style), reading)
     assert not isinstance(cells, np.ndarray)
     attempt = as_numbers(name, cells, reading, style, trained=False)
-    if _convincing(attempt):
+    # Each parser sees a sample first, which spares it the whole of a column of names.
+    sample = list(attempt.odd.values())[:: len(attempt.odd) // 50 + 1]
+    # Among cells such as "1 day, 6:00:00", "2 days" is a duration too.
+    durations = parse_duration(f"1{attempt.style.unit}", alone=False) and _are_times(sample)
+    if _convincing(attempt) and not durations:
         column = _numbers_or_dates(name, cells, attempt, reading)
         reading.notes += code_notes(column, cells)
         return column
-    # Each parser sees a sample first, which spares it the whole of a column of names.
-    sample = list(attempt.odd.values())[:: len(attempt.odd) // 50 + 1]
     dated = sum(is_date(t) or parse_date(t, True, style.date_format) is not None for t in sample)
-    if 2 * dated >= len(sample) and _convincing(dates := as_dates(name, cells, reading, style)):
-        return _accept(name, "date", dates, reading)
-    timed = sum(parse_hours(text) is not None for text in sample)
-    if 2 * timed >= len(sample) and _convincing(hours := as_hours(name, cells, style, False)):
+    if 2 * dated >= len(sample):
+        dates = as_dates(name, cells, reading, style, trained=False)
+        if _convincing(dates):
+            return _accept(name, "date", dates, reading)
+    if _are_times(sample) and _convincing(hours := as_hours(name, cells, style, trained=False)):
         return _accept(name, "number", hours, reading)
     column = as_labels(name, cells, reading, style)
     read = int((~np.isnan(attempt.values)).sum())
@@ -85,12 +90,13 @@ def read_expected(
         if expected is None or expected.kind in ("category", "text"):
             return verbatim(name, listed, "category" if expected else "text", style)
         if expected.kind == "date":
-            attempt = as_dates(name, listed, reading, style)
+            attempt = as_dates(name, listed, reading, style, trained=True)
         elif style.unit == HOURS or _starts_with_times(listed):
             attempt = as_hours(name, listed, style, trained=True)
         else:
             listed = [float(cell) if isinstance(cell, bool) else cell for cell in listed]
             attempt = as_numbers(name, listed, reading, style, trained=True)
+            attempt = _with_booleans(attempt, expected.switch)
     kind = expected.kind if expected else "number"
     if expected and expected.required and len(attempt.odd) > RARE_IN_PREDICTION * len(cells):
         reading.faults += [
@@ -103,9 +109,28 @@ def read_expected(
 def with_style(column: Column, style: Style) -> Column:
     """A column read without a model in mind, less what the model's `style` calls missing."""
     if column.kind != "number":
-        return replace(column, style=style)
+        return replace(column, style=style._replace(zone=column.style.zone))
     values = without_listed(column.values.copy(), style).values
     return without_listed_bounds(replace(column, values=values, style=style), style.missing)
+
+
+def _with_booleans(attempt: Attempt, switch: bool) -> Attempt:
+    """TRUE is 1 in any column, as JSON's true is. `yes` and `T` are so only in a `switch`."""
+    odd = {}
+    for row, text in attempt.odd.items():
+        truth = parse_boolean(text) if switch or text.lower() in ("true", "false") else None
+        if truth is None:
+            odd[row] = text
+        else:
+            attempt.values[row] = truth
+    return attempt._replace(odd=odd)
+
+
+def _are_times(sample: list[str]) -> bool:
+    """Whether some cells can only be times or durations, and at least half may be."""
+    sure = [parse_hours(text) is not None for text in sample]
+    maybe = [parse_duration(text[:LONGEST_VALUE], alone=False) is not None for text in sample]
+    return any(sure) and 2 * sum(map(max, sure, maybe)) >= len(sample)
 
 
 def _starts_with_times(cells: Sequence[Cell]) -> bool:
@@ -169,7 +194,7 @@ def _numbers_or_dates(
     dated = not _DATE_WORDS.isdisjoint(words(name))
     compact = low > 1e7 and (dated or attempt.style.date_format == "%Y%m%d")
     if compact and all(is_date(label(value)) for value in np.unique(read).tolist()):
-        dates = as_dates(name, attempt.values.tolist(), reading, attempt.style)
+        dates = as_dates(name, attempt.values.tolist(), reading, attempt.style, trained=False)
         odd = attempt.odd | {row: label(cells[row]) for row in attempt.bounds}
         return _accept(name, "date", dates._replace(odd=odd), reading)
     # Days since 1900: 1954 to 2064 under such a name, and under any other only 2009 to 2036.

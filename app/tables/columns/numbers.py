@@ -20,6 +20,12 @@ _PARTS = re.compile(
     rf"(?P<trailing_sign>-?) ?(?P<unit>%|{_CURRENCY}|{_UNIT})?"
 )
 _IN_BRACKETS = re.compile(rf"([{CURRENCIES}]?) ?\((.+)\)")
+# Fortran writes 2.81D+01, and 0.2810-100 without the letter. With no point or sign, as 12D3, it
+# is a code.
+_FORTRAN = re.compile(
+    r"([-+]?[0-9]*\.[0-9]*)[dD]([-+]?[0-9]+)|([-+]?[0-9]+)[dD]([-+][0-9]+)"
+    r"|([-+]?[0-9]?\.[0-9]{4,})([-+][1-3][0-9]{2})"
+)
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 
@@ -33,7 +39,7 @@ def _proof(decimal: str, group: str) -> re.Pattern[str]:
     """Matches where `decimal` cannot be separating thousands, or `group` must be."""
     mark = f"[{decimal}]"
     return re.compile(
-        rf"{mark}(?:\d{{1,2}}(?![\d{decimal}])|\d{{4}}|\d{{3}}[eE][-+\d])"
+        rf"{mark}(?:\d{{1,2}}(?![\d{decimal}])|\d{{4}}|\d{{3}}[eEdD][-+\d])"
         rf"|(?:\d{{4}}|(?<!\d)0|[{group} ]\d{{3}}){mark}\d"
         rf"|[{group}]\d{{3}}[{group}]\d{{3}}"
     )
@@ -60,6 +66,8 @@ def parse_number(text: str, decimal: str) -> Number | None:
             return None
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     text = text.strip()
+    if fortran := _FORTRAN.fullmatch(text):
+        text = "e".join(filter(None, fortran.groups()))
     brackets = _IN_BRACKETS.fullmatch(text)
     parts = _PARTS.fullmatch(brackets[1] + brackets[2] if brackets else text)
     digits = parts and _DIGITS[decimal].fullmatch(parts["digits"])

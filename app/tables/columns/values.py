@@ -4,20 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.tables.cells import Reading, is_missing
 from app.tables.columns import numbers
 from app.tables.columns.bounds import MOST_LABELS, Bound, listed_bounds, on_scale, parse_bound
-from app.tables.columns.dates import has_either_order, parse_date, parse_hours
+from app.tables.columns.dates import has_either_order, parse_date, parse_hours, parse_moment
+from app.tables.columns.durations import parse_duration
 from app.tables.columns.numbers import OTHER_MARK, Number, parse_number
+from app.tables.columns.zones import column_zone, to_trained_zone
 from app.tables.table import Style, iso_date
 from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
+from core.stages import pulse
 from core.values import Array, Note
 
 HOURS = "h:mm"
+
+_Parsed = TypeVar("_Parsed")
 
 
 class Attempt(NamedTuple):
@@ -47,7 +52,7 @@ def as_numbers(
         values = np.where(np.isnan(typed), values, typed)
     rest = _unread(values, texts, style)
     counts = Counter(rest.values())
-    parsed = {text: number for text in counts if (number := parse_number(text, decimal))}
+    parsed = _parse_distinct(rest, lambda text: parse_number(text, decimal))
     if reading.options.decimal is None:
         others = {t: n for t in counts if t not in parsed if (n := _by_other_mark(t, decimal))}
         if others:
@@ -170,7 +175,7 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     """By the option, the column's own cells, the other columns, then the training column."""
     decimal = reading.options.decimal or numbers.proven_decimal(joined)
     if decimal is not None:
-        return decimal, []
+        return decimal, _lone_comma_notes(name, joined, decimal, reading, style)
     # A point outside a semicolon file is a decimal point, however the training file was spelled.
     known = reading.decimal or (style.decimal if "," in joined or reading.continental else None)
     decimal = known or ("," if reading.continental and "," in joined else ".")
@@ -191,12 +196,29 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     return decimal, [Note("ambiguous_decimal", message)]
 
 
+def _lone_comma_notes(
+    name: str, joined: str, decimal: str, reading: Reading, style: Style
+) -> list[Note]:
+    """Beside columns with decimal points, 1,2 may be a list of codes."""
+    alone = decimal == "," and reading.decimal_points and style.decimal != ","
+    example = re.search(r"[0-9]+,[0-9]+", joined) if alone and "." not in joined else None
+    if example is None or reading.options.decimal is not None:
+        return []
+    message = (
+        f"In column {quote(name)}, the comma of {quote(example[0])} was read as a decimal mark, "
+        "though other columns have decimal points. If such cells are lists, pass `decimal=.`."
+    )
+    return [Note("mixed_decimal_marks", message)]
+
+
 def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> Attempt:
     """Times of day and durations. Rows for prediction may also give the hours as a number."""
     values, rest = _labels(cells, style)
 
     def parse(text: str) -> float | None:
         hours = parse_hours(text)
+        if hours is None and len(text) <= LONGEST_VALUE:
+            hours = parse_duration(text, alone=False)
         number = parse_number(text, ".") if trained and hours is None else None
         return number.value if number and not number.unit else hours
 
@@ -212,7 +234,9 @@ def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> A
     return Attempt(values, _fill(values, rest, parsed), style._replace(unit=HOURS), notes)
 
 
-def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -> Attempt:
+def as_dates(
+    name: str, cells: Sequence[Cell], reading: Reading, style: Style, trained: bool
+) -> Attempt:
     values, rest = _labels(cells, style)
     day_first = style.day_first
     notes: list[Note] = []
@@ -225,8 +249,15 @@ def as_dates(name: str, cells: Sequence[Cell], reading: Reading, style: Style) -
         notes += _year_first_notes(name, either)
         if day_first != style.day_first and given.startswith(("%d", "%m")):
             style = style._replace(date_format=None)
-    parsed = _parse_distinct(rest, lambda t: parse_date(t, bool(day_first), style.date_format))
-    notes += _century_notes(name, parsed)
+    moments = _parse_distinct(rest, lambda t: parse_moment(t, bool(day_first), style.date_format))
+    if trained:
+        bare = {moment.offset is None for moment in moments.values()}
+        shift, zone_notes = to_trained_zone(name, style.zone, True in bare, False in bare)
+    else:
+        shift, (zone, zone_notes) = 0, column_zone(name, moments)
+        style = style._replace(zone=zone)
+    parsed = {t: m.seconds - shift * (m.offset is None) for t, m in moments.items()}
+    notes += zone_notes + _century_notes(name, {t: m.seconds for t, m in moments.items()})
     return Attempt(values, _fill(values, rest, parsed), style._replace(day_first=day_first), notes)
 
 
@@ -235,8 +266,16 @@ def _labels(cells: Sequence[Cell], style: Style) -> tuple[Array, dict[int, str]]
     return values, _unread(values, [c if isinstance(c, str) else label(c) for c in cells], style)
 
 
-def _parse_distinct(rest: dict[int, str], parse: Callable[[str], float | None]) -> dict[str, float]:
-    return {t: value for t in dict.fromkeys(rest.values()) if (value := parse(t)) is not None}
+def _parse_distinct(
+    rest: dict[int, str], parse: Callable[[str], _Parsed | None]
+) -> dict[str, _Parsed]:
+    parsed = {}
+    for count, text in enumerate(dict.fromkeys(rest.values())):
+        if count % 4096 == 0:
+            pulse()
+        if (value := parse(text)) is not None:
+            parsed[text] = value
+    return parsed
 
 
 def _century_notes(name: str, parsed: dict[str, float]) -> list[Note]:

@@ -1,48 +1,126 @@
-"""Rows of a CSV or TSV file."""
+"""Rows of a CSV or TSV file, or of columns aligned with spaces."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 
 from app.errors import InvalidError, TooLargeError
-from app.tables.cells import Reading
-from app.tables.columns.numbers import is_number
-from app.tables.layout.header import Row
-from app.tables.options import ReadOptions, bad_option
+from app.tables.cells import Reading, is_value
+from app.tables.formats.dialect import Dialect, declared_delimiter, find_dialect
+from app.tables.layout.shapes import Row, Rows
+from app.tables.options import bad_option
+from core.stages import pulse
 
-# Ties go to the first, so the comma, which is the likeliest to be part of a cell, comes last.
-_DELIMITERS = ["\t", "|", ";", ","]
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
-# The ASCII unit separator, which no text holds, leaves each line whole.
-_NO_DELIMITER = "\x1f"
-_SAMPLE_LINES = 60
-_SAMPLE_WIDTH = 1_000
-_SAMPLE_CHARACTERS = 10_000
 _LONGEST_ROW = 2**21
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NAMES_LABEL = re.compile(r"^(columns?|data|fields|names|units|variables):\s*", re.IGNORECASE)
+# Python lists these as text encodings, but no table is saved in one.
+_NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
+_ENCODING_ADVICE = "Pass its `encoding`, such as shift_jis, gbk or cp1251, or save it as CSV UTF-8."
 
 
-def delimited_rows(body: bytes, reading: Reading) -> Iterator[Row]:
+def delimited_rows(body: bytes, reading: Reading) -> Rows:
     encoding = _encoding(body, reading)
-    delimiter, quote, escape = _dialect(_Lines(body, encoding), reading.options)
-    reading.continental = delimiter == ";"
-    lines = _Lines(body, encoding)
-    # Columns that are aligned with spaces have any number of them in between and around.
-    source = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
+    dialect = find_dialect(_lines(body, encoding), reading.options)
+    reading.continental, reading.spaced = dialect.delimiter == ";", dialect.delimiter == " "
+    return partial(_rows, body, encoding, dialect, reading.options.mark)
+
+
+def _encoding(body: bytes, reading: Reading) -> str:
+    from charset_normalizer import from_bytes
+
+    if reading.options.encoding is not None:
+        return _known_encoding(reading.options.encoding)
+    # With no chunk to judge, the first that decodes is taken. Scores made for prose would
+    # prefer Windows-1252 to valid UTF-8 that is rich in £ or °.
+    match = from_bytes(
+        body, steps=1, chunk_size=0, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InvalidError(
+            f"The body is not text in UTF-8, UTF-16 or Windows-1252. {_ENCODING_ADVICE}"
+        )
+    if match.encoding == "cp1252":
+        reading.warn(
+            "encoding_guessed",
+            "The file is not UTF-8, so it was read as Windows-1252. If names or labels look "
+            f"garbled, that was wrong. {_ENCODING_ADVICE}",
+        )
+    return match.encoding
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        if codecs.lookup(name).name not in _NOT_FOR_FILES and "a".encode(name):
+            return name
+    except (LookupError, ValueError):
+        pass
+    raise bad_option(
+        "encoding", "`encoding` must name a character set, such as utf-8, shift_jis, gbk or cp1251."
+    )
+
+
+def _lines(body: bytes, encoding: str) -> Iterator[str]:
+    stream = io.TextIOWrapper(io.BytesIO(body), encoding)
+    try:
+        for number, line in enumerate(iter(partial(stream.readline, _LONGEST_ROW + 1), "")):
+            if number % 1024 == 0:
+                pulse()
+                line = line.removeprefix("\ufeff")
+            _check_length(len(line))
+            yield line.replace("\0", "")
+    except UnicodeError:
+        raise bad_option(
+            "encoding", f"The body is not text in {encoding}. {_ENCODING_ADVICE}"
+        ) from None
+
+
+def _check_length(characters: int) -> None:
+    if characters > _LONGEST_ROW:
+        raise TooLargeError(
+            f"A row is past the limit of {_LONGEST_ROW:,} characters. "
+            "Send a table with one row a line."
+        )
+
+
+def _rows(body: bytes, encoding: str, dialect: Dialect, mark: str) -> Iterator[Row]:
+    delimiter, quote = dialect.delimiter, dialect.quote
+    text, row_length = "", 0
+
+    def source() -> Iterator[str]:
+        nonlocal text, row_length
+        for text in _lines(body, encoding):
+            # A quotation mark in a comment opens no cell.
+            if mark and not row_length and text.startswith(mark) and text.count(quote) % 2:
+                text = _without_open_quote(text, dialect, mark)
+            # A quoted cell can span lines.
+            row_length += len(text)
+            _check_length(row_length)
+            # Columns that are aligned with spaces have any number of them in between and around.
+            yield text.replace("\t", " ").strip() + "\n" if delimiter == " " else text
+
     reader = csv.reader(
-        source, delimiter=delimiter, quotechar=quote, escapechar=escape, skipinitialspace=True
+        source(),
+        delimiter=delimiter,
+        quotechar=quote,
+        escapechar=dialect.escape,
+        skipinitialspace=True,
     )
     line = 1
     try:
         for cells in reader:
-            lines.row_length = 0
+            row_length = 0
             if reader.line_num > line:
                 _check_quotes(cells, line, delimiter)
+            elif 0 < dialect.columns < len(cells) and quote not in text:
+                cells = _aligned_cells(text.strip(), dialect.columns, mark) or cells
             # A spreadsheet that expects commas pads a semicolon file with them when it saves.
             if cells and delimiter != "," and not cells[-1].strip(","):
                 cells[-1] = ""
-            if not (line == 1 and _declared_delimiter(delimiter.join(cells))):
+            if not (line == 1 and declared_delimiter(delimiter.join(cells))):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error:
@@ -52,109 +130,28 @@ def delimited_rows(body: bytes, reading: Reading) -> Iterator[Row]:
         ) from None
 
 
-def _encoding(body: bytes, reading: Reading) -> str:
-    from charset_normalizer import from_bytes
-
-    # Windows-1252 is no candidate, or it would win over valid UTF-8 that is rich in £ or °.
-    match = from_bytes(body, cp_isolation=["utf_8", "utf_16"]).best()
-    if match is not None:
-        return match.encoding
-    reading.warn(
-        "encoding_guessed",
-        "The file is not UTF-8, so it was read as Windows-1252. "
-        "If names or labels look garbled, save it as CSV UTF-8.",
-    )
-    return "cp1252"
+def _without_open_quote(text: str, dialect: Dialect, mark: str) -> str:
+    """`#12,"two lines` may start a row of data; `# a,"b` and `#set by,"me` do not."""
+    first = text.partition(dialect.delimiter)[0]
+    return text if re.fullmatch(r"#\w+", first) and mark == "#" else text.replace(dialect.quote, "")
 
 
-class _Lines:
-    """The file's lines, refusing a row that is too long to split safely.
+def _aligned_cells(text: str, columns: int, mark: str) -> list[str] | None:
+    """A line of too many words, split another way that gives one cell for each column.
 
-    A quoted cell can span lines, so the caller sets `row_length` to 0 wherever a row ends.
+    Names may hold single spaces, have a unit in brackets, follow `Columns:` or be a list.
     """
-
-    def __init__(self, body: bytes, encoding: str) -> None:
-        codec = "utf_8_sig" if encoding == "utf_8" else encoding
-        self.stream = io.TextIOWrapper(io.BytesIO(body), codec)
-        self.row_length = 0
-
-    def __iter__(self) -> Iterator[str]:
-        try:
-            while line := self.stream.readline(_LONGEST_ROW + 1):
-                self.row_length += len(line)
-                if self.row_length > _LONGEST_ROW:
-                    raise TooLargeError(
-                        f"A row is past the limit of {_LONGEST_ROW:,} characters. "
-                        "Send a table with one row a line."
-                    )
-                yield line.replace("\0", "")
-        except UnicodeError:
-            raise InvalidError(
-                "The body is not text in UTF-8, UTF-16 or Windows-1252. "
-                "Send the table as CSV UTF-8, xlsx or Parquet."
-            ) from None
+    marks = [mark] if mark and text.startswith(f"{mark} ") else []
+    text = _NAMES_LABEL.sub("", text.removeprefix("".join(marks)).strip())
+    for separator in (r"\s*,\s+",) * len(marks) + (r"\s{2,}|\t", r"\s+(?![\s(\[])"):
+        cells = re.split(separator, text[:10_000])
+        if len(cells) == columns and not any(_holds_several_values(cell) for cell in cells):
+            return [*marks, *cells]
+    return None
 
 
-def _declared_delimiter(line: str) -> str | None:
-    """The separator that a first line such as `sep=;` gives to Excel."""
-    match = re.fullmatch(r'"?sep=([^"\n])"?[,;\t]*\n?', line, re.IGNORECASE)
-    return match[1] if match else None
-
-
-def _dialect(lines: _Lines, options: ReadOptions) -> tuple[str, str, str | None]:
-    """The delimiter, quotation mark and escape character that CleverCSV scores highest."""
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    given = options.delimiter
-    if given is not None:
-        given = _DELIMITER_NAMES.get(given.lower(), given)
-        if len(given) != 1 or given in '"\r\n\0':
-            raise bad_option(
-                "delimiter", "`delimiter` must be one character, such as ',' or ';', or 'tab'."
-            )
-    sample = []
-    for number, line in enumerate(islice(lines, 2**20)):
-        lines.row_length = 0
-        given = given or (_declared_delimiter(line) if number == 0 else None)
-        if number >= (options.skip or 0) and line.strip():
-            sample.append(line)
-            if len(sample) == _SAMPLE_LINES:
-                break
-    # CleverCSV is slow, so it gets the sample's last lines, which are below any title.
-    text = "".join(line[:_SAMPLE_WIDTH].rstrip("\n") + "\n" for line in sample)
-    text = text[-_SAMPLE_CHARACTERS:].partition("\n")[2] if len(text) > _SAMPLE_CHARACTERS else text
-    quotings = [('"', "\\")] if '\\"' in text else []
-    quotings += [('"', "")] if '"' in text else [('"', ""), ("'", "")]
-    dialects = [SimpleDialect(d, *quoting) for d in given or _DELIMITERS for quoting in quotings]
-    scores = ConsistencyDetector().compute_consistency_scores(text, dialects)
-    best = max(dialects, key=lambda dialect: scores[dialect].Q or 0)
-    if given or not sample or _is_delimited(sample, best.delimiter):
-        return best.delimiter, best.quotechar, best.escapechar or None
-    return " " if _is_aligned(sample) else _NO_DELIMITER, '"', None
-
-
-def _is_delimited(sample: list[str], delimiter: str) -> bool:
-    """Whether the delimiter separates columns, rather than only occurs in a title or in 1,5."""
-    lines = [_unquoted(line).strip(" \n") for line in sample]
-    if " " not in lines[0] and delimiter not in lines[0] and all(map(is_number, lines[1:])):
-        return False
-    count = sum(delimiter in line for line in lines)
-    # Most lines hold it, or a short table stands below a long preamble.
-    return 2 * count >= len(lines) or (count > 2 and "," in lines[-1])
-
-
-def _is_aligned(sample: list[str]) -> bool:
-    """Whether runs of spaces separate columns of numbers, which CleverCSV cannot detect."""
-    rows = [_unquoted(line).split() for line in sample if not line.lstrip().startswith("#")]
-    lower = rows[len(rows) // 2 :]
-    aligned = len({len(cells) for cells in lower}) == 1 and len(rows[0]) > 1 and len(lower[0]) > 1
-    return aligned and all(any(map(is_number, cells)) for cells in lower)
-
-
-def _unquoted(line: str) -> str:
-    """The line with a letter in place of each quoted cell."""
-    return re.sub(r'"[^"]*"', "q", line)
+def _holds_several_values(cell: str) -> bool:
+    return " " in cell and all(map(is_value, cell.split()))
 
 
 def _check_quotes(cells: list[str], line: int, delimiter: str) -> None:

@@ -13,6 +13,7 @@ from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
 from app.tables.options import TableLimits, too_large
 from app.tables.text import Cell, label, quoted
+from core.stages import pulse
 from core.values import Array
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ def parquet_columns(
             limits.check_shape(rows, len(relation.columns))
             if rows == 0:
                 raise InvalidError("The file has columns but no rows. Add at least one row.")
-            yield _columns(relation, reading, limits), rows
+            schema = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
+            names = _top_names(connection.execute(schema, [path]).fetchall())
+            yield _columns(relation, names, reading, limits), rows
         except duckdb.OutOfMemoryException:
             raise too_large(
                 f"{limits.decompressed_bytes:,} bytes once decompressed",
@@ -64,11 +67,26 @@ def parquet_columns(
             ) from None
 
 
+def _top_names(schema: list[tuple[str, int]]) -> list[str]:
+    """The file's own names: DuckDB ignores case, and would call `t` beside `T` `t_1`.
+
+    The schema lists its root, then each field with its number of children, depth first.
+    """
+    names, nested = [], 0
+    for name, children in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children
+    return names
+
+
 def _columns(
-    relation: "DuckDBPyRelation", reading: Reading, limits: TableLimits
+    relation: "DuckDBPyRelation", names: list[str], reading: Reading, limits: TableLimits
 ) -> list[RawColumn]:
     columns, unreadable, size = [], [], 0
-    for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+    for position, (name, kind) in enumerate(zip(names, relation.types, strict=False), 1):
         if kind.id in _UNREADABLE:
             unreadable.append(name)
             continue
@@ -87,6 +105,7 @@ def _columns(
 
 
 def _load(relation: "DuckDBPyRelation", position: int, kind: str) -> Sequence[Cell] | Array:
+    pulse()
     if kind in _NUMERIC | _VIA_TEXT:
         cast = "::VARCHAR::DOUBLE" if kind in _VIA_TEXT else "::DOUBLE"
         numbers = relation.project(f"coalesce(#{position}{cast}, 'NaN'::DOUBLE) AS cell")

@@ -1,72 +1,54 @@
 """From the rows of a sheet or a text file to named columns of raw cells."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
 
-from app.errors import Fault, InvalidError
-from app.tables.cells import RawColumn, Reading, is_missing, is_value
+from app.errors import InvalidError
+from app.tables.cells import RawColumn, Reading
 from app.tables.columns.numbers import is_number, proven_decimal
-from app.tables.layout.header import Row, find_header
+from app.tables.layout.body import Body
+from app.tables.layout.comments import is_marked
+from app.tables.layout.header import find_header
+from app.tables.layout.shapes import Row, Rows
 from app.tables.options import TableLimits
 from app.tables.table import Expected
-from app.tables.text import Cell, counted, fold, label, listing, quote
+from app.tables.text import Cell, label
 from core.stages import pulse
 
-_HEAD_ROWS = 100
-_TAIL_ROWS = 8
+# The header is sought in this many rows; in a wide table in fewer, but never under the least.
+_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 1000, 100, 10_000
+_COMMENTS_KEPT = 50
 _CHUNK_CELLS = 50_000
-_NO_ROWS = "The file has a header but no rows. Add at least one row of data."
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|suma)\b.{0,20}")
-_STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|sd|std|stdev)\W*")
-_FOOTNOTE = re.compile(r"(source|notes?)\b|[*#`©]|\(?\d+ (rows|records)")
-_REASONS = {
-    "repeated_header": "as a repeat of the header",
-    "note_skipped": "as a title or a note, with no other cell",
-    "totals_row": "as a summary of the rows above; if it is data, relabel it",
-}
 
 
 def read_grid(
-    rows: Iterable[Row], reading: Reading, limits: TableLimits, expected: Sequence[Expected] | None
+    rows: Rows, reading: Reading, limits: TableLimits, expected: Sequence[Expected] | None
 ) -> list[RawColumn]:
-    """Empty cells are "". Sets `reading.lines` and `reading.decimal`."""
-    filled = _filled_rows(rows, reading.options.skip or 0, limits)
-    head = list(islice(filled, _HEAD_ROWS))
-    if not head:
-        after = " after the lines that `skip` passes over" if reading.options.skip else ""
-        raise InvalidError(f"The file is empty{after}. Send a table with a header and rows.")
-    header = find_header(head, reading, expected)
-    body = head[header.start :]
-    if not body:
-        raise InvalidError(_NO_ROWS)
-    usual = sorted(len(row.cells) for row in body)[len(body) // 2]
-    names = [label(cell) for cell in header.cells or [""] * usual]
-    # R writes its row names without a name of their own.
-    if all(len(row.cells) == len(names) + 1 and row.cells[-1] != "" for row in body):
-        first = [label(row.cells[0]) for row in body]
-        if len(set(first)) == len(first) > 1 and (
-            first[:2] == ["1", "2"] or not is_value(first[0])
-        ):
-            names.insert(0, "")
-            reading.warn(
-                "row_names",
-                "Every row has one cell more than the header, so the first was read as the row's "
-                "name. If a cell holds the separator, as 1,5 does, put it in quotes.",
-            )
-    sample = body[:: len(body) * len(names) // 1000 + 1]
+    """Empty cells are "". Sets `reading.lines`, and what it knows of the decimal mark."""
+    header = find_header(_head(rows, reading, limits), reading, expected)
+    body = Body(_filled_rows(rows(), header.start - 1, limits), header, reading)
+    names = body.names
+    sample = body.first_rows[:: len(body.first_rows) * len(names) // 1000 + 1]
     marked = (c for row in sample for c in row.cells if isinstance(c, str) and not c.isdigit())
-    reading.decimal = proven_decimal("\0".join(filter(is_number, marked)))
+    numbers = list(filter(is_number, marked))
+    reading.decimal = proven_decimal("\0".join(numbers))
+    reading.decimal_points = any(proven_decimal(text) == "." for text in numbers)
     store = _ColumnStore(len(names), limits)
-    for row in _RowFilter(names, body, reading).rows(chain(body, filled)):
+    for row in body:
         reading.lines.append(row.line)
         store.add(row.cells)
     if not reading.lines:
-        raise InvalidError(_NO_ROWS)
+        cause = " past those that `skip_below` counts" if reading.options.skip_below else ""
+        if "comment" in body.left_out:
+            raise InvalidError(
+                "Every line below the header is a comment. If they are data, pass an empty "
+                "`comment=`."
+            )
+        raise InvalidError(f"The file has a header but no rows{cause}. Add a row of data.")
     store.flush()
-    if len(names) == 1 and reading.lines[-1] - reading.lines[0] >= len(reading.lines):
+    passed = reading.lines[-1] - reading.lines[0] + 1 - len(reading.lines)
+    if len(names) == 1 and passed > len(body.left_out.get("comment", [])):
         message = "Empty lines were passed over. In a table of one column, write NA for no value."
         reading.warn("empty_rows", message)
     used = [index for index, name in enumerate(names) if name or store.used[index]]
@@ -80,8 +62,44 @@ def read_grid(
     ]
 
 
-def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterator[Row]:
+def _head(rows: Rows, reading: Reading, limits: TableLimits) -> list[Row]:
+    """The first rows that are not empty. Of a long block of comments, only its first and last."""
+    options = reading.options
+    filled = partial(_filled_rows, skip=options.skip or 0, limits=limits)
+    head = _first_rows(filled(rows()), options.mark)
+    if not head:
+        after = " after the lines that `skip` passes over" if options.skip else ""
+        raise InvalidError(f"The file is empty{after}. Send a table with a header and rows.")
+    if not all(is_marked(row, options.mark) for row in head):
+        return head
+    # Every row may start with the mark, as colours and ticket numbers do.
+    if options.comment is None and label(head[-1].cells[0])[1:2].isalnum():
+        return _first_rows(filled(rows()), "")
+    raise InvalidError(
+        "Every line of the file is a comment. If they are data, pass an empty `comment=`."
+    )
+
+
+def _first_rows(rows: Iterable[Row], mark: str) -> list[Row]:
+    head: list[Row] = []
+    comments: deque[Row] = deque(maxlen=_COMMENTS_KEPT)
+    cells = 0
     for row in rows:
+        if head and is_marked(row, mark):
+            comments.append(row)
+            continue
+        head += [*comments, row]
+        comments.clear()
+        cells += len(row.cells)
+        if len(head) >= (_LEAST_HEAD_ROWS if cells > _HEAD_CELLS else _HEAD_ROWS):
+            break
+    return [*head, *comments]
+
+
+def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterator[Row]:
+    for count, row in enumerate(rows):
+        if count % 1024 == 0:
+            pulse()
         limits.check_lines(row.line)
         cells = row.cells
         if row.line <= skip or cells.count("") == len(cells):
@@ -91,150 +109,6 @@ def _filled_rows(rows: Iterable[Row], skip: int, limits: TableLimits) -> Iterato
             row = Row(row.line, cells[: limits.columns])
         if label(cells[0]) or any(map(label, cells)):
             yield row
-
-
-class _RowFilter:
-    """Drops notes, totals and repeated headers, and pads the other rows to one width."""
-
-    def __init__(self, names: list[str], first_rows: list[Row], reading: Reading) -> None:
-        self.names = [fold(name) for name in names]
-        self.named = [index for index, name in enumerate(names) if name]
-        self.width = self.named[-1] + 1 if self.named else len(names)
-        self.reading = reading
-        self.first_rows = first_rows
-        filled = sorted(len(row.cells) - row.cells.count("") for row in first_rows)
-        self.wide = filled[len(filled) // 2] > 1
-        self.numeric: dict[int, bool] = {}
-        self.left_out: dict[str, list[int]] = {}
-        self.examples: dict[str, str] = {}
-        self.short: list[int] = []
-        self.totals_above: set[str] = set()
-
-    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        tail: deque[Row] = deque()
-        for row in rows:
-            if self._repeats_header(row):
-                if tail and self._lone_cell(tail[-1]) is not None:
-                    self._leave_out("note_skipped", tail.pop())
-                self._leave_out("repeated_header", row)
-            elif (lone := self._lone_cell(row)) is not None and self._is_numeric(lone):
-                self._leave_out("note_skipped", row)
-            elif tail and row.line > tail[-1].line + 1 and self._starts_table(row):
-                self.reading.warn(
-                    "second_table",
-                    f"Line {row.line} starts another table, which was left out with all below it. "
-                    f"To read that one, pass `skip={row.line - 1}`.",
-                )
-                break
-            else:
-                tail.append(row)
-                if len(tail) > _TAIL_ROWS:
-                    yield self._padded(tail.popleft())
-        while len(tail) > 1 and (code := self._footer(tail)):
-            self._leave_out(code, tail.pop())
-        yield from map(self._padded, tail)
-        self._warn()
-
-    def _repeats_header(self, row: Row) -> bool:
-        return bool(self.named) and all(
-            index < len(row.cells) and fold(label(row.cells[index])) == self.names[index]
-            for index in self.named
-        )
-
-    def _starts_table(self, row: Row) -> bool:
-        """Whether a row after a gap has only new names, several of them above numbers."""
-        texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
-        after_header = self.left_out.get("repeated_header", [])[-1:] == [row.line - 1]
-        if after_header or any(map(is_value, texts.values())):
-            return False
-        return len({text for column, text in texts.items() if self._is_numeric(column)}) > 1
-
-    def _lone_cell(self, row: Row) -> int | None:
-        """Where a row's only cell is, if it is a word at the left edge of a wider table."""
-        cells, edge = row.cells, self.named[0] if self.named else 0
-        if len(cells) - cells.count("") > 1 or not self.wide:
-            return None
-        column, text = _first_cell(row)
-        return None if column > edge or is_missing(text) or is_value(text) else column
-
-    def _is_numeric(self, column: int) -> bool:
-        if column not in self.numeric:
-            cells = [row.cells[column] for row in self.first_rows if column < len(row.cells)]
-            present = [cell for cell in cells if not is_missing(label(cell))]
-            self.numeric[column] = 2 * sum(map(is_value, present)) > len(present)
-        return self.numeric[column]
-
-    def _footer(self, tail: deque[Row]) -> str | None:
-        """The warning's code for the last row, if it is not data."""
-        row = tail[-1]
-        column, text = _first_cell(row)
-        if self._lone_cell(row) is not None:
-            apart = row.line > tail[-2].line + 1 or len(row.cells) == 1
-            return "note_skipped" if apart or _FOOTNOTE.match(text) else None
-        # "Total" is a level like any other in a table that has it more than once.
-        if text in self.totals_above or text in [_first_cell(r)[1] for r in list(tail)[:-1]]:
-            return None
-        if self.width < 2 or column >= self.width:
-            return None
-        if _TOTAL.fullmatch(text):
-            bare = _TOTAL.sub(r"\1\2", text) == text.rstrip(":")
-            return "totals_row" if bare or self._is_numeric(column) else None
-        if not _STATISTIC.fullmatch(text):
-            return None
-        level = any(_first_cell(r)[1] == text for r in self.first_rows if r.line < row.line)
-        # Among a few levels such as good and poor, "average" is one more.
-        names = 2 * len({_first_cell(r)[1] for r in self.first_rows}) > len(self.first_rows) > 3
-        blanks = "" in row.cells[column : self.width]
-        return "totals_row" if not level and (self._is_numeric(column) or names or blanks) else None
-
-    def _padded(self, row: Row) -> Row:
-        cells, width = row.cells, len(self.names)
-        if isinstance(cells[0], str) and _TOTAL.fullmatch(text := cells[0].strip().lower()):
-            self.totals_above.add(text)
-        if len(cells) == width:
-            return row
-        if any(map(label, cells[width:])):
-            detail = (
-                f"Line {row.line} has {len(cells):,} cells, but the table has "
-                f"{counted(width, 'column')}. Put quotes around cells that hold the separator "
-                "(a decimal comma, say), "
-                "or pass `delimiter` or `skip` if the header was misread."
-            )
-            raise InvalidError(detail, [Fault(detail, f"/rows/{len(self.reading.lines)}")])
-        if len(cells) < self.width:
-            self.short.append(row.line)
-        return Row(row.line, [*cells[:width], *[""] * (width - len(cells))])
-
-    def _leave_out(self, code: str, row: Row) -> None:
-        self.left_out.setdefault(code, []).append(row.line)
-        self.examples.setdefault(code, next(filter(None, map(label, row.cells))))
-
-    def _warn(self) -> None:
-        for code, lines in self.left_out.items():
-            example = quote(self.examples[code])
-            self.reading.warn(code, f"Left out {_lines(lines)} ({example}) {_REASONS[code]}.")
-        if self.short:
-            self.reading.warn(
-                "short_rows",
-                f"There are fewer cells than columns in {_lines(self.short)}. The last ones "
-                "were read as missing there; check that no cell before them was lost.",
-            )
-        if subtotals := sorted(
-            text for text in self.totals_above if _TOTAL.sub(r"\1\2", text) == text
-        ):
-            self.reading.warn(
-                "totals_row",
-                f"Rows labelled {quote(subtotals[0])} in the body of the table were kept. "
-                "If they add up other rows, delete them.",
-            )
-
-
-def _lines(lines: list[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {listing(map(str, sorted(lines)), 5)}"
-
-
-def _first_cell(row: Row) -> tuple[int, str]:
-    return next((i, fold(text)) for i, text in enumerate(map(label, row.cells)) if text)
 
 
 class _ColumnStore:

@@ -1,204 +1,233 @@
-"""Finding the column names among the first rows of a sheet or a text file."""
+"""Finding the column names: they stand just above the longest run of lines of one shape."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.tables.cells import Reading, is_missing, is_value
+from app.tables.cells import Reading
 from app.tables.columns.bounds import is_bound
+from app.tables.layout.comments import is_comment_above, is_marked, without_mark
+from app.tables.layout.shapes import Line, Row, Shape, line_of, line_spacing, longest_run, shape_of
 from app.tables.table import Expected
-from app.tables.text import Cell, fold, label, quote, quoted
+from app.tables.text import Cell, fold, label, name_key, quote, quoted
 
-# Of a wide table, this many columns are enough to tell names from data.
-_COLUMNS_SAMPLED = 60
+_ROWS_JUDGED = 100
+_MOST_UNITS_ROWS = 2
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°²³^$€£].*|[kmcµμndMG]?(m|g|s|l|L|N|Pa|V|A|W|Wh|J|Hz|K|mol|bar)[23]?"
     r"|h|min|sec|days?|years?|ppm|ppb|rpm|psi|deg ?[CF]?|C|F|t|in|ft|lbs?|USD|EUR|units?"
 )
 
 
-class Row(NamedTuple):
-    line: int
-    cells: Sequence[Cell]
-
-
 class Header(NamedTuple):
-    """`cells` is None where there is no header. The data start at `rows[start]`."""
+    """`cells` is None where there is no header. The data start at line `start`.
+
+    `rows_above` counts the lines of several values that were left out above it.
+    """
 
     cells: Sequence[Cell] | None
     start: int
+    shape: Shape
+    rows_above: int
 
 
-class _Profile(NamedTuple):
-    """A row's texts, with the columns that hold values (numbers, dates, times) or other words."""
+def find_header(head: list[Row], reading: Reading, expected: Sequence[Expected] | None) -> Header:
+    """`head` holds the first rows that are not empty. Whatever is passed over gets a warning."""
+    options = reading.options
+    every = [line_of(row) for row in head]
+    plain = [line for line in every if not _may_be_comment(line, reading)] or every
+    run = longest_run(plain) if options.skip is None else plain[:_ROWS_JUDGED]
+    shape = shape_of(run[1:] or run)
+    lines = [line for line in every if not is_comment_above(line, shape, reading)] or every
+    top = lines[0] if options.skip is not None else _top(lines, run, shape, reading)
+    header = None
+    if options.header is not False:
+        top = _commented_header(every, top, lines, shape, reading) or top
+        named = _with_names(top, lines, expected) if expected and options.skip is None else None
+        if named is not None and named is not top:
+            top, shape = named, shape_of(_below(named, plain)[:_ROWS_JUDGED] or [named])
+        said = options.header or options.skip_below is not None or named is not None
+        header = top if said or _is_header(top, _below(top, lines), shape, reading) else None
+    above = [line for line in every if line.number < top.number]
+    _warn_of_title(above, reading)
+    rows_above = sum(len(line.values) > 1 for line in above)
+    if header is None:
+        return Header(None, top.number, shape, rows_above)
+    if not any(header is line for line in every):
+        reading.warn(
+            "header_comment",
+            f"Line {header.number} is a comment that names the columns, so it was read as the "
+            f"header, without its {quote(options.mark)}. To keep that, pass an empty `comment=`.",
+        )
+    start = _first_data_line(header, _below(header, lines), shape, reading)
+    return Header(header.row.cells, start, shape, rows_above)
 
-    line: int
-    texts: list[str]
-    values: set[int]
-    words: set[int]
 
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.texts))
+def _may_be_comment(line: Line, reading: Reading) -> bool:
+    """Before the table's shape is known, only a line such as `#ff0000,1` is taken for none."""
+    if not is_marked(line.row, reading.options.mark):
+        return False
+    bare = reading.options.comment is None and not reading.spaced
+    return not (bare and line.values and re.fullmatch(r"#\S+", line.texts[0]))
 
 
-def find_header(rows: list[Row], reading: Reading, expected: Sequence[Expected] | None) -> Header:
-    """`rows` are the first that are not empty. Whatever is passed over gets a warning."""
-    if reading.options.header is False:
-        index = _first_wide([_profile(row) for row in rows]) if reading.options.skip is None else 0
-        _warn_of_title(rows[:index], reading)
-        return Header(None, index)
-    named = _row_with_names(rows, expected) if expected else None
-    profiles = [_profile(row) for row in (rows if named is None else rows[: named + 12])]
-    top = _first_wide(profiles) if reading.options.skip is None else 0
-    profiles[top] = _bounds_as_names(profiles[top])
-    numeric = _numeric_columns(profiles[(named or 0) + 1 :])
-    if reading.options.skip is not None:
-        index = 0
+def _below(top: Line, lines: list[Line]) -> list[Line]:
+    return [line for line in lines if line.number > top.number]
+
+
+def _top(lines: list[Line], run: list[Line], shape: Shape, reading: Reading) -> Line:
+    """The line of names above the run's data, or else the table's first row."""
+    if not shape.numeric:
+        # Among words alone, only its place tells a header.
+        full = (n for n in lines if shape.spans(n) and n.filled >= max(2, shape.filled - 1))
+        return next(full, next(filter(shape.is_wide, lines), lines[0]))
+    data = [shape.is_data(line) for line in run]
+    first = next((line for i, line in enumerate(run) if all(data[i : i + 3])), run[-1])
+    above = [line for line in lines if line.number < first.number]
+    for index, line in reversed(list(enumerate(above))):
+        if _could_name(line, shape, reading) and reading.options.header is not False:
+            return _first_of_header(lines, index, shape, reading)
+        if shape.is_data(line) or (shape.is_wide(line) and shape.spans(line)):
+            first = line
+        elif reading.spaced and line.reach > shape.length:
+            break
+    # A header that is too short is taken all the same, so that the mismatch is reported.
+    short = next((line for line in above if line.number == first.number - 1), None)
+    if short and len(short.words) == short.length > 1 and not reading.spaced:
+        return first if reading.options.header is False else short
+    return first
+
+
+def _could_name(line: Line, shape: Shape, reading: Reading) -> bool:
+    """Spaces split prose too, so there a header needs a word for each column but R's row names."""
+    if reading.spaced and line.length not in (shape.length, shape.length - 1):
+        return False
+    return shape.is_names(line)
+
+
+def _first_of_header(lines: list[Line], index: int, shape: Shape, reading: Reading) -> Line:
+    """The nearest words may be units, a row of remarks or a repeat. The header is then higher."""
+    spacing, nearest = line_spacing(lines), lines[index]
+    doubtful = _is_doubtful(nearest, lines)
+    gap, between = False, list[Line]()
+    for line, lower in reversed(list(pairwise(lines[: index + 1]))):
+        gap = gap or lower.number > line.number + spacing
+        takes_over = False
+        if _could_name(line, shape, reading) and _names(line) >= _names(nearest):
+            fits = line.reach <= max(shape.length, nearest.reach)
+            if list(map(fold, line.texts)) == list(map(fold, nearest.texts)):
+                takes_over = True
+            elif any(map(shape.is_data, between)):
+                takes_over = fits and (doubtful or not gap)
+            elif gap or between:
+                takes_over = doubtful and _names(line) > _names(nearest)
+            else:
+                prose = reading.spaced or is_marked(line.row, reading.options.mark)
+                takes_over = doubtful or (fits and bool(reading.options.skip_below or not prose))
+        if takes_over:
+            nearest, doubtful, gap, between = line, _is_doubtful(line, lines), False, []
+        else:
+            between.append(line)
+    return nearest
+
+
+def _names(line: Line) -> int:
+    return len({line.texts[column] for column in line.words})
+
+
+def _is_doubtful(line: Line, lines: list[Line]) -> bool:
+    """Whether words are unlike names: mostly units, or found again in their line or columns."""
+    units = sum(bool(_UNIT.fullmatch(line.texts[column])) for column in line.words)
+    return 2 * units > len(line.words) or _names(line) < len(line.words) or any(_recur(line, lines))
+
+
+def _recur(line: Line, lines: list[Line]) -> list[bool]:
+    """Whether each of a line's words is in the same column further down, as a level would be."""
+    below = [other for other in _below(line, lines)[:_ROWS_JUDGED] if other.texts != line.texts]
+    return [
+        any(other.texts[column : column + 1] == [line.texts[column]] for other in below)
+        for column in line.words
+    ]
+
+
+def _commented_header(
+    every: list[Line], top: Line, lines: list[Line], shape: Shape, reading: Reading
+) -> Line | None:
+    """The comment just above the data, if it has a name for each column and `top` has fewer."""
+    has_names = bool(top.words & shape.numeric) if shape.numeric else not any(_recur(top, lines))
+    if has_names and top.reach >= shape.reach:
+        return None
+    end = next(iter(_below(top, lines)), top).number if has_names else top.number
+    shown, found = {line.number for line in lines}, None
+    lengths = {line.length for line in _below(top, lines)}
+    for line in reversed([line for line in every if line.number < end]):
+        if line.number in shown:
+            break
+        names = line_of(without_mark(line.row, reading.options.mark))
+        if not names.texts[0] and names.length > shape.length:
+            names = line_of(Row(names.number, names.row.cells[1:]))
+        if not any(map(str.isalnum, "".join(names.texts))):
+            continue
+        worded = len(names.words) > len(names.values) or (names.words and len(names.values) > 1)
+        spans = shape.spans(names) or (names.length in lengths and not reading.spaced)
+        if worded and spans and shape.is_wide(names):
+            found = names
+            if not _is_doubtful(names, []):
+                break
+        elif reading.spaced or found:
+            break
+    return found
+
+
+def _with_names(top: Line, lines: list[Line], expected: Sequence[Expected]) -> Line | None:
+    """The line with the most of the names that a model needs: `top`, unless another has more."""
+    wanted = {name_key(column.name) for column in expected}
+
+    def count(line: Line) -> int:
+        return len(wanted.intersection(name_key(label(cell)) for cell in line.row.cells))
+
+    if count(top) >= max(1, sum(column.required for column in expected)):
+        return top
+    best = max([top, *lines[:_ROWS_JUDGED]], key=count)
+    return best if count(best) else None
+
+
+def _is_header(top: Line, below: list[Line], shape: Shape, reading: Reading) -> bool:
+    """Whether the table's first line holds names. If that is in doubt, a warning says so."""
+    if all(is_bound(top.texts[index]) for index in top.values):
+        # In a line that holds no other value, <18 and >65 name columns.
+        top = top._replace(values=set(), words=top.words | top.values)
+    if top.words & shape.numeric or all(line.texts == top.texts for line in below):
+        is_data = not top.words
     else:
-        index = _best_row(profiles, numeric) if named is None else named
-    _warn_of_title(rows[:index], reading)
-    if named is None and reading.options.header is None and _is_data(profiles, index, numeric):
-        if not _is_series(profiles, index):
-            reading.warn(
-                "no_header",
-                f"Line {rows[index].line} looks like data, not a header, so the columns were "
-                "named column_1, column_2 and so on. If it does hold names, pass `header=true`; "
-                "`header=false` confirms that it does not.",
-            )
-            return Header(None, index)
+        recur = _recur(top, below)
+        is_data = bool(top.values & shape.numeric) or (len(recur) > 1 and all(recur))
+    if not is_data:
+        return True
+    if _is_series(top, below[:_ROWS_JUDGED]):
         reading.warn(
             "numeric_header",
-            f"Line {rows[index].line} was read as the header although it holds numbers. "
+            f"Line {top.number} was read as the header although it holds numbers. "
             "If it is data, pass `header=false`.",
         )
-    start = index + 1
-    while start < min(index + 3, len(profiles) - 1) and _is_units(profiles[start], numeric):
-        reading.warn(
-            "units_row",
-            f"Line {rows[start].line} ({quoted(filter(None, profiles[start].texts), 4)}) "
-            "looks like units or a second header row, and was left out. "
-            f"If it holds the column names, pass `skip={rows[start].line - 1}`.",
-        )
-        start += 1
-    return Header(rows[index].cells, start)
+        return True
+    reading.warn(
+        "no_header",
+        f"Line {top.number} looks like data, not a header, so the columns were "
+        "named column_1, column_2 and so on. If it does hold names, pass `header=true`; "
+        "`header=false` confirms that it does not.",
+    )
+    return False
 
 
-def _profile(row: Row) -> _Profile:
-    cells = [*row.cells[: _COLUMNS_SAMPLED - 5], *row.cells[_COLUMNS_SAMPLED - 5 :][-5:]]
-    texts = [label(cell) for cell in cells]
-    present = [index for index, text in enumerate(texts) if not is_missing(text)]
-    values = {index for index in present if is_value(cells[index])}
-    return _Profile(row.line, texts, values, set(present) - values)
-
-
-def _bounds_as_names(row: _Profile) -> _Profile:
-    """In a top row that holds no other value, <18 and >65 name columns."""
-    if not all(is_bound(row.texts[index]) for index in row.values):
-        return row
-    return row._replace(values=set(), words=row.words | row.values)
-
-
-def _row_with_names(rows: list[Row], expected: Sequence[Expected]) -> int | None:
-    """The first row with the most of the names that a model expects."""
-    wanted = {fold(column.name) for column in expected}
-    best, most = None, 0
-    for index, row in enumerate(rows):
-        count = len(wanted.intersection(fold(label(cell)) for cell in row.cells))
-        if count > most:
-            best, most = index, count
-        if most >= sum(column.required for column in expected) > 0:
-            break
-    return best
-
-
-def _numeric_columns(profiles: list[_Profile]) -> set[int]:
-    """The columns that hold numbers or dates further down. Bounds alone may be labels."""
-    lower = profiles[len(profiles) // 3 :]
-    return {
-        index
-        for index in {i for row in lower for i in row.values if not is_bound(row.texts[i])}
-        if sum((index in row.values) - (index in row.words) for row in lower) >= 0
-    }
-
-
-def _first_wide(profiles: list[_Profile]) -> int:
-    """The first row with over half the usual number of cells, which a title seldom has."""
-    typical = sorted(row.filled for row in profiles)[len(profiles) // 2]
-    return next(index for index, row in enumerate(profiles) if 2 * row.filled > typical)
-
-
-def _best_row(profiles: list[_Profile], numeric: set[int]) -> int:
-    """Of the rows above the data, the one with most distinct names."""
-    first = _first_wide(profiles)
-    width = max(row.filled for row in profiles[len(profiles) // 2 :])
-    if not numeric:
-        return next((i for i, row in enumerate(profiles) if row.filled >= max(2, width - 1)), first)
-    data = [len(row.values & numeric) > len(row.words & numeric) for row in profiles]
-    end = next((i for i in range(first, len(profiles)) if all(data[i : i + 3])), len(profiles))
-
-    def after_gap(index: int) -> bool:
-        return index > 0 and profiles[index].line > profiles[index - 1].line + 1
-
-    def rank(index: int) -> tuple[int, bool, int]:
-        row = profiles[index]
-        remark = any(text.startswith("#") or text.endswith(":") for text in row.texts[:1])
-        names = len({row.texts[column] for column in row.words})
-        return names - (remark and row.texts[0] != "#"), after_gap(index), -index
-
-    def heads_data(index: int) -> bool:
-        below = [row for row in profiles[index + 1 : index + 3] if not row.words & numeric]
-        return (
-            len(profiles[index].words) >= width - 1
-            and not profiles[index].values
-            and len(below) == 2
-        )
-
-    # An instrument's settings can look like data; a full row of names after a gap ends them.
-    full_header = next(filter(heads_data, range(first, end)), None)
-    end = end if full_header is None else full_header + 1
-    candidates = [
-        index
-        for index, row in enumerate(profiles)
-        if (first <= index < end and row.words & numeric)
-        or (full_header is None and after_gap(index) and _is_new_header(profiles, index, width))
-    ]
-    best = max(candidates, key=rank, default=first)
-    # Rank counts words, so one stray word would beat a header of years. Require mostly words.
-    if len(profiles[best].values) < len(profiles[best].words):
-        return best
-    # Take a short row of names just above as the header, so that the mismatch is reported.
-    above = profiles[max(first - 1, 0)]
-    names_only = len(above.words) == len(above.texts) > 1 and not above.texts[0].startswith("#")
-    return first - 1 if first and names_only and not after_gap(first) else first
-
-
-def _is_new_header(profiles: list[_Profile], index: int, width: int) -> bool:
-    row = profiles[index]
-    return len(row.words) >= max(2, width) and all(o.texts != row.texts for o in profiles[:index])
-
-
-def _is_data(profiles: list[_Profile], index: int, numeric: set[int]) -> bool:
-    row = profiles[index]
-    below = [other for other in profiles[index + 1 :] if other.texts != row.texts]
-    if row.words & numeric or not below:
-        return not row.words
-    recurs = [
-        any(other.texts[column : column + 1] == [row.texts[column]] for other in below)
-        for column in row.words
-    ]
-    return bool(row.values & numeric) or (len(recurs) > 1 and all(recurs))
-
-
-def _is_series(profiles: list[_Profile], index: int) -> bool:
+def _is_series(row: Line, below: list[Line]) -> bool:
     """Whether a row's numbers are names: years, wavelengths, or 0, 1, 2 from a data frame."""
-    row, below = profiles[index], profiles[index + 1 :]
     steps = _steps(row)
     if not steps or min(steps) <= 0 or not below:
         return False
 
-    def years(other: _Profile) -> bool:
+    def years(other: Line) -> bool:
         return all(re.fullmatch(r"(19|20)\d\d", other.texts[column]) for column in other.values)
 
     if years(row):
@@ -216,29 +245,49 @@ def _is_series(profiles: list[_Profile], index: int) -> bool:
     return named or (even and len(steps) > (1 if counting else 3))
 
 
-def _steps(row: _Profile) -> list[float]:
+def _steps(row: Line) -> list[float]:
     try:
         return [b - a for a, b in pairwise(float(row.texts[i]) for i in sorted(row.values))]
     except ValueError:
         return []
 
 
-def _is_units(row: _Profile, numeric: set[int]) -> bool:
-    words = [row.texts[column] for column in row.words & numeric]
-    # "1" and "-" are the unit of a pure number.
-    if any(row.texts[column] != "1" for column in row.values) or len(row.values) >= len(words) > 0:
-        return False
-    if not row.words:
-        return not row.values and sum(bool(re.fullmatch("[-–—:]+", t)) for t in row.texts) > 1
-    return any(_UNIT.fullmatch(word) for word in words) or (len(set(words)) > 1 and not row.values)
+def _first_data_line(header: Line, below: list[Line], shape: Shape, reading: Reading) -> int:
+    """Past the lines that `skip_below` counts, or else past rows of units."""
+    start = header.number + 1
+    if reading.options.skip_below is not None:
+        return start + reading.options.skip_below
+    for line in below[:-1][:_MOST_UNITS_ROWS]:
+        if not _is_units(line, below, shape):
+            break
+        reading.warn(
+            "units_row",
+            f"Line {line.number} ({quoted(filter(None, line.texts), 4)}) looks like units or a "
+            "second header row, and was left out. If it holds the column names, pass "
+            f"`skip={line.number - 1}`; if it is data, `skip_below={start - header.number - 1}`.",
+        )
+        start = line.number + 1
+    return start
 
 
-def _warn_of_title(rows: list[Row], reading: Reading) -> None:
-    if rows:
-        first = next(filter(None, map(label, rows[0].cells)), "")
-        lines = f"Lines {rows[0].line} to {rows[-1].line}" if rows[1:] else f"Line {rows[0].line}"
+def _is_units(line: Line, below: list[Line], shape: Shape) -> bool:
+    words = [line.texts[column] for column in line.words & shape.numeric]
+    units = [word for word in words if _UNIT.fullmatch(word)]
+    if line.values:
+        # "1" is the unit of a pure number.
+        ones = all(line.texts[column] == "1" for column in line.values)
+        sure = len(words) > len(line.values) or (units == words and not any(_recur(line, below)))
+        return ones and bool(units) and sure
+    rules = {i for i, text in enumerate(line.texts) if re.fullmatch("[-–—:=_]+", text)}
+    return bool(units) or len(set(words)) > 1 or (len(rules) > 1 and line.words <= rules)
+
+
+def _warn_of_title(lines: list[Line], reading: Reading) -> None:
+    if lines:
+        first, last = lines[0].number, lines[-1].number
+        span = f"Lines {first} to {last}" if lines[1:] else f"Line {first}"
         reading.warn(
             "title_skipped",
-            f"{lines} ({quote(first)}) above the table: left out as a title. "
+            f"{span} ({quote(' '.join(lines[0].texts))}) above the table: left out as a title. "
             "If the table starts elsewhere, pass the number of lines above it as `skip`.",
         )

@@ -100,7 +100,8 @@ def test_labels_that_include_numbers_are_named():
 def test_date_spellings(text):
     table = one_column([text, "NA"])
 
-    assert (table.column("x").kind, cells(table)["x"]) == ("date", ["2024-01-31", None])
+    assert table.column("x").kind == "date"
+    assert [row["x"] for row in table.preview()] == ["2024-01-31", None]
     assert table.warnings == ()
 
 

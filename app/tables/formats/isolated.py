@@ -1,0 +1,104 @@
+"""The sheets of an xls or ods workbook, read in a process of their own.
+
+Calamine loads every sheet of these as a full rectangle on opening, so a few kilobytes can ask for
+gigabytes, and a failed allocation ends the process. This one has a limit on its memory.
+"""
+
+import io
+import json
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from app.errors import InvalidError, TooLargeError
+from app.tables.cells import Reading
+from app.tables.formats import sheets
+from app.tables.formats.archives import unpacked_parts
+from app.tables.formats.sheets import Grid, Sheet, Value
+from app.tables.options import TableLimits
+from core.stages import pulse
+
+_BYTES_PER_CELL = 32
+_BYTES_OF_PYTHON = 2**27
+_MOST_SECONDS = 300
+# Without this empty value, calamine reads an error's text, such as #DIV/0!.
+_ERROR_VALUE = b' office:string-value="" calcext:value-type="error"'
+_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
+
+
+def ods_sheets(archive: zipfile.ZipFile, reading: Reading, limits: TableLimits) -> list[Sheet]:
+    names = ["mimetype", "META-INF/manifest.xml", "content.xml"]
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target:
+        for name, xml in unpacked_parts(archive, names, limits):
+            target.writestr(name, xml.replace(_ERROR_VALUE, b""))
+            if _MERGED_DOWN.search(xml):
+                reading.warn(
+                    "merged_cells",
+                    "The workbook has cells that are merged down several rows. In ods such a cell "
+                    "is read into its first row only. To have it in each, save the file as xlsx.",
+                )
+    return isolated_sheets(copy.getvalue(), limits)
+
+
+def isolated_sheets(body: bytes, limits: TableLimits) -> list[Sheet]:
+    dump = _run(body, limits)
+    found = []
+    for start in re.finditer(rb"(?m)^\{.*\n", dump):
+        facts = json.loads(start[0])
+        height, width, merged = facts["grid"]
+        name, is_table, visible = facts["sheet"]
+        load = partial(Grid, height, width, merged, partial(_rows, dump, start.end()))
+        found.append(Sheet(name, is_table, visible, load))
+    return found
+
+
+def _rows(dump: bytes, start: int) -> Iterator[list[Value] | None]:
+    lines = io.BytesIO(dump)
+    lines.seek(start)
+    while (line := lines.readline()) and not line.startswith(b"{"):
+        yield json.loads(line)
+
+
+def _run(body: bytes, limits: TableLimits) -> bytes:
+    memory = _BYTES_OF_PYTHON + limits.decompressed_bytes + _BYTES_PER_CELL * limits.cells
+    most = [limits.cells, limits.decompressed_bytes, memory, _MOST_SECONDS]
+    command = [sys.executable, "-P", sheets.__file__, *map(str, most)]
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as dump:
+        source.write(body)
+        source.seek(0)
+        with subprocess.Popen(command, stdin=source, stdout=dump, stderr=subprocess.DEVNULL) as run:
+            try:
+                while run.returncode is None:
+                    pulse()
+                    with suppress(subprocess.TimeoutExpired):
+                        run.wait(0.1)
+            finally:
+                run.kill()
+        _check_exit(run.returncode, limits)
+        dump.seek(0)
+        return dump.read()
+
+
+def _check_exit(code: int, limits: TableLimits) -> None:
+    if code == sheets.TOO_MANY_CELLS:
+        limits.check_sheet_cells(limits.cells + 1)
+    if code == sheets.TOO_MANY_BYTES:
+        limits.check_decompressed(limits.decompressed_bytes + 1)
+    if code in (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGXCPU):
+        raise TooLargeError(
+            "The workbook is damaged, or takes more memory than ERRORBAR_MAX_CELLS and "
+            "ERRORBAR_MAX_DECOMPRESSED_BYTES allow. Delete cells far from the table, or save it "
+            "as CSV."
+        )
+    if code:
+        raise InvalidError(
+            "The workbook is damaged, has a password, or is another kind of document. "
+            "Save it as plain xlsx or CSV."
+        )
