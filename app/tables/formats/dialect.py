@@ -2,11 +2,12 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
-from app.tables.cells import is_value
+from app.tables.cells import is_missing, is_value
 from app.tables.columns.numbers import is_number
 from app.tables.options import ReadOptions, bad_option
 from core.stages import pulse
@@ -67,7 +68,7 @@ def _given_delimiter(options: ReadOptions) -> str | None:
 def _head(lines: Iterable[str], options: ReadOptions) -> tuple[list[str], str | None]:
     """The first lines that are no comments, and the separator that the file declares."""
     head: list[str] = []
-    marked: list[str] = []
+    marked: deque[str] = deque(maxlen=_SAMPLE_LINES)
     declared, size = None, 0
     for number, line in enumerate(lines):
         if number == 0:
@@ -75,15 +76,16 @@ def _head(lines: Iterable[str], options: ReadOptions) -> tuple[list[str], str | 
         if number < (options.skip or 0) or not line.strip():
             continue
         if options.mark and line.lstrip(" ").startswith(options.mark):
-            marked = [*marked[1 - _SAMPLE_LINES :], line[:_SAMPLE_WIDTH]]
+            # Below a header, or with no other line in the file, #ff0000,1 is likely data.
+            if options.comment is None and re.match(r"#[^\s#]", line):
+                marked.append(line[:_SAMPLE_WIDTH])
             continue
-        head.append(line)
+        head += [*marked, line] if head else [line]
+        marked.clear()
         size += len(line)
         if len(head) >= (_SAMPLE_LINES if size > _HEAD_CHARACTERS else _HEAD_LINES):
             break
-    # With no more than a header beside them, lines such as #ff0000,1 are the data.
-    data = [line for line in marked if re.match(r"#[^\s#]+[\t|;, ]", line)]
-    return head + data if len(head) < 2 else head, declared
+    return [*head, *marked], declared
 
 
 def _table_lines(head: list[str], delimiters: list[str]) -> tuple[list[str], int]:
@@ -100,18 +102,27 @@ def _table_lines(head: list[str], delimiters: list[str]) -> tuple[list[str], int
         for count, run in groupby(counts):
             length = len(list(run))
             end += length
-            if not count or (length < 3 and 2 * length < len(head) - 1):
+            if not count:
                 continue
-            cells = bare[end - 1][:_SAMPLE_WIDTH].split(None if delimiter == " " else delimiter)
-            numbers = sum(map(is_number, cells))
+            some = bare[end - length : end][:: -(length // 4 + 1)]
+            values = max(_values(line, delimiter) for line in some)
+            if length < (2 if values > 1 else 3) and 2 * length < len(head) - 1:
+                continue
             # Prose and settings have a number here and there.
-            weight = length * (0.1 * numbers if delimiter == " " and numbers < 2 else numbers + 0.2)
+            weight = length * (0.1 * values if delimiter == " " and values < 2 else values + 0.2)
             if weight > size:
                 size, columns = weight, (count + 1) * (delimiter == " ")
                 start, stop = counts.index(count), len(counts) - counts[::-1].index(count)
-                if not numbers:
+                if not values:
                     start, stop = 0, len(head)
+                elif columns and values > 1:
+                    # Past settings such as `Gain: 2`, which have as many words as a row.
+                    start = next(i for i in range(start, stop) if _values(bare[i], " ") > 1)
     return head[max(start - 1, 0) : stop][:_SAMPLE_LINES], columns
+
+
+def _values(line: str, delimiter: str) -> int:
+    return sum(map(is_value, line[:_SAMPLE_WIDTH].split(None if delimiter == " " else delimiter)))
 
 
 def _most_consistent(sample: list[str], delimiters: list[str]) -> Dialect:
@@ -160,12 +171,15 @@ def _is_delimited(sample: list[str], delimiter: str) -> bool:
 def _is_aligned(sample: list[str], columns: int) -> bool:
     """Whether runs of spaces separate columns, rather than the words of `12 kg` or `1 234`."""
     rows = [_unquoted(line).split() for line in sample]
-    table = [cells for cells in rows[len(rows) // 2 :] if len(cells) == columns]
-    if 4 * len(table) < len(rows) or not all(any(map(is_number, cells)) for cells in table[:-1]):
+    below = list(dropwhile(lambda c: len(c) != columns or not any(map(is_number, c)), rows))
+    table = [cells for cells in below if len(cells) == columns]
+    valued = sum(any(is_number(cell) or is_missing(cell) for cell in cells) for cells in table)
+    if not table or 3 * valued < 2 * len(table) or 2 * len(table) < len(below):
         return False
     if len(rows[0]) > 1 or (len(rows[1]) == columns and not any(map(is_value, rows[1]))):
         return True
-    return not any(is_value(" ".join(cells)) or not all(map(is_value, cells)) for cells in table)
+    apart = sum(all(map(is_value, cells)) and not is_value(" ".join(cells)) for cells in table)
+    return 2 * apart > len(table)
 
 
 def _unquoted(line: str) -> str:

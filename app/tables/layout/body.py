@@ -114,9 +114,11 @@ class Body:
                     yield stray
             strays, count, last_line = [], count + 1, row.line
             yield row
+        misfits = (len(s.cells) < self.shape.reach or self._has_words_for_values(s) for s in strays)
+        footer = any(misfits) or not any(is_value(cell) for s in strays for cell in s.cells)
         for stray in strays:
             text = _first_cell(stray)[1]
-            if not count or _TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text):
+            if not (count and footer) or _TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text):
                 yield stray
             else:
                 self._leave_out("footer", stray)
@@ -165,18 +167,20 @@ class Body:
 
     def _is_stray(self, row: Row, apart: bool) -> bool:
         """Whether a row lacks the table's shape, as prose and `Version,2.6` do."""
-        length, filled = len(row.cells), len(row.cells) - row.cells.count("")
-        narrow = filled <= 2 < self.shape.filled
-        if not (apart or narrow or length != self.shape.length):
+        narrow = len(row.cells) - row.cells.count("") <= 2 < self.shape.filled
+        usual = len(row.cells) == self.shape.length and not apart
+        if usual and not narrow:
             return False
-        texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
-        worded = [i for i, text in texts.items() if not is_value(text)]
-        misplaced = sum(map(self._is_numeric, worded))
-        if length == self.shape.length and not apart:
-            return bool(misplaced) and self._is_numeric(min(texts)) and min(texts) in worded
-        placed = sum(self._is_numeric(i) for i in texts) - misplaced
-        setting = apart and narrow and length < self.shape.reach and worded[:1] == [0]
-        return setting or misplaced >= max(1, placed)
+        column, text = _first_cell(row)
+        setting = narrow and not (is_value(text) or is_missing(text))
+        if usual:
+            return setting and self._is_numeric(column)
+        return (setting and apart) or self._has_words_for_values(row)
+
+    def _has_words_for_values(self, row: Row) -> bool:
+        cells = [c for i, c in enumerate(row.cells[:100]) if self._is_numeric(i)]
+        values = [is_value(cell) for cell in cells if not is_missing(label(cell))]
+        return bool(values) and 2 * sum(values) <= len(values)
 
     def _is_prose(self, row: Row) -> bool:
         """Whether a stray row is no row even in the middle of the table."""

@@ -1,6 +1,7 @@
 """Lines that start with `#`: comments, a header written as one, or data after all."""
 
 import re
+from itertools import zip_longest
 
 from app.tables.cells import Reading
 from app.tables.layout.shapes import Line, Row, Shape, line_of
@@ -18,13 +19,21 @@ def is_marked(row: Row, mark: str) -> bool:
     return not _SPREADSHEET_ERROR.fullmatch(first.strip())
 
 
-def is_comment_above(line: Line, shape: Shape, reading: Reading) -> bool:
-    """Whether a line down to the header is a comment. A lone `#` may name a column."""
-    if not is_marked(line.row, reading.options.mark):
-        return False
-    if reading.options.comment is not None or not shape.spans(line):
-        return True
-    return not (line.texts[0] == "#" or _COUNT_NAME.match(line.texts[0]))
+def without_comments(lines: list[Line], shape: Shape, reading: Reading) -> list[Line]:
+    """The first lines of a file, less their comments. `#items` and a lone `#` name a column."""
+
+    def is_comment(line: Line, following: Line | None) -> bool:
+        if not is_marked(line.row, reading.options.mark):
+            return False
+        if reading.options.comment is not None or not shape.spans(line):
+            return True
+        if line.texts[0] != "#":
+            return not _COUNT_NAME.match(line.texts[0])
+        # Where spaces split, every comment starts with a lone #.
+        last = following is not None and not is_marked(following.row, "#")
+        return reading.spaced and not (last and shape.numbered)
+
+    return [line for line, after in zip_longest(lines, lines[1:]) if not is_comment(line, after)]
 
 
 def is_comment_below(row: Row, shape: Shape, reading: Reading) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.tables.cells import Reading
 from app.tables.columns.bounds import is_bound
-from app.tables.layout.comments import is_comment_above, is_marked, without_mark
+from app.tables.layout.comments import is_marked, without_comments, without_mark
 from app.tables.layout.shapes import Line, Row, Shape, line_of, line_spacing, longest_run, shape_of
 from app.tables.table import Expected
 from app.tables.text import Cell, fold, label, name_key, quote, quoted
@@ -38,8 +38,11 @@ def find_header(head: list[Row], reading: Reading, expected: Sequence[Expected] 
     every = [line_of(row) for row in head]
     plain = [line for line in every if not _may_be_comment(line, reading)] or every
     run = longest_run(plain) if options.skip is None else plain[:_ROWS_JUDGED]
+    if not any(line.values for line in run):
+        # Names and units may stand apart from a few rows of data.
+        run += [line for line in _below(run[-1], plain) if line.length == run[0].length]
     shape = shape_of(run[1:] or run)
-    lines = [line for line in every if not is_comment_above(line, shape, reading)] or every
+    lines = without_comments(every, shape, reading) or every
     top = lines[0] if options.skip is not None else _top(lines, run, shape, reading)
     header = None
     if options.header is not False:
@@ -68,8 +71,8 @@ def _may_be_comment(line: Line, reading: Reading) -> bool:
     """Before the table's shape is known, only a line such as `#ff0000,1` is taken for none."""
     if not is_marked(line.row, reading.options.mark):
         return False
-    bare = reading.options.comment is None and not reading.spaced
-    return not (bare and line.values and re.fullmatch(r"#\S+", line.texts[0]))
+    values = len(line.values) >= (len(line.words) - 1 if reading.spaced else 0) and line.values
+    return not (reading.options.comment is None and values and re.fullmatch(r"#\S+", line.texts[0]))
 
 
 def _below(top: Line, lines: list[Line]) -> list[Line]:
@@ -87,7 +90,10 @@ def _top(lines: list[Line], run: list[Line], shape: Shape, reading: Reading) -> 
     above = [line for line in lines if line.number < first.number]
     for index, line in reversed(list(enumerate(above))):
         if _could_name(line, shape, reading) and reading.options.header is not False:
-            return _first_of_header(lines, index, shape, reading)
+            header = _first_of_header(lines, index, shape, reading)
+            among_data = header is line and index > 0 and shape.is_data(lines[index - 1])
+            if not (among_data and not lines[index - 1].is_setting and _is_doubtful(line, lines)):
+                return header
         if shape.is_data(line) or (shape.is_wide(line) and shape.spans(line)):
             first = line
         elif reading.spaced and line.reach > shape.length:
@@ -110,26 +116,51 @@ def _first_of_header(lines: list[Line], index: int, shape: Shape, reading: Readi
     """The nearest words may be units, a row of remarks or a repeat. The header is then higher."""
     spacing, nearest = line_spacing(lines), lines[index]
     doubtful = _is_doubtful(nearest, lines)
-    gap, between = False, list[Line]()
-    for line, lower in reversed(list(pairwise(lines[: index + 1]))):
-        gap = gap or lower.number > line.number + spacing
-        takes_over = False
-        if _could_name(line, shape, reading) and _names(line) >= _names(nearest):
-            fits = line.reach <= max(shape.length, nearest.reach)
-            if list(map(fold, line.texts)) == list(map(fold, nearest.texts)):
-                takes_over = True
-            elif any(map(shape.is_data, between)):
-                takes_over = fits and (doubtful or not gap)
-            elif gap or between:
-                takes_over = doubtful and _names(line) > _names(nearest)
-            else:
-                prose = reading.spaced or is_marked(line.row, reading.options.mark)
-                takes_over = doubtful or (fits and bool(reading.options.skip_below or not prose))
-        if takes_over:
-            nearest, doubtful, gap, between = line, _is_doubtful(line, lines), False, []
+    # What lies between `nearest` and the line in question: a gap just above it, rows, titles.
+    gap = rows = titles = False
+    for place in reversed(range(index)):
+        line, lower = lines[place : place + 2]
+        gap = gap or (not rows and lower.number > line.number + spacing)
+        if not _could_name(line, shape, reading):
+            is_row = shape.is_data(line) or _is_sparse_row(line, shape)
+            rows, titles = rows or is_row, titles or not is_row
+            # One word among numbers does not start a new table.
+            lone = len(nearest.words & shape.numeric) == 1
+            doubtful = doubtful or (lone and shape.is_data(line) and not line.is_setting)
+            continue
+        fits = line.reach <= max(shape.length, nearest.reach)
+        if _names(line) < _names(nearest):
+            higher = False
+        elif list(map(fold, line.texts)) == list(map(fold, nearest.texts)):
+            higher = True
+        elif rows:
+            higher = fits and (doubtful or not gap)
+        elif gap or titles:
+            higher = doubtful and _names(line) > _names(nearest)
         else:
-            between.append(line)
+            prose = _may_be_prose(lines[: place + 1], nearest, reading)
+            higher = doubtful or (fits and bool(reading.options.skip_below or not prose))
+        if higher:
+            nearest, doubtful = line, _is_doubtful(line, lines)
+            gap = rows = titles = False
+        else:
+            titles = titles or not _is_doubtful(line, [])
     return nearest
+
+
+def _is_sparse_row(line: Line, shape: Shape) -> bool:
+    return shape.spans(line) and 2 * line.filled >= shape.filled and not line.words & shape.numeric
+
+
+def _may_be_prose(lines: list[Line], lower: Line, reading: Reading) -> bool:
+    """Whether the last of `lines` could have as many cells as the one below it by chance."""
+    line = lines[-1]
+    longer = line.filled == 1 and len(" ".join(line.texts).split()) > len(lower.texts[0].split())
+    listed = [
+        n for n in lines[-2:] if n.is_setting and n.filled == 2 and n.number >= line.number - 1
+    ]
+    setting = len(listed) == 2 or line.texts[0].endswith(":")
+    return longer or setting or reading.spaced or is_marked(line.row, reading.options.mark)
 
 
 def _names(line: Line) -> int:
@@ -155,10 +186,10 @@ def _commented_header(
     every: list[Line], top: Line, lines: list[Line], shape: Shape, reading: Reading
 ) -> Line | None:
     """The comment just above the data, if it has a name for each column and `top` has fewer."""
-    has_names = bool(top.words & shape.numeric) if shape.numeric else not any(_recur(top, lines))
+    has_names = shape.is_names(top) if shape.numeric else not any(_recur(top, lines))
     if has_names and top.reach >= shape.reach:
         return None
-    end = next(iter(_below(top, lines)), top).number if has_names else top.number
+    end = next(filter(shape.is_data, [top, *_below(top, lines)]), top).number
     shown, found = {line.number for line in lines}, None
     lengths = {line.length for line in _below(top, lines)}
     for line in reversed([line for line in every if line.number < end]):

@@ -3,6 +3,7 @@
 The table is the longest run of lines of one shape.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
@@ -56,12 +57,16 @@ class Line(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A table's usual number of cells and of filled ones, its reach, and its columns of values."""
+    """A table's usual number of cells and of filled ones, its reach, and its columns of values.
+
+    It is `numbered` if its first column counts upwards.
+    """
 
     length: int
     filled: int
     reach: int
     numeric: set[int]
+    numbered: bool
 
     def spans(self, line: Line) -> bool:
         """Whether a line has the table's cells, give or take empty ones at the end."""
@@ -100,11 +105,13 @@ def shape_of(lines: Sequence[Line]) -> Shape:
         if sum((index in line.values) - (index in line.words) for line in lower) >= 0
         and any(index in line.values and not is_bound(line.texts[index]) for line in lower)
     }
+    firsts = [line.texts[0] for line in lower]
     return Shape(
         sorted(line.length for line in lower)[len(lower) // 2],
         sorted(line.filled for line in lower)[len(lower) // 2],
         sorted(line.reach for line in lower)[len(lower) // 2],
         numeric,
+        all(map(str.isdecimal, firsts)) and firsts == sorted(set(firsts), key=float),
     )
 
 
@@ -115,13 +122,17 @@ def line_spacing(lines: Sequence[Line]) -> int:
 
 
 def longest_run(lines: Sequence[Line]) -> list[Line]:
-    """A run ends at a gap, at another number of cells, or at a line that reaches further."""
+    """A run ends at a gap, at another number of cells, or at a line that reaches further.
+
+    One that starts as a list of settings also ends where a line starts with a value.
+    """
     spacing = line_spacing(lines)
     runs = [[lines[0]]]
     for above, line in pairwise(lines):
         first = runs[-1][0]
         gap = line.number > above.number + spacing
-        if gap or line.length != first.length or line.reach > first.reach:
+        other = line.length != first.length or line.reach > first.reach
+        if gap or other or (first.is_setting and 0 in line.values):
             runs.append([])
         runs[-1].append(line)
     return max(runs, key=_size)
@@ -130,6 +141,7 @@ def longest_run(lines: Sequence[Line]) -> list[Line]:
 def _size(run: list[Line]) -> float:
     """Rows and values count; prose, a list of settings and a single line count for little."""
     size = sum(len(line.values) + (1 if line.filled > 1 else 0.001) for line in run)
-    headed_values = not run[0].values and all(len(line.words) < 2 for line in run[1:])
+    worded = sum(len(line.words) > 1 for line in run[1:])
+    headed_values = not run[0].values and 5 * worded < len(run)
     settings = all(line.is_setting for line in run) and not headed_values
-    return size / 10 if settings or len(run) == 1 else size
+    return math.sqrt(size) / 2 if settings or len(run) == 1 else size
