@@ -79,6 +79,9 @@ def parse_number(text: str, decimal: str) -> Number | None:
     whole = re.sub(r"\D", "", digits["whole"])
     value = float(f"{sign}{whole}.{digits['fraction'] or 0}e{parts['exponent'] or 0}")
     unit = parts["unit"] or parts["currency"] or ""
+    # A spreadsheet's apostrophe marks a number as text, but '90s is a decade.
+    if text.startswith("'") and not is_symbol(unit):
+        return None
     return Number(value, unit) if math.isfinite(value) else None
 
 

@@ -1,6 +1,7 @@
 """The rows below the header: which are data, and which are notes, totals or a footer."""
 
 import re
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
@@ -35,6 +36,7 @@ class Body:
         self.reading, self.shape, self.rows_above = reading, header.shape, header.rows_above
         self.left_out: dict[str, list[int]] = {}
         self.examples: dict[str, str] = {}
+        self.rows_in_comments = 0
         self.rest = self._without_comments(rows)
         self.first_rows = first = list(islice(self.rest, _FIRST_ROWS))
         self.names = self._names(header)
@@ -68,7 +70,6 @@ class Body:
         self._warn_of_loss()
 
     def _without_comments(self, rows: Iterable[Row]) -> Iterator[Row]:
-        self.rows_in_comments = 0
         for row in rows:
             if is_comment_below(row, self.shape, self.reading):
                 self._leave_out("comment", row)
@@ -100,7 +101,7 @@ class Body:
         spacing = min((b.line - a.line for a, b in pairwise(self.first_rows)), default=1)
         for row, following in pairwise(chain(self.first_rows, self.rest, [None])):
             assert row is not None
-            apart = count > 0 and row.line > last_line + spacing
+            apart = count > 0 and self._step(last_line, row.line) > spacing
             if apart and not self._repeats_header(row) and self._starts_table(row, following):
                 self._end_at_table(row, count)
                 break
@@ -122,6 +123,13 @@ class Body:
                 yield stray
             else:
                 self._leave_out("footer", stray)
+
+    def _step(self, above: int, line: int) -> int:
+        """How many lines down `line` is, not counting comments."""
+        if line == above + 1:
+            return 1
+        comments = self.left_out.get("comment", [])
+        return line - above - (bisect(comments, line) - bisect(comments, above))
 
     def _end_at_table(self, row: Row, count: int) -> None:
         self.reading.warn(
@@ -157,7 +165,7 @@ class Body:
 
     def _starts_table(self, row: Row, following: Row | None) -> bool:
         """Whether a row after a gap has only new names, several of them above numbers."""
-        if following and len(row.cells) != len(following.cells) == self.shape.length:
+        if following is None or len(row.cells) != len(following.cells) == self.shape.length:
             return False
         texts = {i: text for i, text in enumerate(map(label, row.cells)) if not is_missing(text)}
         after_header = self.left_out.get("header", [])[-1:] == [row.line - 1]
@@ -209,7 +217,7 @@ class Body:
         row = tail[-1]
         column, text = _first_cell(row)
         if self._lone_cell(row) is not None:
-            apart = row.line > tail[-2].line + 1 or len(row.cells) == 1
+            apart = self._step(tail[-2].line, row.line) > 1 or len(row.cells) == 1
             return "note" if apart or _FOOTNOTE.match(text) else None
         # "Total" is a level like any other in a table that has it more than once.
         if text in self.totals_above or text in [_first_cell(r)[1] for r in list(tail)[:-1]]:

@@ -196,7 +196,7 @@ def _commented_header(
         if line.number in shown:
             break
         names = line_of(without_mark(line.row, reading.options.mark))
-        if not names.texts[0] and names.length > shape.length:
+        if not names.texts[0] and names.length > (1 if reading.spaced else shape.length):
             names = line_of(Row(names.number, names.row.cells[1:]))
         if not any(map(str.isalnum, "".join(names.texts))):
             continue

@@ -107,6 +107,10 @@ def test_useless_columns_are_left_out_unless_named():
     [
         ("EmployeeNumber", range(60), False),
         ("order_no", range(60), False),
+        *[(name, range(60), False) for name in ["X", "...1", "Unnamed: 0.1", "V1", "level_0"]],
+        ("X", np.delete(np.arange(1, 65), [3, 9, 20, 41])[::-1], False),
+        ("X", range(0, 600, 10), True),
+        ("x", range(60), True),
         ("year", range(1960, 2020), True),
         ("acid", range(60), True),
         ("Reynolds number", range(60), True),
@@ -118,6 +122,11 @@ def test_an_identifier_needs_its_name_and_its_values(name, values, kept):
     encoder, _ = fitted(table_of(**{name: values}, z=Z, y=Y))
 
     assert (name in encoder.feature_names) == kept
+
+
+def test_a_counting_x_is_a_measurement_beside_its_y_or_in_a_later_place():
+    assert "X" in fitted(table_of(X=range(60), Y=Z, y=Y))[0].feature_names
+    assert "X" in fitted(table_of(z=Z, X=range(60), y=Y))[0].feature_names
 
 
 def test_an_identifier_stays_if_nothing_else_would():

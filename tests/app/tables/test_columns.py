@@ -27,6 +27,12 @@ MEASURED = [f"{1.5 * index:g}" for index in range(30)]
         (["2", "5", "3.449", "1.624"], [2, 5, 3.449, 1.624], set()),
         (["1.5", "2,5", "3.25"], [1.5, 2.5, 3.25], {"mixed_decimal_marks"}),
         (["18:30", "6:15 am", "18.00.00"], [18.5, 6.25, 18], {"time_as_hours"}),
+        (["2.810D+01", "-.5d0", "1D-2", "0.1234-100"], [28.1, -0.5, 0.01, 0.1234e-100], set()),
+        (["-6:30:00", "-0:30", "12000:00:00"], [-6.5, -0.5, 12000], {"time_as_hours"}),
+        (["1 day, 6:00:00", "-1 days +18:00:00", "2 days"], [30, -6, 48], {"time_as_hours"}),
+        (["PT1H30M", "P1DT6H", "-PT45M"], [1.5, 30, -0.75], {"time_as_hours"}),
+        (["1h 30m", "45 min", "15 min", "2h"], [1.5, 0.75, 0.25, 2], {"time_as_hours"}),
+        (["2 days", "3 days"], [2, 3], {"unit_removed"}),
     ],
 )
 def test_numbers_as_people_write_them(texts, values, warnings):

@@ -17,6 +17,7 @@ MONTHS = ["Nov-23", "Dec-23", "Jan-24"]
     [
         (["10001", "02134", "94110"], "number", "possible_code", "02134"),
         (["12345678901234567891", "12345678901234567892"], "number", "possible_code", "891"),
+        (["1E5", "2E10", "3E2"], "number", "possible_code", "2E10"),
         (["1.2 kg", "900 g", "1.4 kg", "2 kg", "800 g"], "category", "mixed_column", "units"),
         (["$12", "€13", "$14", "$15", "£9"], "category", "mixed_column", "€13"),
         (["01/15/55", "03/22/62", "12/31/88"], "date", "ambiguous_date", "2062"),
@@ -36,6 +37,9 @@ def test_a_doubtful_column_is_named(texts, kind, code, named):
     "texts",
     [
         ["01", "02", "12"],
+        ["1E3", "1E4", "1E5"],
+        ["2E+10", "3E+02"],
+        ["-05:00", "-08:00", "+01:00"],
         ["1A", "2B", "3C", "1A", "2B"],
         ["2055-01-15", "2062-03-22"],
         ["01/15/24", "03/22/25"],
@@ -44,6 +48,14 @@ def test_a_doubtful_column_is_named(texts, kind, code, named):
 )
 def test_its_ordinary_likeness_is_not(texts):
     assert one_column(texts).warnings == ()
+
+
+def test_codes_that_resemble_numbers():
+    text = 'codes,room,y\n1,12D3,5.5\n"1,2",4D1,2.25\n"2,3",7D2,1\n' + '"1,2",4D1,1\n' * 3
+
+    assert cells(read(text))["room"][0] == "12D3"
+    assert "`decimal=.`" in notes(read(text))["mixed_decimal_marks"]
+    assert read(text, decimal=".").column("codes").levels == ("1", "1,2", "2,3")
 
 
 def test_the_options_that_these_warnings_name_mend_the_column():

@@ -84,6 +84,10 @@ def test_excels_encodings(encoding):
         ('x,y\n1,"a \\"b\\""\n2,"c, d"\n', {"x": [1, 2], "y": ['a "b"', "c, d"]}),
         ("x, mm\n1.5\n2\n4\n", {"x, mm": [1.5, 2, 4]}),
         ("x,y\n14,£1\n55,€\n", {"x": [14, 55], "y": ["£1", "€"]}),
+        (
+            "a,b,c\n'90s,5',0.5\n'80s,6',1\n",
+            {"a": ["'90s", "'80s"], "b": ["5'", "6'"], "c": [0.5, 1]},
+        ),
         ("x,y\n1,O'Neil\n2,D'Arc\n", {"x": [1, 2], "y": ["O'Neil", "D'Arc"]}),
         ('x,y\n1,"two\r\nlines, here"\n2,c\n', {"x": [1, 2], "y": ["two\nlines, here", "c"]}),
     ],
@@ -139,6 +143,13 @@ def test_parquet_types():
 
     assert cells(table) == {"x": [1.1], "far": [None], "at": ["2024-01-01"]}
     assert notes(table).keys() == {"nested_columns", "unreadable_cells"}
+
+
+def test_parquet_names_that_differ_in_case_are_kept():
+    # DuckDB would not write them, so a name is changed in the file's bytes.
+    body = as_parquet("SELECT 1 AS \"TEMP\", {'a': 1, 'b': [2]} AS nested, 2 AS qqqq, 3 AS temp_1")
+
+    assert cells(read(body.replace(b"qqqq", b"temp"))) == {"TEMP": [1], "temp": [2], "temp_1": [3]}
 
 
 def test_json_rows_may_differ_in_their_keys():

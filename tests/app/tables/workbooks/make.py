@@ -11,7 +11,7 @@ from pathlib import Path
 import openpyxl
 
 FOLDER = Path(__file__).parent
-FORMATS = ("xlsx", "xls", "ods")
+FORMATS = ("ods", "xlsx", "xls")
 
 
 def trials(book):
@@ -39,7 +39,7 @@ def trials(book):
 
 def faults(book):
     book.active.title = "errors"
-    for row in [["kiln", "x"], ["A", 1.5], [None, "=1/0"], ["B", 4], ["C", 8]]:
+    for row in [["kiln", "x", "y"], ["A", 1.5, 1], [None, "=1/0", 2], ["B", 4, 3], ["C", 8, 5]]:
         book.active.append(row)
     book.active.merge_cells("A2:A3")
     sheet = book.create_sheet("huge")
@@ -65,6 +65,8 @@ def main():
             for extension in FORMATS:
                 options = ["--headless", "--convert-to", extension, "--outdir", FOLDER]
                 subprocess.run(["soffice", profile, *options, source], check=True)
+                # Booleans keep their type only from ods, and a huge duration only from xlsx.
+                source = FOLDER / "trials.ods" if fill is trials else source
 
 
 if __name__ == "__main__":
