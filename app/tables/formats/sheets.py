@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     """`rows` start at the sheet's first row, and at its first column that is used.
 
     `merged` holds the column, first line and last line of each cell that is merged downwards.
-    A row that calamine cannot convert is None, and is the last.
+    An empty row has no cells. One that calamine cannot convert is None, and is the last.
     """
 
     height: int
@@ -75,6 +75,9 @@ def is_panic(error: BaseException) -> bool:
 def _rows(sheet: "CalamineSheet", is_xls: bool) -> Iterator[list[Value] | None]:
     try:
         for raw in sheet.iter_rows() if sheet.start else ():
+            if raw.count("") == len(raw):
+                yield []
+                continue
             yield [cell if type(cell) is float else _cell(cell, is_xls) for cell in raw]
     except BaseException as error:
         if not (isinstance(error, OverflowError | ValueError) or is_panic(error)):

@@ -71,6 +71,8 @@ def _rows(grid: Grid, reading: Reading) -> Iterator[Row]:
                 f"Line {line} has a cell that is formatted as a date or a time, but whose number "
                 "is too large for one. Correct it, or format it as a number."
             )
+        if not raw:
+            continue
         cells: list[Cell] = [tidy(cell) if isinstance(cell, str) else cell for cell in raw]
         if UNSAVED in cells:
             cells = ["" if cell == UNSAVED else cell for cell in cells]
@@ -132,5 +134,5 @@ def _is_notes(grid: Grid, other_cells: int) -> bool:
         return False
     if 10 * cells < other_cells and grid.height < 10:
         return True
-    rows = islice((row for row in grid.rows() if row and any(cell != "" for cell in row)), 50)
+    rows = islice(filter(None, grid.rows()), 50)
     return sum(any(type(cell) in (int, float) for cell in row) for row in rows) < 2

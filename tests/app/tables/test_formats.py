@@ -207,6 +207,7 @@ def test_any_numbers_are_read_exactly(numbers):
 
 
 PIECES = [*",,,;;\t\n\n\n\"' -%.()", "1", "23", "456", "a", "Total", "NA", "1/2/2024", "1:30", "é"]
+PIECES += ["#", "\n# ", "  ", "mm"]
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)

@@ -53,7 +53,13 @@ def test_each_format_gives_the_table_of_the_csv_file(extension):
     assert cells(table) == cells(read(TRIALS))
     assert table.content_id() == read(TRIALS).content_id()
     assert notes(table).keys() == {"sheet_chosen", "title_skipped", "time_as_hours"}
-    assert cells(read(saved(f"trials.{extension}"), sheet="hidden")) == {"z": [1, 2, 3]}
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_a_hidden_sheet_is_read_only_if_asked_for(extension):
+    body = saved(f"faults.{extension}")
+
+    assert (read(body).names[0], read(body, sheet="hidden").names) == ("kiln", ["z"])
 
 
 @pytest.mark.parametrize(

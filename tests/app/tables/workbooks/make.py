@@ -31,10 +31,6 @@ def trials(book):
     for column, spelling in spellings.items():
         for cell in sheet[column][3:]:
             cell.number_format = spelling
-    hidden = book.create_sheet("hidden", 0)
-    hidden.sheet_state, book.active = "hidden", 1
-    for row in [["z"], [1], [2], [3]]:
-        hidden.append(row)
 
 
 def faults(book):
@@ -46,6 +42,10 @@ def faults(book):
     for row in [["soak", "y"], [0.5, 1], [1e12, 2], [0.25, 3]]:
         sheet.append(row)
         sheet.cell(sheet.max_row, 1).number_format = "[h]:mm:ss"
+    hidden = book.create_sheet("hidden", 0)
+    hidden.sheet_state, book.active = "hidden", 1
+    for row in [["z"], *([n] for n in range(20))]:
+        hidden.append(row)
 
 
 def far(book):
