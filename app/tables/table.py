@@ -152,12 +152,13 @@ class Table:
         columns = tuple(column.take(rows) for column in self.columns)
         return Table(columns, len(np.arange(self.row_count)[rows]), self.warnings)
 
-    def preview(self, count: int = 5) -> list[dict[str, Cell]]:
+    def preview(self, count: int = 5, utc: bool = False) -> list[dict[str, Cell]]:
         """The first rows. A number column holds only numbers here, so a bound is None.
 
-        Times are in UTC, as they are kept.
+        With `utc`, times are as they are kept, and have no zone.
         """
-        cells = [replace(c, bounds=None, style=Style()).cells(0, count) for c in self.columns]
+        shown = (replace(c, bounds=None, style=Style() if utc else c.style) for c in self.columns)
+        cells = [column.cells(0, count) for column in shown]
         return [dict(zip(self.names, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def content_id(self) -> str:

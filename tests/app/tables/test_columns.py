@@ -107,7 +107,7 @@ def test_date_spellings(text):
     table = one_column([text, "NA"])
 
     assert table.column("x").kind == "date"
-    assert [row["x"] for row in table.preview()] == ["2024-01-31", None]
+    assert [row["x"] for row in table.preview(utc=True)] == ["2024-01-31", None]
     assert table.warnings == ()
 
 

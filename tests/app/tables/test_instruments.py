@@ -148,6 +148,7 @@ def test_names_above_aligned_columns(text, names):
 @pytest.mark.parametrize(
     "text",
     [
+        "lot,kiln,notes\n" + "a,b\nc,d\n" * 3,
         "lot,y\na,\nb,pending\nc,1\nd,2\ne,3\nf,4\n",
         "x,lot\n1,a\n\n2,b\npending,c\n4,d\n5,e\n6,f\n",
         "# x y\n1 2\nERR ERR\n3 4\n5 6\n7 8\n9 1\n",

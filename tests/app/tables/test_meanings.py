@@ -54,6 +54,9 @@ def test_a_time_without_a_zone_is_on_the_training_clock(client):
     assert means == pytest.approx([25] * 4, abs=0.1)
     assert [codes(reply) for reply in (zoned, bare, by_id)] == [set(), {"time_zone"}, {"time_zone"}]
     assert "2024-06-03T14:00:00+09:00" in echo.text
+    bounds = {"time": {"lower": "2024-06-03 12:00", "upper": "2024-06-03 13:00"}}
+    (found,) = ok(client.ask(model, "suggestions", bounds=bounds, count=1))["suggestions"]
+    assert "2024-06-03T12:00:00+09:00" <= found["row"]["time"] <= "2024-06-03T13:00:00+09:00"
 
 
 def test_the_times_that_a_model_reports_mean_the_same_when_sent_back():
