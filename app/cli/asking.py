@@ -8,8 +8,7 @@ import typer
 
 from app.cli import remote
 from app.cli.remote import Json, Remote, stop
-
-_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
+from errorbar._display import IMAGE_TYPES
 
 Plot = Annotated[Path | None, typer.Option(help="Also draw it, to an .svg or .png file.")]
 Level = Annotated[
@@ -44,11 +43,13 @@ def given(**fields: object) -> Json:
 
 def ask(service: Remote, path: str, request: Json, plot: Path | None) -> Json:
     """The reply, after saving its picture if one is wanted."""
-    if plot and plot.suffix.lower() not in _TYPES:
+    if plot and plot.suffix.lower() not in IMAGE_TYPES:
         stop("--plot takes a file that ends in .svg or .png.", remote.MISUSED)
-    reply = service.call("POST", path, json=request)
+    reply = service.request("POST", path, json=request)
     if plot:
-        with service.stream("POST", path, _TYPES[plot.suffix.lower()], json=request) as response:
+        with service.stream(
+            "POST", path, IMAGE_TYPES[plot.suffix.lower()], json=request
+        ) as response:
             image = response.read()
         try:
             plot.write_bytes(image)

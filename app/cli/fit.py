@@ -9,14 +9,16 @@ import typer
 
 from app.cli import remote
 from app.cli.remote import Json, Remote, route, stop
-from app.cli.summaries import duration, show_model
+from app.cli.summaries import show_model
+from errorbar._progress import ACTIVE, follow
+from errorbar._summary import failure
 
 Family = Literal["auto", "linear", "polynomial", "network", "gaussian_process", "curve"]
 Noise = Literal["auto", "gaussian", "student_t", "heteroscedastic", "heteroscedastic_student_t"]
 Outcome = Literal["auto", "real", "positive", "nonnegative", "count", "bounded", "ordinal"]
 Transform = Literal["auto", "none", "log"]
 Method = Literal["laplace", "hmc", "metropolis", "map", "grid", "importance", "exact"]
-ACTIVE = ("queued", "running")
+Effort = Literal["standard", "quick"]
 _TARGET, _ROWS = "What the target can be", "How the rows belong together"
 _CURVE = "Your own equation"
 
@@ -87,6 +89,9 @@ def fit(
         Method | None,
         typer.Option(metavar="NAME", help="laplace; hmc is slower and more exact. Or any other."),
     ] = None,
+    effort: Annotated[
+        Effort | None, typer.Option(metavar="NAME", help="standard, or quick for a first look.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the random starts and draws.")] = None,
     spec: Annotated[
         str, typer.Option(metavar="JSON", help="Any other fields of POST /v1/models.")
@@ -99,6 +104,9 @@ def fit(
     sheet: remote.Sheet = None,
     missing: remote.Missing = None,
     date_format: remote.DateFormat = None,
+    encoding: remote.Encoding = None,
+    comment: remote.Comment = None,
+    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
@@ -125,6 +133,7 @@ def fit(
         "group": group,
         "time": time,
         "inference": {"method": method},
+        "effort": effort,
         "seed": seed,
     }
     request = _merged(_parsed(spec), flags)
@@ -132,15 +141,15 @@ def fit(
         request["outcome"].setdefault("kind", "auto")
     name = None if str(table) == "-" else remote.plain(table.stem)[:200]
     sent, service = remote.upload(table, context, name=name), Remote(url, key, as_json)
-    request["dataset_id"] = service.call("POST", "/v1/datasets", **sent)["id"]
-    model = service.call("POST", "/v1/models", params={"wait": 0}, json=request)
+    request["dataset_id"] = service.request("POST", "/v1/datasets", **sent)["id"]
+    model = service.request("POST", "/v1/models", params={"wait": 0}, json=request)
     if wait and model["status"] in ACTIVE:
         _follow(service, model["job_id"])
-        model = service.call("GET", route("models", model["id"]))
+        model = service.request("GET", route("models", model["id"]))
     if as_json:
         remote.echo_json(model)
     if model["status"] in ("failed", "cancelled"):
-        stop(f"The fit failed. {model['error']}" if model["error"] else "The fit was cancelled.")
+        stop(failure(model))
     if not as_json:
         show_model(model)
 
@@ -194,22 +203,8 @@ def _merged(fields: Any, flags: Json) -> Json:
 
 
 def _follow(service: Remote, job_id: str) -> None:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    console = Console(stderr=True)
-    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    path, poll = route("jobs", job_id), {"wait": 0.25 if console.is_terminal else 30}
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
-        with bar:
-            task = bar.add_task("queued", total=1)
-            while (job := service.call("GET", path, params=poll))["status"] in ACTIVE:
-                progress = job["progress"]
-                phase = remote.plain(progress["phase"] or job["status"])
-                if progress["eta_seconds"]:
-                    phase += f", about {duration(progress['eta_seconds'])} left"
-                bar.update(task, completed=progress["fraction"], description=phase)
+        follow(service, job_id, bar=True)
     except KeyboardInterrupt:
         stop(
             f"The fit goes on. Run this again to follow it, or stop it: errorbar cancel {job_id}",

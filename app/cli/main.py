@@ -10,6 +10,7 @@ from app.cli import (
     manage,
     operate,
     optima,
+    private,
     report,
     serve,
     use,
@@ -23,8 +24,18 @@ cli = typer.Typer(
 )
 
 _USE = "Use a running service"
-for command in (fit.fit, use.predict, use.evaluate, manage.models, manage.jobs, manage.cancel):
+for command in (
+    fit.fit,
+    use.predict,
+    use.evaluate,
+    manage.tables,
+    manage.models,
+    manage.jobs,
+    manage.cancel,
+    manage.delete,
+):
     cli.command(rich_help_panel=_USE)(command)
+cli.command("datasets", hidden=True)(manage.tables)
 
 _ASK = "Ask a model a question"
 cli.command(rich_help_panel=_ASK)(effects.effects)
@@ -39,3 +50,4 @@ cli.command(rich_help_panel=_RUN)(operate.scheduler)
 cli.command(rich_help_panel=_RUN)(operate.worker)
 cli.command(rich_help_panel=_RUN)(operate.backup)
 cli.command("compile", rich_help_panel=_RUN)(operate.compile_kernels)
+cli.command(hidden=True)(private.private)

@@ -1,4 +1,4 @@
-"""`errorbar models`, `jobs` and `cancel`: see and stop what the service holds."""
+"""`errorbar tables`, `models`, `jobs`, `cancel` and `delete`: what the service holds."""
 
 from typing import Annotated, Literal
 
@@ -6,9 +6,27 @@ import typer
 
 from app.cli import remote, summaries
 from app.cli.remote import Remote, route
+from errorbar import Dataset
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="The most to list, newest first.")]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+def tables(
+    dataset_id: Annotated[str | None, typer.Argument(help="One to describe.")] = None,
+    limit: Limit = 20,
+    url: remote.Url = None,
+    key: remote.Key = None,
+    as_json: remote.AsJson = False,
+) -> None:
+    """List the stored tables, or describe one."""
+    service = Remote(url, key, as_json)
+    if dataset_id:
+        reply = service.request("GET", route("datasets", dataset_id))
+    else:
+        reply = service.request("GET", "/v1/datasets", params={"limit": limit})
+    show = summaries.show_dataset if dataset_id else summaries.show_datasets
+    (remote.echo_json if as_json else show)(reply)
 
 
 def models(
@@ -21,9 +39,9 @@ def models(
     """List the models, or summarise one."""
     service = Remote(url, key, as_json)
     if model_id:
-        reply = service.call("GET", route("models", model_id))
+        reply = service.request("GET", route("models", model_id))
     else:
-        reply = service.call("GET", "/v1/models", params={"limit": limit})
+        reply = service.request("GET", "/v1/models", params={"limit": limit})
     show = summaries.show_model if model_id else summaries.show_models
     (remote.echo_json if as_json else show)(reply)
 
@@ -39,7 +57,7 @@ def jobs(
 ) -> None:
     """List the jobs, with their progress."""
     options = {"limit": limit} | ({"status": status} if status else {})
-    reply = Remote(url, key, as_json).call("GET", "/v1/jobs", params=options)
+    reply = Remote(url, key, as_json).request("GET", "/v1/jobs", params=options)
     (remote.echo_json if as_json else summaries.show_jobs)(reply)
 
 
@@ -52,11 +70,28 @@ def cancel(
     """Stop a fit, for everyone who shares it."""
     service = Remote(url, key, as_json)
     if job_id.startswith("m_"):
-        job_id = service.call("GET", route("models", job_id))["job_id"]
-    job = service.call("POST", route("jobs", job_id, "/cancel"))
+        job_id = service.request("GET", route("models", job_id))["job_id"]
+    job = service.request("POST", route("jobs", job_id, "/cancel"))
     if as_json:
         remote.echo_json(job)
     elif job["status"] == "cancelled":
         typer.echo(f"Job {job['id']} is cancelled.")
     else:
         typer.echo(f"Job {job['id']} has {job['status']} already, and is left as it is.")
+
+
+def delete(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of models and tables.")],
+    url: remote.Url = None,
+    key: remote.Key = None,
+) -> None:
+    """Delete models and tables, for good. A table goes only once no model uses it."""
+    service = Remote(url, key, as_json=False)
+    found = [
+        service.dataset(each) if each.startswith("ds_") else service.model(each)
+        for each in dict.fromkeys(ids)
+    ]
+    # A mistyped id has stopped the command by now. Models go first, to free their tables.
+    for record in sorted(found, key=lambda each: isinstance(each, Dataset)):
+        record.delete()
+        typer.echo(f"Deleted {record.id}.")

@@ -1,15 +1,18 @@
-"""The commands' HTTP client. Every failure ends in a one-line message and an exit status."""
+"""What the commands that use a service share. A failure ends in one line and an exit status."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
-from urllib.parse import quote
 
 import typer
+
+from errorbar import Client, ServiceError, UnreachableError
+from errorbar._connection import default_url
+from errorbar._connection import route as route
+from errorbar._summary import plain as plain
 
 if TYPE_CHECKING:
     import httpx
@@ -47,12 +50,15 @@ Missing = Annotated[
     list[str] | None, typer.Option(help="Stands for no value; repeat.", rich_help_panel=_READING)
 ]
 DateFormat = Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.", rich_help_panel=_READING)]
-_FILE_OPTIONS = ("delimiter", "decimal", "skip", "header", "sheet", "missing", "date_format")
-
-
-def plain(text: object) -> str:
-    """Replace control characters, which a terminal would obey, in text from outside."""
-    return "".join(c if c.isprintable() else " " for c in str(text))
+Encoding = Annotated[str | None, typer.Option(help="Such as cp1250.", rich_help_panel=_READING)]
+Comment = Annotated[
+    str | None, typer.Option(help="Starts a comment line; '' for none.", rich_help_panel=_READING)
+]
+SkipBelow = Annotated[
+    int | None, typer.Option(help="Lines under the header.", rich_help_panel=_READING)
+]
+_FILE_OPTIONS = ["delimiter", "decimal", "skip", "header", "sheet", "missing", "date_format"]
+_FILE_OPTIONS += ["encoding", "comment", "skip_below"]
 
 
 def stop(message: str, status: int = REFUSED) -> NoReturn:
@@ -69,10 +75,6 @@ def echo_json(reply: Json) -> None:
     typer.echo(json.dumps(reply, indent=2))
 
 
-def route(collection: str, identifier: str, rest: str = "") -> str:
-    return f"/v1/{collection}/{quote(identifier, safe='')}{rest}"
-
-
 def upload(table: Path, context: typer.Context, **options: Any) -> Json:
     """The parts of a request that send a file, with the command's options for reading it."""
     try:
@@ -84,62 +86,31 @@ def upload(table: Path, context: typer.Context, **options: Any) -> Json:
     return {"content": content, "params": given}
 
 
-class Remote:
-    """With `as_json`, a refusal is printed as the service gave it, too."""
+class Remote(Client):
+    """The Python client, with exits in place of errors. It never starts a service.
+
+    With `as_json`, a refusal is printed as the service gave it, too.
+    """
+
+    _address_option = "--url"
 
     def __init__(self, url: str | None, key: str | None, as_json: bool) -> None:
-        import httpx
-
-        url = url or f"127.0.0.1:{os.environ.get('ERRORBAR_PORT') or 8000}"
-        self.url, self.as_json = (url if "://" in url else f"http://{url}").rstrip("/"), as_json
+        url, self.as_json = url or default_url(), as_json
         try:
-            local = httpx.URL(self.url).host in ("127.0.0.1", "localhost", "::1")
-        except httpx.InvalidURL:
+            super().__init__(url, key)
+        except ValueError:
             stop(f"{url} is no address. Give --url as in http://127.0.0.1:8000.", MISUSED)
-        self.http = httpx.Client(
-            base_url=self.url,
-            headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else {},
-            timeout=httpx.Timeout(None, connect=10),
-            trust_env=not local,  # a proxy cannot reach this machine's loopback
-        )
-
-    def call(self, method: str, path: str, **request: Any) -> Json:
-        with self.stream(method, path, "application/json", **request) as response:
-            return dict(json.loads(response.read()))
 
     @contextmanager
-    def stream(
-        self, method: str, path: str, accept: str, **request: Any
-    ) -> Iterator["httpx.Response"]:
-        import httpx
-
+    def stream(self, *route: Any, **request: Any) -> Iterator["httpx.Response"]:
         try:
-            with self.http.stream(method, path, headers={"Accept": accept}, **request) as response:
-                self._check(response, accept)
+            with super().stream(*route, **request) as response:
                 yield response
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
-            stop(
-                f"No service answers at {self.url} ({error}). Start one with `errorbar serve`, "
-                "or give its address with --url.",
-                UNREACHABLE,
-            )
-        except httpx.TransportError:
-            message = f"The connection to {self.url} broke. Run this again: a fit is not lost."
-            stop(message, UNREACHABLE)
-
-    def _check(self, response: "httpx.Response", accept: str) -> None:
-        media_type = response.headers.get("content-type", "").partition(";")[0]
-        if response.is_success and media_type == accept:
-            return
-        if media_type != "application/problem+json":
-            stop(
-                f"What answers at {self.url} is not Errorbar (status {response.status_code}). "
-                "Start it with `errorbar serve`, or give its address with --url.",
-                UNREACHABLE,
-            )
-        problem = json.loads(response.read())
-        if self.as_json:
-            echo_json(problem)
-        if response.status_code == 401:
-            stop("The service needs a valid key. Set ERRORBAR_API_KEY, or give --key.")
-        stop(problem["detail"])
+        except UnreachableError as error:
+            stop(str(error), UNREACHABLE)
+        except ServiceError as error:
+            if self.as_json:
+                echo_json(error.problem)
+            if error.status == 401:
+                stop("The service needs a valid key. Set ERRORBAR_API_KEY, or give --key.")
+            stop(error.detail)

@@ -39,6 +39,9 @@ def predict(
     sheet: remote.Sheet = None,
     missing: remote.Missing = None,
     date_format: remote.DateFormat = None,
+    encoding: remote.Encoding = None,
+    comment: remote.Comment = None,
+    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
@@ -83,11 +86,14 @@ def evaluate(
     sheet: remote.Sheet = None,
     missing: remote.Missing = None,
     date_format: remote.DateFormat = None,
+    encoding: remote.Encoding = None,
+    comment: remote.Comment = None,
+    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
 ) -> None:
     """Score a model on rows that carry the target."""
     sent, path = remote.upload(table, context), route("models", model_id, "/evaluations")
-    scores = Remote(url, key, as_json).call("POST", path, **sent)
+    scores = Remote(url, key, as_json).request("POST", path, **sent)
     (remote.echo_json if as_json else show_scores)(scores)
