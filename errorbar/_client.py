@@ -66,7 +66,10 @@ class Client(Connection):
 
     def upload(self, table: Table, name: str | None = None, **read: Any) -> Dataset:
         """Store a table. Keywords are options for reading it, such as `sheet` or `decimal`."""
-        dataset = self._upload(_tables.read(table), {"name": name} | read)
+        source = _tables.read(table)
+        if source.dataset_id:
+            raise TypeError("This table is stored already. `Client.dataset` describes it.")
+        dataset = self._upload(source, {"name": name} | read)
         warn(dataset.warnings)
         return dataset
 

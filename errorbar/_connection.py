@@ -4,11 +4,11 @@ import json
 import logging
 import os
 import random
-import time
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from time import sleep
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -104,7 +104,7 @@ class Connection:
                     logger.warning("The service is busy. Waiting up to %g s.", self.patience)
                 # Clients that were refused together should not all come back together.
                 pause = min(pause * random.uniform(1, 1.25), self.patience - waited)
-                time.sleep(pause)
+                sleep(pause)
                 waited += pause
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise UnreachableError(

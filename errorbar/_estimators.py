@@ -16,6 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errorbar import _tables
+from errorbar._cells import jsonable
 from errorbar._client import Client
 from errorbar._errors import Json, NotFoundError, warn
 from errorbar._model import Model
@@ -41,7 +42,9 @@ class _Estimator(BaseEstimator):
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        y = check_array(y, dtype=None, ensure_2d=False, input_name="y", estimator=self)
+        y = check_array(
+            y, dtype=None, ensure_2d=False, ensure_min_samples=2, input_name="y", estimator=self
+        )
         return column_or_1d(y, warn=True)
 
     def _rows(self, X: Any, *, reset: bool) -> Source:
@@ -49,7 +52,7 @@ class _Estimator(BaseEstimator):
         if _tables.as_frame(X) is None:
             # In one array, a list's numbers would turn into text beside its strings.
             X = np.array(X, dtype=object) if _holds_text(X) else X
-            X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+            X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite="allow-nan")
         else:
             validate_data(self, X, reset=reset, skip_check_array=True)
         source = _tables.read(X)
@@ -75,38 +78,30 @@ class _Estimator(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         table, target = rows.with_target(values, _tables.free_name(name, rows.columns or {}))
         request |= {"seed": seed, **implied, **(self.fields or {}), "target": target}
-        self._model = (self.client or Client()).fit(table, **request)
+        self.model_: Model = (self.client or Client()).fit(table, **request)
         self._names = list(rows.columns or {})
         # With these, a pickle works where its service has gone, as a private one has.
-        self._training = replace(table, index=None), request
+        kept = {"columns": table.columns, "categories": table.categories, "library": table.library}
+        self._training: tuple[Json, Json] = kept, jsonable(request)
         return self
 
-    @property
-    def model_(self) -> Model:
-        """The fitted `Model`, for its summary, plots and questions."""
-        check_is_fitted(self)
-        try:
-            return self._model.refresh()
-        except NotFoundError:
-            return self._fit_again()
-
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_training")
+        return hasattr(self, "model_")
 
-    def _fit_again(self) -> Model:
+    def _fit_again(self) -> None:
         table, request = self._training
         message = "The service does not have this estimator's model, so it is fitted again."
         warn([{"code": "fitted_again", "message": message}])
-        self._model = self._model.client.fit(table, **request)
-        return self._model
+        self.model_ = self.model_.client.fit(Source(**table), **request)
 
     def _predict(self, X: Any, **options: Any) -> list[Json]:
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         try:
-            found = self._model._predictions(rows, options)
+            found = self.model_._predictions(rows, options)
         except NotFoundError:
-            found = self._fit_again()._predictions(rows, options)
+            self._fit_again()
+            found = self.model_._predictions(rows, options)
         # An array has no room for the flag.
         if outside := sum(each["extrapolating"] for each in found):
             message = f"{outside:,} of {len(found):,} rows lie outside the training data."
@@ -119,7 +114,8 @@ class Regressor(RegressorMixin, _Estimator):
 
     The parameters are fields of a model's request, as in `Client.fit`; None leaves the default.
     `fields` holds any others, `random_state` is the seed, and `client` is `Client()` unless given.
-    A data frame may hold categories, dates and missing values.
+    A data frame may hold categories, dates and missing values. Once fitted, `model_` is the
+    `Model`, with its summary, plots and questions.
     """
 
     def __init__(
@@ -230,6 +226,7 @@ def _labels(classes: list[Any]) -> list[str]:
     words = all(re.fullmatch(r"[^\W\d]+([ -][^\W\d]+)*", name) for name in names)
     distinct = {name.casefold() for name in names} - {"na", "nan", "nat", "null"}
     kept = (numbers or words) and len(distinct) == len(names)
+    kept = kept and not distinct <= {"none", "nil", "missing"}
     return names if kept else [f"class_{index}" for index in range(len(names))]
 
 

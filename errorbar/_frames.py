@@ -20,7 +20,9 @@ def table(
     import narwhals.stable.v2 as nw
 
     rows = records if flat is None else list(flat)
-    columns = {name: _typed(name, [row[name] for row in rows]) for name in (rows or [{}])[0]}
+    columns = {
+        name: _typed(name, [row[name] for row in rows], library) for name in (rows or [{}])[0]
+    }
     frame = nw.from_dict(columns, backend=cast(Any, library)).to_native()
     if index is not None and hasattr(frame, "set_axis") and len(index) == len(frame):
         frame = frame.set_axis(index)
@@ -43,6 +45,20 @@ def prediction(
         else:
             flat[name] = value
     return flat
+
+
+def no_predictions(
+    library: str, classes: list[str] | None, quantiles: Sequence[Any], thresholds: Sequence[Any]
+) -> Any:
+    """A data frame with the columns of predictions, and no rows."""
+    if classes:
+        blank: Json = {"label": "", "probabilities": dict.fromkeys(classes), "disagreement": None}
+    else:
+        blank = dict.fromkeys(["mean", "median", "sd", "noise_sd", "weight_sd", "lower", "upper"])
+        blank["quantiles"] = [None] * len(quantiles)
+        blank["probability_above"] = [None] * len(thresholds)
+    blank |= {"extrapolating": False, "log_density": None}
+    return table([prediction(blank, quantiles, thresholds)], library)[:0]
 
 
 def beside(features: Mapping[str, Any] | None, figures: Json) -> Json:
@@ -74,8 +90,8 @@ def optimum(answer: Json) -> Json:
     return beside(answer["row"], figures)
 
 
-def _typed(name: str, values: list[Any]) -> Any:
-    """A column of one type. An undefined figure is NaN, so that it stays a column of floats."""
+def _typed(name: str, values: list[Any], library: str) -> Any:
+    """An undefined figure is NaN, so that its column stays one of floats."""
     import numpy as np
 
     kinds = set(map(type, values))
@@ -83,6 +99,6 @@ def _typed(name: str, values: list[Any]) -> Any:
         return values
     if kinds <= {int, float, type(None)}:
         return np.array(values, dtype=float)
-    if len(kinds - {type(None)}) > 1:
+    if len(kinds - {type(None)}) > 1 and library != "pandas":  # Only pandas mixes types.
         return [None if value is None else str(value) for value in values]
     return values

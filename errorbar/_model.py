@@ -104,8 +104,11 @@ class Model(Record):
         source = self._source(rows)
         asked = jsonable({"level": level, "quantiles": quantiles, "thresholds": thresholds})
         found = self._predictions(source, asked | dict(read or {}))
-        flat = (_frames.prediction(p, asked["quantiles"], asked["thresholds"]) for p in found)
-        return _frames.table(found, self._library_for(source), source.index, flat)
+        listed, library = (asked["quantiles"], asked["thresholds"]), self._library_for(source)
+        if library and not found:
+            return _frames.no_predictions(library, self.summary["classes"], *listed)
+        flat = (_frames.prediction(each, *listed) for each in found)
+        return _frames.table(found, library, source.index, flat)
 
     def evaluate(self, rows: Table, target: Any = None, *, read: Options = None) -> Json:
         """Scores on rows that carry the target, or whose `target` values are given beside them."""

@@ -44,9 +44,11 @@ class PrivateService:
         """Start the service unless it runs. Requests may be sent at once, and wait for it."""
         from filelock import FileLock
 
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        if hasattr(os, "getuid") and self._folder.lstat().st_uid != os.getuid():
+            raise UnreachableError(f"{self._folder} belongs to another user.")
         if found := self._running():
             return found[0]
-        self._folder.mkdir(mode=0o700, exist_ok=True)
         with FileLock(self._folder / "lock"):
             return (self._running() or self._start())[0]
 
@@ -58,12 +60,7 @@ class PrivateService:
             return
         if found := self._running():
             with suppress(psutil.NoSuchProcess):
-                found[1].terminate()
-                deadline = time.monotonic() + _STOP_SECONDS
-                while is_alive(found[1]):
-                    if time.monotonic() > deadline:
-                        found[1].kill()
-                    time.sleep(0.02)
+                _end(found[1], gently=self.data_dir is not None)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     @property
@@ -122,6 +119,30 @@ def is_alive(process: "psutil.Process") -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _end(service: "psutil.Process", gently: bool) -> None:
+    """A gentle stop saves the progress of fits, which takes a second or two."""
+    import psutil
+
+    service.suspend()  # So that it starts no more workers.
+    family = [service, *service.children(recursive=True)]
+    if gently:
+        service.terminate()
+        service.resume()
+    else:
+        service.kill()
+        for child in family[1:]:
+            # Multiprocessing's resource tracker outlasts this, and frees their semaphores.
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
+    for process in family:
+        while is_alive(process):
+            if time.monotonic() > deadline:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            time.sleep(0.01)
 
 
 def _stop_at_exit(service: PrivateService, starter: int) -> None:

@@ -1,6 +1,7 @@
 """Any kind of table that a user has, as the body of a request."""
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -84,6 +85,8 @@ def read(table: Table, wanted: Collection[Any] = ()) -> Source:
         return table
     if isinstance(table, Dataset):
         return Source(dataset_id=table.id)
+    if isinstance(table, str) and re.fullmatch("ds_[0-9a-f]{24}", table):
+        return Source(dataset_id=table)
     if isinstance(table, str | os.PathLike):
         path = Path(table).expanduser()
         name = "".join(filter(str.isprintable, path.stem))[:200]
@@ -135,7 +138,7 @@ def _from_array(table: Table) -> Source:
     if array.ndim != 2 or not array.shape[1]:
         raise TypeError(
             f"This {type(table).__name__} is no table. Give a data frame, an array of two "
-            "dimensions, a list of rows as dicts, a file or a Dataset."
+            "dimensions, a list of rows as dicts, one row as a dict, a file or a Dataset."
         )
     array = table if isinstance(table, np.ma.MaskedArray) else array
     return _from_columns({f"x{index}": values for index, values in enumerate(array.T)})
@@ -208,7 +211,9 @@ def _parquet(columns: dict[str, Any]) -> bytes | None:
         if kinds <= {int, float}:
             arrays[name] = np.array(cells, dtype=float)
         elif kinds <= {str, bool}:
-            arrays[name] = np.array(cells, dtype=object)
+            # All as text: DuckDB would guess the type from a sample, which may hold no value.
+            texts = [c if type(c) is str else "" if c is None else str(c).lower() for c in cells]
+            arrays[name] = np.array(texts, dtype=object)
         else:
             return None
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:

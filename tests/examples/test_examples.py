@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 from app.services.example import example_rows
 from tests.client import ok
 from tests.listening import listening, program
+from tests.test_tutorial import BLOCK, NUMBER, words
 
 ROOT = Path(__file__).parents[2]
 KEY = "a key with spaces"
@@ -72,3 +74,39 @@ def test_a_generated_client_uploads_fits_and_predicts(url, tmp_path):
     assert names <= {file.stem for file in tmp_path.glob("errorbar_client/api/*/*.py")}
     script = ROOT / "examples/generated_client.py"
     check(url, run(url, folder / "python", script, PYTHONPATH=str(tmp_path)))
+
+
+@pytest.fixture
+def notebook(url, tmp_path, monkeypatch):
+    """Python code that is run in this process finds the service, and has a folder to write to."""
+    monkeypatch.setenv("ERRORBAR_URL", url)
+    monkeypatch.setenv("ERRORBAR_API_KEY", KEY)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.filterwarnings("ignore::errorbar.ErrorbarWarning")
+def test_the_notebook_finds_the_best_firing(notebook):
+    found = runpy.run_path(ROOT / "examples/notebook.py")
+
+    best, tiles = found["best"].iloc[0], found["tiles"]
+    assert best["hours"] <= 8
+    assert best["mean"] > tiles["strength"].quantile(0.8)
+    assert (found["predicted"]["probability_above_45"] > 0.5).tolist() == [False, True]
+    assert found["model"].id in (notebook / "tiles.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::errorbar.ErrorbarWarning")
+def test_the_python_page_prints_what_it_says(notebook, capsys):
+    text, session = (ROOT / "docs/python.md").read_text(), {}
+    blocks = BLOCK.findall(text)
+
+    for code, stated in blocks:
+        exec(code, session)
+
+        printed = capsys.readouterr().out
+        assert words(printed) == words(stated)
+        found, known = ([float(n[0]) for n in NUMBER.finditer(t)] for t in (printed, stated))
+        assert found == pytest.approx(known, rel=0.03, abs=0.15), printed
+
+    assert sum(bool(stated) for _, stated in blocks) == text.count("```text") > 0

@@ -114,6 +114,21 @@ def test_evaluate_prints_the_scores(run, tiles, model):
     assert f"90% intervals hold {scores['coverage']['0.9']:.1%}" in text
 
 
+def test_tables_and_models_are_listed_and_deleted(run):
+    text = "x,y\n" + "".join(f"{x},{x * x % 7}.5\n" for x in range(9)) + ",1\n"
+    model = json.loads(
+        run("fit", "-", "-t", "y", "--family", "linear", "--json", input=text).stdout
+    )
+    table = model["dataset_id"]
+
+    assert f"{table} 10 2 " in " ".join(run("tables").stdout.split())
+    assert "x number 1 0" in " ".join(run("tables", table).stdout.split())
+    assert model["id"] in run("delete", table, status=1).stderr
+    assert run("delete", model["id"], "m_mistyped", status=1).stdout == ""
+    assert run("delete", table, model["id"]).stdout == f"Deleted {model['id']}.\nDeleted {table}.\n"
+    assert table not in run("datasets", "--json").stdout + run("models", "--json").stdout
+
+
 def test_a_name_cannot_command_the_terminal(run):
     rows = [{"\x1b]0;[red]x\x07": x, "y": "ab"[x % 3 == 0]} for x in range(12)]
 

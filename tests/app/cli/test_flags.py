@@ -20,12 +20,13 @@ MODEL |= {"summary": SUMMARY, "diagnostics": DIAGNOSTICS}
 def run(monkeypatch):
     """Gives what a command printed and its last request. Every request is answered by `reply`."""
 
-    def invoke(command, reply=MODEL, status=0):
+    def invoke(command, reply=MODEL, status=0, code=200):
         requests = []
 
         def answer(request):
             requests.append(request)
-            return httpx.Response(200, json=reply)
+            headers = {} if code == 200 else {"Content-Type": "application/problem+json"}
+            return httpx.Response(code, json=reply, headers=headers)
 
         with monkeypatch.context() as patch:
             mocked = partial(httpx.Client, transport=httpx.MockTransport(answer))
@@ -58,6 +59,7 @@ def run(monkeypatch):
         ("--noise-sd 2", {"noise": {"kind": "gaussian", "sd": 2}}),
         ("--noise heteroscedastic_student_t", {"noise": {"kind": "heteroscedastic_student_t"}}),
         ("--family gaussian_process", {"family": {"kind": "gaussian_process"}}),
+        ("--effort quick", {"effort": "quick"}),
         ("--group site --time day", {"group": "site", "time": "day"}),
     ],
 )
@@ -73,6 +75,17 @@ def test_a_wrong_flag_is_named_before_anything_is_sent(run, flags):
 
     assert flags.split()[0] in printed
     assert request is None
+
+
+@pytest.mark.parametrize(
+    "command", ["fit - -t y", "predict m -", "evaluate m -", "effects m -", "explain m -"]
+)
+def test_options_for_reading_go_with_the_file(run, command):
+    flags = "--encoding cp1250 --comment= --skip-below 0"
+
+    _, request = run(f"{command} {flags}", {"detail": "No."}, status=1, code=422)
+
+    assert dict(request.url.params) == {"encoding": "cp1250", "comment": "", "skip_below": "0"}
 
 
 def test_thresholds_go_in_the_query(run):
