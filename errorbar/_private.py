@@ -53,11 +53,9 @@ class PrivateService:
             return (self._running() or self._start())[0]
 
     def stop(self) -> None:
-        """Stop the service and remove its folder. Only the program does so, and no worker of it."""
+        """Stop the service and remove its folder."""
         import psutil
 
-        if multiprocessing.parent_process():
-            return
         if found := self._running():
             with suppress(psutil.NoSuchProcess):
                 _end(found[1], gently=self.data_dir is not None)
@@ -146,5 +144,6 @@ def _end(service: "psutil.Process", gently: bool) -> None:
 
 
 def _stop_at_exit(service: PrivateService, starter: int) -> None:
-    if os.getpid() == starter:  # A fork inherits what is to be done at exit.
+    # The program may outlive a worker, or a fork, which inherits what is to be done at exit.
+    if os.getpid() == starter and not multiprocessing.parent_process():
         service.stop()

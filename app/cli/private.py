@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -10,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from app.cli.remote import MISUSED, stop
 from app.cli.startup import DataDir, configure, open_database
 from app.jobs.signals import exit_when_signalled
 from errorbar._private import is_alive
@@ -17,6 +19,8 @@ from errorbar._private import is_alive
 
 def private(folder: Path, owner: int, data_dir: DataDir = None) -> None:
     """Serve on a free port, which is told in `folder`, until the process `owner` has ended."""
+    if not re.fullmatch("errorbar-[0-9a-f]{16}", folder.name):  # It is removed at the end.
+        stop("This command is the Python client's own. Use `errorbar serve`.", MISUSED)
     exit_when_signalled()
     settings = configure(host="127.0.0.1", port=0, data_dir=data_dir, log_level="warning")
     with socket.create_server((settings.host, 0), backlog=2048) as listener:

@@ -88,6 +88,10 @@ def test_options_for_reading_go_with_the_file(run, command):
     assert dict(request.url.params) == {"encoding": "cp1250", "comment": "", "skip_below": "0"}
 
 
+def test_the_clients_own_command_takes_no_folder_of_a_users(run, tmp_path):
+    assert "errorbar serve" in run(f"private {tmp_path} 1", status=2)[0]
+
+
 def test_thresholds_go_in_the_query(run):
     _, request = run("predict m_1 - --threshold 40 --threshold 0 --json")
 
