@@ -47,6 +47,8 @@ _FILE_TYPES = (
     "text/csv",
     "text/tab-separated-values",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "application/vnd.ms-excel",
+    "application/vnd.oasis.opendocument.spreadsheet",
     "application/vnd.apache.parquet",
 )
 

@@ -31,7 +31,7 @@ def create_dataset(
     context: ContextDep,
     response: Response,
 ) -> Dataset:
-    """Store a table: a CSV, TSV, xlsx or Parquet file as the body or in a form, or JSON rows.
+    """Store a table: JSON rows, or a CSV, TSV, xlsx, xls, ods or Parquet file, bare or in a form.
 
     The same values give the same id in every format. Read `warnings` for what was guessed.
     """

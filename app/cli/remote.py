@@ -39,7 +39,7 @@ AsJson = Annotated[
     bool, typer.Option("--json", help="Print the service's reply.", rich_help_panel=_SERVICE)
 ]
 TableFile = Annotated[
-    Path, typer.Argument(help="A CSV, TSV, xlsx, Parquet or JSON file; - for standard input.")
+    Path, typer.Argument(help="A text, workbook, Parquet or JSON table; - for standard input.")
 ]
 Delimiter = Annotated[str | None, typer.Option(help="Between cells.", rich_help_panel=_READING)]
 Decimal = Annotated[str | None, typer.Option(help="The mark: . or ,", rich_help_panel=_READING)]

@@ -12,7 +12,7 @@ from app.schemas.effects import EffectRequest
 from app.tables.cells import Reading
 from app.tables.columns.kinds import read_expected
 from app.tables.options import ReadOptions
-from app.tables.table import Column, Expected, Table, iso_date
+from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, match_names, plain, quote, quoted
 
 
@@ -47,7 +47,7 @@ def named_feature(model: StoredModel, request: EffectRequest) -> Feature | None:
 
 def code(feature: Feature, cell: Cell) -> float:
     """The value's number, seconds or level; NaN if it is missing and negative for a new level."""
-    expected = Expected(feature.name, feature.read_as or feature.kind, feature.style, True)
+    expected = feature.expected()
     reading = Reading(ReadOptions())
     column = read_expected(feature.name, [cell], reading, expected)
     return np.nan if reading.faults else float(feature.read(column)[0])
@@ -93,7 +93,7 @@ def _levels(feature: Feature) -> tuple[str, ...]:
 
 
 def _spelled(feature: Feature, value: float) -> Cell:
-    return iso_date(value) if feature.kind == "date" else plain(value)
+    return iso_date(value, feature.style.offset) if feature.kind == "date" else plain(value)
 
 
 def _filled(feature: Feature, start: Cell, end: Cell, training: Table) -> list[Contrast]:

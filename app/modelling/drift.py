@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.tables.text import quote
 from core.analysis import drift, joint
 from core.distributions.distribution import randomised

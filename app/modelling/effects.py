@@ -13,7 +13,7 @@ from app.errors import InvalidError
 from app.modelling.asking import check_rows
 from app.modelling.contrasts import Contrast, code, contrasts, named_feature
 from app.modelling.labels import wanted_class
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
@@ -113,7 +113,7 @@ def _with_feature(rows: Table, model: StoredModel, request: EffectRequest) -> Ta
     if feature is None or (own and own.missing < rows.row_count):
         return rows
     values = np.full(rows.row_count, feature.typical)
-    column = Column(feature.name, feature.kind, values, feature.levels)
+    column = Column(feature.name, feature.kind, values, feature.levels, feature.style)
     return replace(rows, columns=(*(c for c in rows.columns if c is not own), column))
 
 

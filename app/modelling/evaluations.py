@@ -9,7 +9,7 @@ from app.errors import Fault, InvalidError
 from app.modelling.answers import outside_notes
 from app.modelling.drift import drift_notes
 from app.modelling.overlap import training_notes, training_rows
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.tables.table import Table
 from app.tables.text import pointer

@@ -9,7 +9,7 @@ from app.errors import ConflictError, InvalidError
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.labels import wanted_class
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from

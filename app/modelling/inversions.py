@@ -12,7 +12,7 @@ from app.modelling.answers import answer, outside_notes
 from app.modelling.asking import check_rows, read_cells, token
 from app.modelling.bounds import LARGEST
 from app.modelling.outcomes import in_words
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import LARGEST, Space, space
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel

@@ -9,7 +9,7 @@ from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import space
 from app.modelling.labels import wanted_class
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel

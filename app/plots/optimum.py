@@ -14,7 +14,7 @@ from app.errors import ConflictError
 from app.modelling.answers import answer
 from app.modelling.bounds import Setting
 from app.modelling.optima import Question
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.rules import refuse
 from app.plots import marks, style
 from app.plots.style import short

@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from app.encoding.features import DAY, Feature
 from app.errors import ConflictError
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.rules import refuse
 from app.plots import marks
 from app.plots.style import PIXELS_AN_INCH, short

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import ConflictError
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.plots import marks
 from app.schemas.plots import PlotOptions

@@ -64,7 +64,7 @@ def _values(column: Column, labels: bool) -> str:
     def spelled(value: float) -> str:
         if column.levels:
             return column.levels[int(value)]
-        return iso_date(value) if column.kind == "date" else cell(float(value))
+        return iso_date(value, column.style.offset) if column.kind == "date" else cell(float(value))
 
     if labels or column.levels:
         levels, counts = np.unique(known, return_counts=True)

@@ -28,7 +28,7 @@ def keep(context: Context, table: Table, name: str | None = None) -> tuple[Datas
             {"name": c.name, "kind": c.kind, "missing": c.missing, "censored": c.censored}
             for c in table.columns
         ],
-        "preview": table.preview(_PREVIEW_ROWS),
+        "preview": table.preview(_PREVIEW_ROWS, utc=True),
         "warnings": warnings(table.warnings),
     }
     dataset_id = ids.dataset_id(table.content_id())

@@ -6,7 +6,7 @@ from typing import Any
 from app.errors import Fault, InvalidError
 from app.modelling import answers, evaluations
 from app.modelling.costs import NUMBER_BYTES, Cost, need
-from app.modelling.queries import Query
+from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.schemas.datasets import FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest

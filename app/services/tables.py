@@ -12,7 +12,7 @@ from app.tables.options import ReadOptions
 from app.tables.reading import read_table, table_from_rows
 from app.tables.table import Expected, Table
 
-_FOR_FILES_ONLY = ("delimiter", "skip", "header", "sheet")
+_FOR_FILES_ONLY = ("delimiter", "skip", "skip_below", "header", "sheet", "encoding", "comment")
 
 
 @dataclass(frozen=True)

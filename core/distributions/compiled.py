@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from core.distributions.student import student_log_density
 from core.simd.compiler import inner, kernel
+from core.stages import pulse
 from core.values import Array
 
 CELLS = 1024
@@ -108,6 +109,7 @@ def quantiles(weights: Array, dof: Array, location: Array, scale: Array, levels:
     tables, which, weights, location, scale = _arguments(weights, dof, location, scale)
     result = np.empty((len(levels), len(location)))
     for level, out in zip(levels.tolist(), result, strict=True):
+        pulse()
         sign, tail = (-1.0, 1 - level) if level > 0.5 else (1.0, level)
         standard, normal = stdtrit(np.unique(dof), tail), float(ndtri(tail))
         _quantile(tables, which, weights, sign * location, scale, tail, standard, normal, out)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from app.api import strict_json
 from app.api.connections import Connections
 from app.errors import InvalidError
-from app.modelling import predict, queries
+from app.modelling import predict
 from app.modelling.answers import answer
 from app.services import models
 from app.services.packed_rows import unpacked
@@ -112,7 +112,7 @@ def test_a_null_on_very_many_draws_takes_little_memory_and_the_same_answer(servi
     expected = answer(predict.Query(few, table)).fields
 
     with peak() as mib:
-        found = answer(queries.Query(many, table)).fields
+        found = answer(predict.Query(many, table)).fields
 
     assert mib[0] < 80
     for name in ("mean", "sd", "lower", "upper"):
