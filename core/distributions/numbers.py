@@ -29,9 +29,6 @@ class Numbers(Distribution):
     @abstractmethod
     def moments(self) -> Moments: ...
 
-    def mean(self) -> Array:
-        return self.moments().mean
-
     @abstractmethod
     def cdf(self, points: Array) -> Array:
         """P(y ≤ point), for (rows, n) points."""
@@ -59,7 +56,7 @@ class Numbers(Distribution):
         below, above = self.ranks(target)
         return {
             "log_likelihood": self.log_likelihood(target),
-            "error": np.where(target.exact, target.y - self.mean(), np.nan),
+            "error": np.where(target.exact, target.y - self.moments().mean, np.nan),
             "crps": np.where(target.exact, self.crps(target.y), np.nan),
             "below": below,
             "above": above,

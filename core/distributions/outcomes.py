@@ -111,21 +111,25 @@ class Outcome:
         return np.asarray(bool(self.step) & target.exact & inside)
 
     def averages(self, edges: Array, origin: Array) -> tuple[Array, Array]:
-        """The means of the target less `origin`, and of its square, for y* even between edges."""
-        low, high = edges[..., :-1], edges[..., 1:]
-        width = np.maximum(high - low, 1e-300)
+        """The means of the target less `origin`, and of its square, for y* even between edges.
+
+        The edges run along the first axis.
+        """
         lower = self.lower + 0.5 * self.whole
-        below, above = (
-            np.clip(part, 0, width) / width for part in (lower - low, high - self.upper)
-        )
-        a, b = low.clip(lower, self.upper), high.clip(lower, self.upper)
-        first, second = (
-            _whole_averages(a, b, origin) if self.whole else _even_averages(a - origin, b - origin)
-        )
-        first, second = (1 - below - above) * first, (1 - below - above) * second
-        for share, end in (below, self.lower), (above, self.upper):
-            if math.isfinite(end):
-                first, second = first + share * (end - origin), second + share * (end - origin) ** 2
+        held = np.minimum(np.maximum(edges, lower), self.upper)
+        first, second = (_whole_averages if self.whole else _even_averages)(held, origin)
+        if not (held != edges).any():
+            return first, second
+        width = np.maximum(np.diff(edges, axis=0), 1e-300)
+        shares = [(self.lower, np.minimum(np.maximum(lower - edges[:-1], 0), width) / width)]
+        if self.upper < math.inf:
+            over = np.minimum(np.maximum(edges[1:] - self.upper, 0), width)
+            shares.append((self.upper, over / width))
+        inside = 1 - sum(share for _, share in shares)
+        first, second = inside * first, inside * second
+        for end, share in shares[self.lower == -math.inf :]:
+            first += (part := share * (end - origin))
+            second += part * (end - origin)
         return first, second
 
 
@@ -144,16 +148,19 @@ def _crowd(end: float, rows: int) -> float:
     return 1 if end == 1 else max(5, 0.15 * rows)
 
 
-def _even_averages(a: Array, b: Array) -> tuple[Array, Array]:
-    return (a + b) / 2, (a * a + a * b + b * b) / 3
+def _even_averages(edges: Array, origin: Array) -> tuple[Array, Array]:
+    edges = edges - origin
+    total = edges[:-1] + edges[1:]
+    return total / 2, (total * total - edges[:-1] * edges[1:]) / 3
 
 
-def _whole_averages(a: Array, b: Array, origin: Array) -> tuple[Array, Array]:
+def _whole_averages(edges: Array, origin: Array) -> tuple[Array, Array]:
     """As `_even_averages`, for y* rounded: a part of the first count, of the last, and all
     between."""
-    first, last = np.floor(a + 0.5), np.floor(b + 0.5)
+    (a, b), counts = (edges[:-1], edges[1:]), np.floor(edges + 0.5)
+    first, last = counts[:-1], counts[1:]
     width, between = np.maximum(b - a, 1e-300), np.maximum(last - first - 1, 0)
-    at_last, inside = np.where(last > first, (b - last + 0.5) / width, 0), between / width
+    at_last, inside = (last > first) * (b - last + 0.5) / width, between / width
     at_first, first, last = 1 - at_last - inside, first - origin, last - origin
     middle = (first + last) / 2
     squares = at_first * first**2 + at_last * last**2 + inside * (middle**2 + (between**2 - 1) / 12)

@@ -96,11 +96,6 @@ class Warped(Numbers):
         weights = np.concatenate([piece.weight * piece.latent.weights for piece in self.pieces])
         return Moments.of(means, noise, spread, weights)
 
-    def mean(self) -> Array:
-        return self._mixed(
-            lambda latent, warp: component_moments(latent, warp, False)[0] @ latent.weights
-        )
-
     def cdf(self, points: Array) -> Array:
         return self._mixed(lambda latent, warp: latent.cdf(warp.latent(warp.outcome.edge(points))))
 
@@ -160,11 +155,14 @@ class Warped(Numbers):
         return result
 
 
-def component_moments(
-    latent: Mixture, warp: Warp, split: bool = True
-) -> tuple[Array, Array, Array]:
+def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]:
     """Each (row, component)'s mean, noise variance, and variance of its mean, in the target's
-    units. Only the means are right unless the variance is `split`, which takes most of the time."""
+    units.
+
+    If the weights have a share r of the latent variance, they have r·(ρ² + (1 − ρ²)·r) of the
+    target's, where ρ is the correlation of the two. That is exact for a warp of degree two, and
+    keeps the noise from growing away from the data.
+    """
     plain, outcome = latent.rescaled(warp.centre, warp.scale), warp.outcome
     mean, noise, spread = plain.location, plain.noise_variance, plain.weight_variance
     clear = np.minimum(mean - outcome.lower, outcome.upper - mean) > CLEAR_SCALES * plain.scale
@@ -172,35 +170,24 @@ def component_moments(
     # A Student-t has no mean through an exponential, so there a Gaussian stands in for it.
     light = warp.needs_light_tails
     standard = np.array([_standard_edges(np.inf if light else dof) for dof in latent.dof.tolist()])
-    for block in row_blocks(len(rows), len(CELL_EDGES), 1 << 15):
+    for block in row_blocks(len(rows), len(CELL_EDGES), 1 << 14):
         at = rows[block], components[block]
         location, uncertain = latent.location[at], latent.weight_variance[at]
         variance = latent.noise_variance[at] + uncertain
-        scale, edges = np.sqrt(variance) if light else latent.scale[at], standard[at[1]]
-        mean[at], total = _through(warp, location, scale, edges)
-        if split and uncertain.any():
-            if light and outcome.kind == "positive":
-                between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
-                spread[at] = np.minimum(between, total)
-            else:
-                own = scale * np.sqrt(latent.noise_variance[at] / variance)
-                spread[at] = total * _weight_share(warp, location, uncertain, own, edges)
+        scale, edges = np.sqrt(variance) if light else latent.scale[at], standard.T[:, at[1]]
+        if light and outcome.kind == "positive":
+            mean[at], total = _lognormal(warp, location, scale)
+            between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
+            spread[at] = np.minimum(between, total)
+        else:
+            own, total, straight = _by_cells(warp, location, scale, edges)
+            if light and outcome.upper == np.inf:
+                wide = warp.scale * scale >= WIDE_LOG * outcome.whole
+                own[wide], total[wide] = _lognormal(warp, location[wide], scale[wide])
+            share = uncertain / variance
+            mean[at], spread[at] = own, total * share * (straight + (1 - straight) * share)
         noise[at] = total - spread[at]
     return mean, noise, spread
-
-
-def _weight_share(
-    warp: Warp, location: Array, weight_variance: Array, noise_scale: Array, standard: Array
-) -> Array:
-    """The share of the target's variance that is due to the weights, by Gauss-Hermite quadrature.
-
-    A poorly known noise level gives the prediction heavy tails. Taking a share divides their
-    variance between weights and noise, so that the noise does not grow away from the data.
-    """
-    points = location + np.outer([-1, 0, 1], np.sqrt(3 * weight_variance))
-    means, noise = np.stack([_through(warp, p, noise_scale, standard) for p in points], axis=-1)
-    moments = Moments.of(means, noise, np.zeros_like(means), np.array([1, 4, 1]) / 6)
-    return np.asarray((moments.weight_sd / np.maximum(moments.sd, 1e-150)) ** 2)
 
 
 @lru_cache(maxsize=1024)
@@ -209,19 +196,9 @@ def _standard_edges(dof: float) -> Array:
     return np.asarray(-np.sign(CELL_EDGES) * stdtrit(max(dof, 3.0), ndtr(-np.abs(CELL_EDGES))))
 
 
-def _through(warp: Warp, location: Array, scale: Array, standard: Array) -> tuple[Array, Array]:
-    """The target's mean and variance, for a latent number with these `standard` cell edges."""
-    if not warp.needs_light_tails or warp.outcome.upper < np.inf:
-        return _by_cells(warp, location, scale, standard)
-    mean, variance = _lognormal(warp, warp.centre + warp.scale * location, warp.scale * scale)
-    if warp.outcome.whole:
-        rows = warp.scale * scale < WIDE_LOG
-        mean[rows], variance[rows] = _by_cells(warp, location[rows], scale[rows], standard[rows])
-    return mean, variance
-
-
-def _lognormal(warp: Warp, location: Array, sd: Array) -> tuple[Array, Array]:
+def _lognormal(warp: Warp, location: Array, scale: Array) -> tuple[Array, Array]:
     """The mean and variance of eᵘ − size for Gaussian u, with 0 where the target would be."""
+    location, sd = warp.centre + warp.scale * location, warp.scale * scale
     if warp.outcome.kind == "positive":
         mean = np.exp(np.minimum(location + sd**2 / 2, 300))
         return mean, mean**2 * np.expm1(np.minimum(sd**2, 90))
@@ -235,35 +212,44 @@ def _lognormal(warp: Warp, location: Array, sd: Array) -> tuple[Array, Array]:
     return mean, np.maximum(second - 2 * size * first + size**2 * chance - mean**2, 0)
 
 
-def _by_cells(warp: Warp, location: Array, scale: Array, standard: Array) -> tuple[Array, Array]:
-    """By Richardson's extrapolation from two widths of cell.
+def _by_cells(
+    warp: Warp, location: Array, scale: Array, standard: Array
+) -> tuple[Array, Array, Array]:
+    """The target's mean and variance, and its squared correlation with the latent number, for the
+    (edges, count) `standard` edges of cells. By Richardson's extrapolation from two widths of cell.
 
     A step from one small count to the next is too abrupt for that. So the cells hold a count at
     `EXACT_COUNTS` or more, and each step below is taken off with its own probability.
     """
-    latent, outcome = location[:, None] + scale[:, None] * standard, warp.outcome
+    latent, outcome = location + scale * standard, warp.outcome
     edges, origin = warp.forward(latent), outcome.seen(warp.forward(location))
     held = replace(outcome, lower=EXACT_COUNTS) if outcome.whole else outcome
-    (fine, fine_square), (coarse, coarse_square) = (
-        [
-            each @ np.diff(_below(CELL_EDGES[::step]))
-            for each in held.averages(edges[:, ::step], origin[:, None])
-        ]
-        for step in (1, 2)
+    (cells, squares), coarse = held.averages(edges, origin), held.averages(edges[::2], origin)
+    shift, square = (
+        (4 * _MASSES @ each - _COARSE_MASSES @ other) / 3
+        for each, other in zip((cells, squares), coarse, strict=True)
     )
-    shift, square = (4 * fine - coarse) / 3, (4 * fine_square - coarse_square) / 3
-    widths = np.maximum(np.diff(latent), 1e-300)
-    for count in range(EXACT_COUNTS * outcome.whole):
-        cells = np.clip(warp.latent(np.array(count + 0.5)) - latent[:, :-1], 0, widths) / widths
-        at_most = _below(CELL_EDGES[0] + cells @ np.diff(CELL_EDGES))
-        shift, square = shift - at_most, square - at_most * (2 * (count - origin) + 1)
-    return (origin + shift).clip(outcome.lower, outcome.upper), np.maximum(square - shift**2, 0)
+    if outcome.whole:
+        widths, steps = np.maximum(np.diff(latent, axis=0), 1e-300), np.diff(CELL_EDGES)
+        for count, step in enumerate(warp.latent(np.arange(EXACT_COUNTS) + 0.5).tolist()):
+            under = np.minimum(np.maximum(step - latent[:-1], 0), widths) / widths
+            at_most, cells = _below(CELL_EDGES[0] + steps @ under), cells - under
+            shift, square = shift - at_most, square - at_most * (2 * (count - origin) + 1)
+    variance = np.maximum(square - shift**2, 0)
+    middles, cells = standard[1:] + standard[:-1], cells - _MASSES @ cells
+    middles -= _MASSES @ middles
+    spreads = (_MASSES @ middles**2) * np.maximum(_MASSES @ cells**2, variance)
+    straight = (_MASSES @ (middles * cells)) ** 2 / np.maximum(spreads, 1e-300)
+    return (origin + shift).clip(outcome.lower, outcome.upper), variance, np.fmin(straight, 1)
 
 
 def _below(z: Array) -> Array:
     """The share of the cells' probability below standard normal points."""
     first, last = ndtr(CELL_EDGES[[0, -1]])
     return np.asarray((ndtr(z) - first) / (last - first))
+
+
+_MASSES, _COARSE_MASSES = (np.diff(_below(CELL_EDGES[::step])) for step in (1, 2))
 
 
 def _secant(cdf: Callable[[Array], Array], levels: Array, low: Array, high: Array) -> Array:

@@ -163,7 +163,7 @@ class Softplus(Warp):
         return np.asarray(ratio + np.log(-np.expm1(-ratio)))
 
     def _inverse(self, u: Array) -> Array:
-        return np.asarray(self.size * np.logaddexp(0, u))
+        return np.asarray(self.size * (np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))))
 
     def _derivative(self, y: Array) -> Array:
         return np.asarray(-1 / (self.size * np.expm1(-y / self.size)))

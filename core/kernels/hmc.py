@@ -9,9 +9,9 @@ from core.kernels.chain import draw_hyperparameters, keep, move, prior_cost, spr
 from core.kernels.network import Workspace, evaluate
 from core.kernels.state import (
     DIVERGENCE,
-    FIXED_METRIC_ACCEPTANCE,
     HMC_ACCEPTANCE,
     KRONECKER,
+    KRONECKER_ACCEPTANCE,
     LARGEST_LOG_STEP,
     Chain,
     Kept,
@@ -104,10 +104,12 @@ def _begin(
 
 @inner
 def _adapt(rules: Rules, status: Any, acceptance: float, turned: bool, diverged: bool) -> None:
-    """Tune during warm-up. A metric that goes on changing takes the step size with it."""
+    """Tune during warm-up. A network wanders from where its Kronecker metric was frozen, so its
+    step size goes on being tuned, by less and less (Roberts & Rosenthal 2007).
+    """
     warming = status.iteration < rules.warmup
     if rules.tune_step and (warming or rules.metric == KRONECKER):
-        target = HMC_ACCEPTANCE if rules.metric == KRONECKER else FIXED_METRIC_ACCEPTANCE
+        target = KRONECKER_ACCEPTANCE if rules.metric == KRONECKER else HMC_ACCEPTANCE
         tune(status, acceptance, target, 1.5 * (status.iteration + 2) ** -0.55)
         status.log_step = min(status.log_step, LARGEST_LOG_STEP)
     if _probing(rules, status) and not diverged:

@@ -8,9 +8,9 @@ import numpy as np
 from core.values import Array
 
 SPHERICAL, DIAGONAL, DENSE, KRONECKER = range(4)
-# Acceptance rates that warm-up aims at. A metric that is fixed has to serve the whole posterior,
-# with room for the parts that curve the most.
-METROPOLIS_ACCEPTANCE, HMC_ACCEPTANCE, FIXED_METRIC_ACCEPTANCE = 0.25, 0.8, 0.88
+# Acceptance rates that warm-up aims at. A step size that is then fixed has to serve the whole
+# posterior, with room for the parts that curve the most.
+METROPOLIS_ACCEPTANCE, HMC_ACCEPTANCE, KRONECKER_ACCEPTANCE = 0.25, 0.88, 0.7
 # The metric gives each direction unit curvature at most, and leapfrog is unstable from a step of 2.
 LARGEST_LOG_STEP = math.log(1.3)
 DIVERGENCE = 1000.0

@@ -18,13 +18,14 @@ from core.posterior.points import LEAST_DRAWS
 from core.problem import Problem
 from core.validation.held_out import Block, HeldOut
 from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays
+from core.values import Array, Arrays, Note
 
 PHASE, SEARCH_SHARE = "sampling", 0.15
 MOST_WIDENING = 0.5
 VALIDATION_DRAWS = 100
 WATCHED = 48
 WATCHED_DRAWS = 20_000
+_UNMIXED = "The chains have not mixed"
 
 
 def _log_prior(prior: WeightPrior, positions: Array, precisions: Array) -> Array:
@@ -98,6 +99,9 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
         np.concatenate([r["status"] for r in results[:chains]]),
     )
     measured, findings = _mixing(problem, schedule(problem, points.model), points, status)
+    notes: list[Note] = []
+    if measured.r_hat and selection.held_out and results[chains:] and chains > 1:
+        findings, notes = _judged_by_folds(measured.r_hat, findings)
     if not points.model.function.identified and measured.ess:
         # The mean of the draws has a Monte Carlo error of its own: 1/ESS of their variance.
         points = replace(points, widening=np.array(min(1 / measured.ess, MOST_WIDENING)))
@@ -115,8 +119,21 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
         selection = selection._replace(held_out=HeldOut(blocks))
     determined = float(np.mean([mode.determined for mode in selection.leaders]))
     return of_points(
-        problem, points, selection, measured, findings, effective_parameters=determined
+        problem, points, selection, measured, findings, notes, effective_parameters=determined
     )
+
+
+def _judged_by_folds(r_hat: float, findings: list[Finding]) -> tuple[list[Finding], list[Note]]:
+    """On a large table a network's chains stay in modes of their own, however long they run.
+
+    Their mixture is then an ensemble, whose error bars the held-out rows can judge.
+    """
+    apart = [f for f in findings if f.verdict == "doubtful" and f.reason.startswith(_UNMIXED)]
+    message = (
+        f"The chains settled on different functions (R-hat is {r_hat:.2f}), so they are not one "
+        "posterior. The error bars include their disagreement, and held-out rows judged them."
+    )
+    return [f for f in findings if f not in apart], [Note("chains_disagree", message)] * len(apart)
 
 
 def _as_served(problem: Problem, points: Points, block: Block, selection: Selection) -> Points:
@@ -226,7 +243,6 @@ def unmixed(
     return [
         Finding(
             "unreliable" if r_hat > unreliable or ess < least or math.isnan(r_hat) else "doubtful",
-            f"The chains have not mixed: R-hat is {r_hat:.2f} and the effective sample size "
-            f"{ess:.0f}. {advice}.",
+            f"{_UNMIXED}: R-hat is {r_hat:.2f} and the effective sample size {ess:.0f}. {advice}.",
         )
     ]

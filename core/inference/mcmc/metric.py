@@ -14,12 +14,12 @@ from core.values import Array
 # arrow over β, flattened, and is factorised anew whenever α and β move.
 ARROW = KRONECKER + 1
 DENSE_WEIGHTS = 512
-# A named network smaller than this mixes under a metric that is fixed after warm-up, as is exact.
+# A named network smaller than this mixes well enough under a diagonal metric.
 KRONECKER_WEIGHTS = 128
 KRONECKER_WIDTH = 512
 WARMUP_UPDATES = 12
-# A Kronecker metric's k-th update comes after about this many times k^1.25 leapfrog steps.
-UPDATE_STEPS = 100
+# A Kronecker metric fits only near where it was made, so it follows the chain more closely.
+KRONECKER_UPDATES = 30
 # A unit that is unused now may not stay so: each gets this share of its neighbours' curvature.
 DIAGONAL_POOLING, KRONECKER_POOLING = 0.3, 0.05
 
@@ -43,15 +43,11 @@ def kind(problem: Problem, model: Model) -> int:
 def next_update(metric: int, plan: Schedule, done: int) -> int:
     """The iteration after `done` at which the metric is fitted again, or the chain ends.
 
-    A Kronecker metric fits only near where it was made, so it follows the chain to the end, at
-    intervals that keep growing, as adaptive MCMC requires (Roberts & Rosenthal 2007).
+    It is frozen for the last quarter of warm-up and after: a metric that followed the chain would
+    bias it.
     """
-    if metric == KRONECKER:
-        unit = max(1, round(UPDATE_STEPS / plan.leapfrog_steps))
-        made = int((done / unit) ** 0.8)
-        updates = [unit * int(k**1.25) for k in range(made, made + 3)]
-    else:
-        updates = [3 * plan.warmup * k // (4 * WARMUP_UPDATES) for k in range(WARMUP_UPDATES + 1)]
+    count = KRONECKER_UPDATES if metric == KRONECKER else WARMUP_UPDATES
+    updates = [3 * plan.warmup * k // (4 * count) for k in range(count + 1)]
     return min(update for update in [*updates, plan.iterations] if update > done)
 
 

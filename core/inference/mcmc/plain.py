@@ -60,7 +60,7 @@ def run(
         if done >= rules.warmup:
             status["accepted"] += accepted
         elif rules.tune_step:
-            target = state.FIXED_METRIC_ACCEPTANCE if hmc else state.METROPOLIS_ACCEPTANCE
+            target = state.HMC_ACCEPTANCE if hmc else state.METROPOLIS_ACCEPTANCE
             tuned = status["log_step"] + 1.5 * (done + 2) ** -0.55 * (acceptance - target)
             status["log_step"] = min(tuned, state.LARGEST_LOG_STEP if hmc else 20)
         if done >= rules.warmup and (done + 1 - rules.warmup) % rules.thin == 0:
