@@ -1,6 +1,6 @@
 """The default request against the best peer on everyday tables, and CatBoost on larger ones.
 
-    python -m benchmarks.everyday DATA [--tables NAME ...] [--lanes N] [--release COMMAND]
+    python -m benchmarks.everyday DATA [--tables NAME ...] [--lanes N] [--release COMMAND] [--quick]
 
 Row i is tested in fold i mod 4. The loss is CRPS for a number and log loss for classes, and
 everyday/index.json gives the best peer's. `--tables` takes names such as Wool_cycles and
@@ -81,14 +81,15 @@ def impossible(kind: str, ends: Array, targets: Array) -> int:
     return int(wrong.any(axis=0).sum())
 
 
-def measure(service: Service, case: Case, fold: int) -> Json:
-    """Fit the other folds and score this one. Figures are sums over its rows."""
+def measure(service: Service, case: Case, fold: int, keep: bool = False, **request: object) -> Json:
+    """Fit the other folds and score this one. Figures are sums over its rows. `keep` keeps the model."""
     sheet = Sheet.read(case.path)
     held_out = np.arange(len(sheet)) % FOLDS == fold
     test = sheet.take(held_out)
-    model = service.fit(service.upload(sheet.take(~held_out).csv()), case.target)
+    model = service.fit(service.upload(sheet.take(~held_out).csv()), case.target, **request)
     answers = predict(service, model, test)
-    service.delete(model)
+    if not keep:
+        service.delete(model)
     summary = model["summary"]
     validation = summary.get("validation") or {}
     result = {"rows": len(test), "cpu_seconds": summary["cpu_seconds"]}
@@ -118,19 +119,23 @@ def _chance(probabilities: Json, label: str) -> float:
     return float(probabilities.get(label, probabilities.get(label.lower())) or 0)
 
 
-def _lane(command: Sequence[str], ledger: Ledger, waiting: Iterator[tuple[Case, int]]) -> None:
+def _lane(
+    command: Sequence[str], ledger: Ledger, request: Json, waiting: Iterator[tuple[Case, int]]
+) -> None:
     with serving(workers=1, command=command) as service:
         for case, fold in waiting:
             try:
-                ledger.get(case.key(fold), partial(measure, service, case, fold))
+                ledger.get(case.key(fold), partial(measure, service, case, fold, **request))
             except RuntimeError as error:
                 print(f"{case.name}, fold {fold}: {error}", file=sys.stderr)
 
 
-def _measure_all(command: Sequence[str], ledger: Ledger, chosen: list[Case], lanes: int) -> None:
+def _measure_all(
+    command: Sequence[str], ledger: Ledger, chosen: list[Case], lanes: int, **request: object
+) -> None:
     if fits := [(c, k) for c in chosen for k in c.folds if c.key(k) not in ledger.results]:
         with ThreadPoolExecutor(lanes) as pool:
-            list(pool.map(partial(_lane, command, ledger), [iter(fits)] * lanes))
+            list(pool.map(partial(_lane, command, ledger, request), [iter(fits)] * lanes))
 
 
 class Score(NamedTuple):
@@ -243,16 +248,19 @@ def main() -> int:
     parser.add_argument("--lanes", type=int, default=1)
     parser.add_argument("--release", type=shlex.split, metavar="COMMAND")
     parser.add_argument("--ledger", default="everyday", help="another name keeps a run apart")
+    parser.add_argument("--quick", action="store_true", help="with `effort: quick`")
     options = parser.parse_args()
     every, wanted = cases(options.data), set(options.tables)
     if unknown := wanted - {name for c in every for name in (c.name, c.kind, c.group)}:
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
     chosen = [case for case in every if wanted & {case.name, case.kind, case.group}]
-    ledger, release = Ledger(options.ledger), Ledger("everyday-release")
+    ledger, release = Ledger(options.ledger + "-quick" * options.quick), Ledger("everyday-release")
     if options.release:
         larger = [case for case in chosen if case.release_ratio]
         _measure_all(options.release, release, larger, options.lanes)
-    _measure_all(ERRORBAR, ledger, chosen, options.lanes)
+    _measure_all(
+        ERRORBAR, ledger, chosen, options.lanes, effort="quick" if options.quick else "standard"
+    )
     chosen = [_with_catboost(case, release) for case in chosen]
     scores = {case: score for case in chosen if (score := pooled(case, ledger))}
     for group, peer in (("everyday", "best peer"), ("larger", "CatBoost")):

@@ -19,10 +19,12 @@ MEASUREMENTS = {
         load.many_rows,
         load.fairness,
         load.workers,
+        load.small_fit,
         load.sustained,
         scale.rows,
         scale.features,
         scale.classes,
+        scale.kinds,
     )
 }
 

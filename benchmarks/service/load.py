@@ -99,6 +99,16 @@ def workers(size: float) -> Json:
     return {"one_seconds": times[1], "two_seconds": times[2], "ratio": times[1] / times[2]}
 
 
+def small_fit(size: float) -> Json:
+    """A default fit of 400 rows on one worker and on two; the median of five seeds."""
+    times = {}
+    for number in (1, 2):
+        with serving(workers=number) as service:
+            fit = partial(service.fit, service.upload(table(round(400 * size))), "y")
+            times[number] = statistics.median([seconds(partial(fit, seed=s)) for s in range(6)][1:])
+    return {"one_seconds": times[1], "two_seconds": times[2], "ratio": times[1] / times[2]}
+
+
 def sustained(size: float) -> Json:
     """wrk: 32 connections predict one row for a minute, while fits run. Needs wrk on the PATH."""
     seeds = count()

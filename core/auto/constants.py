@@ -46,6 +46,8 @@ DEPTH_BONUS = 0.1
 RIVAL_SHARE = 0.25
 # A candidate with less of the blend than this is dropped: it costs more to ask than it brings.
 LEAST_SHARE = 0.03
+# For the same reason a network has only one more restart for each such share.
+RESTART_SHARE = 0.06
 # Held-out weights are drawn towards the shares by score, as if by this many rows. They are noisy
 # on few rows, but a stronger pull would keep a candidate that the rows speak against.
 PRIOR_ROWS = 10.0

@@ -224,7 +224,7 @@ def refits(
     covered = folds.scheme(problem.data) == "rows" and len(decision.held_out.rows) == problem.rows
     for result in (result for result in results if "tag.fold" in result):
         number, fold = int(result["tag.entry"]), int(result["tag.fold"])
-        earned = decision.weights[number] > constants.LEAST_SHARE * (1 + fold)
+        earned = decision.weights[number] > constants.RESTART_SHARE * (1 + fold)
         if earned and chosen[number].family.kind == "network":
             (mode,) = restarts.unpack(result)
             tags = {"tag.entry": result["tag.entry"], "tag.from_fold": result["tag.fold"]}

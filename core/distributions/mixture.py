@@ -171,9 +171,11 @@ class Mixture(Numbers):
                 low, high = np.where(below, point, low), np.where(below, high, point)
                 ratio = np.exp(-0.5 * probit**2) / (np.sqrt(2 * np.pi) * density)
                 moved = point + (goal - probit) * ratio
-                moved = np.where((low <= moved) & (moved <= high), moved, (low + high) / 2)
+                inside = (low <= moved) & (moved <= high)
+                moved = np.where(inside, moved, (low + high) / 2)
+                # A step of Newton's leaves about the square of its own length.
                 point, change = moved, np.abs(moved - point)
-                if not (change > tolerance).any():
+                if not (change > np.where(inside, 200, 1) * tolerance).any():
                     break
         return np.asarray(point)
 

@@ -30,8 +30,8 @@ from core.values import Array, ModelError
 
 TUNING_STREAM = 71
 # Inducing points are added until no row's variance given them is above this share of the noise's.
-# A smaller share gives a larger model that predicts no better.
-LEFT_VARIANCE = 0.15
+# A smaller share gives a larger model that predicts no better. In a blend the second will do.
+LEFT_VARIANCE, BLEND_LEFT_VARIANCE = 0.03, 0.15
 # The rank trades a large table's detail against time. It is what OPERATIONS buy for one curvature,
 # within MOST_RANK and a floor: LEAST_WEIGHTS for all outputs together, and LEAST_RANK.
 OPERATIONS, MOST_RANK, LEAST_WEIGHTS, LEAST_RANK = 2e9, 600, 400, 100
@@ -181,7 +181,8 @@ class GaussianProcess(Function):
         process, information = self._with_kernel(problem, likelihood, kernel_tuning.MOST_STEPS, rng)
         rows = rng.permutation(problem.rows)[: QUICK_CANDIDATES if problem.quick else CANDIDATES]
         points = process._basis_points(problem.x[rows])
-        tolerance = max(LEFT_VARIANCE / (information * process.variance), 100 * JITTER)
+        share = BLEND_LEFT_VARIANCE if problem.family.kind == "auto" else LEFT_VARIANCE
+        tolerance = max(share / (information * process.variance), 100 * JITTER)
         most = most_rank(problem.rows, likelihood.mean_outputs)
         most = min(most, QUICK_RANK) if problem.quick else most
         chosen, left = matern.pivots(points, tolerance, most, rng)
@@ -242,7 +243,7 @@ class GaussianProcess(Function):
         return self.bound(x)(weights)
 
     def bound(self, x: Array, dtype: type = np.float64) -> Bound:
-        design = self.design(x).astype(dtype, copy=False)
+        design: Array = self.design(x).astype(dtype, copy=False)
 
         def pullback(seeds: Array) -> Jacobian:
             return Jacobian([design], [seeds.astype(dtype, copy=False)])

@@ -126,7 +126,7 @@ class Layered(Function):
         return self.bound(x)(weights)
 
     def bound(self, x: Array, dtype: type = np.float64) -> Bound:
-        design = self.design(x).astype(dtype, copy=False)
+        design: Array = self.design(x).astype(dtype, copy=False)
         derivative = ACTIVATIONS[self.activation].derivative
 
         def linearise(weights: Array) -> tuple[Array, Pullback]:
@@ -134,7 +134,7 @@ class Layered(Function):
             inputs, outputs = self._forward(matrices, design)
 
             def backpropagate(seeds: Array) -> Jacobian:
-                deltas = [seeds.astype(dtype, copy=False)]
+                deltas: list[Array] = [seeds.astype(dtype, copy=False)]
                 for matrix, active in zip(matrices[:0:-1], inputs[:0:-1], strict=True):
                     # NumPy multiplies matrices slowly where their inner size is 1.
                     product = np.multiply if matrix.shape[-1] == 1 else np.matmul

@@ -55,7 +55,8 @@ class Interval:
 
     def __init__(self, lower: Array, upper: Array, dof: float) -> None:
         with np.errstate(all="ignore"):
-            ends, width, narrowing = np.array([lower, upper]), upper - lower, 0.0
+            ends, width = np.array([lower, upper]), upper - lower
+            narrowing: Array | float = 0.0
             if (narrow := width < LEAST_WIDTH).any():
                 widen = np.where(narrow, (LEAST_WIDTH - width) / 2, 0)
                 ends = np.array([lower - widen, upper + widen])

@@ -52,7 +52,7 @@ class ArrowJacobian(Jacobian):
         own = self._by_level(np.square(self.effects).sum(axis=0))
         return np.concatenate([self.shared.squares(), own])
 
-    def dense(self, dtype: type = np.float64) -> Array:
+    def dense(self, dtype: type | None = None) -> Array:
         shared = self.shared.dense(dtype)
         own = self.sparse().T.toarray().reshape(-1, *shared.shape[1:])
         return np.concatenate([shared, own], dtype=dtype)

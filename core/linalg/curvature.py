@@ -38,7 +38,7 @@ class DenseCurvature:
         return DenseCurvature(self.matrix * factor, self.dtype)
 
     def solve(self, precision: Array, vector: Array) -> Array | None:
-        matrix = self.matrix.astype(self.dtype, order="F")
+        matrix: Array = self.matrix.astype(self.dtype, order="F")
         matrix.flat[:: len(matrix) + 1] += precision
         posv = lapack.sposv if self.dtype is np.float32 else lapack.dposv
         _, solution, failed = posv(matrix, vector, lower=True, overwrite_a=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from core.values import Array
 
@@ -40,9 +39,9 @@ class Jacobian:
         """The (count, seeds, rows) changes that (count, size) steps of the weights make."""
         return np.tensordot(steps, self.dense(), 1)
 
-    def dense(self, dtype: DTypeLike = None) -> Array:
+    def dense(self, dtype: type | None = None) -> Array:
         """The (size, seeds, rows) derivatives, for (seeds, units, rows) deltas."""
-        dtype = dtype or self.inputs[0].dtype
+        dtype = dtype or self.inputs[0].dtype.type
         seeds, _, rows = self.deltas[0].shape
         sizes = [len(inputs) * delta.shape[1] for inputs, delta in self.blocks()]
         result: Array = np.empty((sum(sizes), seeds, rows), dtype)

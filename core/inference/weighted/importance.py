@@ -16,7 +16,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import gammaln
 
 from core.inference.laplace.approximation import approximate
-from core.inference.laplace.search import affords_dense
+from core.inference.laplace.curvature import affords_dense
 from core.inference.results import Fitted, Selection
 from core.inference.weighted import points as weighted
 from core.linalg.covariance import Dense

@@ -37,7 +37,9 @@ class Toy:
             for unit in range(self.spec["units"])
         ]
         carried = {"done": np.array(done + 1)}
-        return Stage(f"stage {done}", done / stages, (done + 1) / stages, carried, units)
+        return Stage(
+            f"stage {done}", done / stages, (done + 1) / stages, carried, units, brief=True
+        )
 
     def advance(self, state):
         # Changes its state in place, as compiled samplers do.

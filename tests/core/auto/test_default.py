@@ -22,7 +22,7 @@ def gain_over_linear(x, y, rows, classes=0):
     return held_out_score(x, y, rows, classes) - held_out_score(x, y, rows, classes, **linear)
 
 
-@pytest.mark.parametrize(("rows", "bend", "tables"), [(100, 0, 1), (15, 0, 3), (15, 0.5, 3)])
+@pytest.mark.parametrize(("rows", "bend", "tables"), [(100, 0, 1), (15, 0, 8), (15, 0.5, 8)])
 def test_a_linear_truth_or_a_tiny_table_is_fitted_no_worse_than_by_a_line(rows, bend, tables):
     rng, gains = np.random.default_rng(0), []
     for _ in range(tables):

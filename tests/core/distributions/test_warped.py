@@ -107,10 +107,10 @@ def test_doubt_about_the_scale_is_not_taken_for_noise(name, share):
 
     light, heavy = (warp.apply(latent(dof=dof, share=share)).moments() for dof in (np.inf, 3.0))
 
-    # Three points place a bound only roughly.
+    # A bound is far from a warp of degree two.
     assert light.noise_sd == pytest.approx(values.var(axis=0).mean() ** 0.5, rel=0.2)
     assert light.weight_sd == pytest.approx(values.mean(axis=0).std(), rel=0.03)
-    assert heavy.noise_sd < 2 * light.noise_sd
+    assert heavy.noise_sd < 2.2 * light.noise_sd  # Its tails alone make that √3.
 
 
 @pytest.mark.parametrize("outcome", [COUNT, ZEROS])

@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp
 from core.data import Observations
 from core.fitting import fit
 from core.inference.energy import Energy
-from core.inference.laplace import search
+from core.inference.laplace import curvature
 from core.problem import Family, Method, Noise, Prior
 from tests.core.cases import codes, differences, problem, sine
 
@@ -131,7 +131,7 @@ def test_past_the_dense_limit_a_fit_is_rougher_but_sound_and_says_so(monkeypatch
     whole = problem(x[:150], y[:150], noise=GAUSSIAN, **choices)
 
     dense = fit(whole)
-    monkeypatch.setattr(search, "DENSE_WEIGHTS", 5)
+    monkeypatch.setattr(curvature, "DENSE_WEIGHTS", 5)
     rough = fit(whole)
 
     scores = [
