@@ -82,7 +82,7 @@ def impossible(kind: str, ends: Array, targets: Array) -> int:
 
 
 def measure(service: Service, case: Case, fold: int, keep: bool = False, **request: object) -> Json:
-    """Fit the other folds and score this one. Figures are sums over its rows. `keep` keeps the model."""
+    """Fit the other folds and score this one. Figures are sums over its rows."""
     sheet = Sheet.read(case.path)
     held_out = np.arange(len(sheet)) % FOLDS == fold
     test = sheet.take(held_out)

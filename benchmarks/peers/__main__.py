@@ -2,9 +2,10 @@
 
     python -m benchmarks.peers DATA [--tables NAME ...] [--splits 1]
 
-Everything runs on one thread of one core; each peer's file gives its settings. A time runs from the training rows to the test rows' predictions. Errorbar's
-includes the uploads, HTTP and every process of a service that is already running; a peer's leaves
-out its imports. Standard errors are over the test rows, and differences are paired on them.
+Everything runs on one thread of one core; each peer's file gives its settings. A time runs from the
+training rows to the test rows' predictions. Errorbar's includes the uploads, HTTP and every process
+of a service that is already running; a peer's leaves out its imports. Standard errors are over the
+test rows, and differences are paired on them.
 
 Time to reach: where a request's test log-likelihood is at least the peer's on the same rows, its
 elapsed time is set against the peer's. bde runs only on concrete.

@@ -33,9 +33,9 @@ def student_log_density(squared: Array, dof: Array | float) -> Array:
     return heavy if finite.all() else np.where(finite, heavy, _GAUSSIAN_PEAK - 0.5 * squared)
 
 
-def _fall(size: Array, dof: Array | float) -> Array:
-    """The rate at which the log density falls at |z|. Far out, the tail is the density over it."""
-    return np.asarray(size * (1 + 1 / dof) / (1 + size * size / dof))
+def _far_ratio(size: Array, dof: Array | float) -> Array:
+    """ln(tail ÷ density) at a large |z|."""
+    return np.asarray(np.log(1 / size + size / dof))
 
 
 def _exact_log_cdf(z: Array, dof: Array | float) -> Array:
@@ -43,7 +43,7 @@ def _exact_log_cdf(z: Array, dof: Array | float) -> Array:
         direct = np.log(stdtr(dof, z))
         if not (far := (direct < -600) & np.isfinite(z)).any():
             return np.asarray(direct)
-        estimate = student_log_density(z * z, dof) - np.log(_fall(np.abs(z), dof))
+        estimate = student_log_density(z * z, dof) + _far_ratio(np.abs(z), dof)
         return np.asarray(np.where(far, estimate, direct))
 
 
@@ -55,7 +55,7 @@ def tail_table(dof: float) -> Array:
         value = np.log(erfcx(z / math.sqrt(2)) * math.sqrt(math.pi / 2))
     else:
         value = _exact_log_cdf(-z, dof) - student_log_density(z * z, dof)
-    slope = (_fall(z, dof) - np.exp(-value)) * (1 + z) * REACH / CELLS
+    slope = (z * (1 + 1 / dof) / (1 + z * z / dof) - np.exp(-value)) * (1 + z) * REACH / CELLS
     rise, start, end = np.diff(value), slope[:-1], slope[1:]
     return np.array([value[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise])
 
@@ -78,7 +78,7 @@ def _log_tail(z: Array, dof: Array | float) -> tuple[Array, Array]:
         ratio += table[power].take(cell)
     with np.errstate(all="ignore"):
         if (far := (size > _FARTHEST) & (size < 1e150)).any():
-            ratio = np.where(far, -np.log(_fall(size, dof)), ratio)
+            ratio = np.where(far, _far_ratio(size, dof), ratio)
         density = student_log_density(size * size, dof)
     return ratio + density, density
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from core import fitting, stages
-from core.inference.laplace import curvature
+from core.inference.laplace import curvature, restarts
 from core.inference.mcmc import sampling
 from core.posterior.posterior import Posterior
 from core.problem import Family, Method, Noise
@@ -67,6 +67,7 @@ def assert_resumes_from_every_state(asked, unit):
 @pytest.mark.parametrize("dense_weights", [1000, 1], ids=["dense", "by unit"])
 @pytest.mark.parametrize("asked", [NETWORK, CLASSES], ids=["every noise", "classes"])
 def test_a_search_resumes_bit_for_bit(asked, dense_weights, monkeypatch):
+    monkeypatch.setattr(restarts, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(curvature, "DENSE_WEIGHTS", dense_weights)
 
     assert_resumes_from_every_state(asked, fitting.plan(asked, None, []).units[-1])

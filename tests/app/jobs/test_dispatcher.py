@@ -54,6 +54,20 @@ def test_a_result_depends_neither_on_workers_nor_on_slices(store, start, threads
     assert_array_equal(store.model_arrays(job.id)["walks"], toy.unbroken())
 
 
+def test_a_stage_that_is_not_brief_is_offered_to_every_worker_at_once(store, start, monkeypatch):
+    monkeypatch.setattr(worker, "_UNSAVED_SECONDS", 60)
+    offered, save_stage = [], checkpoints.save_stage
+
+    def spy(queue, claim, stage, steps, *rest, **options):
+        offered.append([step.fraction for step in steps])
+        return save_stage(queue, claim, stage, steps, *rest, **options)
+
+    monkeypatch.setattr(checkpoints, "save_stage", spy)
+
+    assert fit(store, start(2, slice_seconds=60)).status == "succeeded"
+    assert offered == [[0, 0, 0]] * 2
+
+
 def test_a_tiny_fit_needs_no_checkpoint_and_no_poll(store, start, monkeypatch):
     monkeypatch.setattr(dispatching, "_POLL_SECONDS", 3600)
     monkeypatch.setattr(worker, "_UNSAVED_SECONDS", 60)
@@ -63,7 +77,7 @@ def test_a_tiny_fit_needs_no_checkpoint_and_no_poll(store, start, monkeypatch):
     dispatcher.on_end.append(ended.append)
 
     async def without_polling():
-        waiting = asyncio.create_task(dispatcher.wait(toy.submit(store).job_id, 3600))
+        waiting = asyncio.create_task(dispatcher.wait(toy.submit(store, brief=True).job_id, 3600))
         await asyncio.sleep(0.05)
         dispatcher.wake()
         return await asyncio.wait_for(waiting, 60)

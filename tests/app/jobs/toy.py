@@ -37,9 +37,8 @@ class Toy:
             for unit in range(self.spec["units"])
         ]
         carried = {"done": np.array(done + 1)}
-        return Stage(
-            f"stage {done}", done / stages, (done + 1) / stages, carried, units, brief=True
-        )
+        span = done / stages, (done + 1) / stages
+        return Stage(f"stage {done}", *span, carried, units, self.spec.get("brief", False))
 
     def advance(self, state):
         # Changes its state in place, as compiled samplers do.

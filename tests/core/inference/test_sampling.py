@@ -16,13 +16,15 @@ from scipy.special import log_expit, log_softmax, softmax
 
 from core.fitting import fit
 from core.inference.energy import Energy
+from core.inference.mcmc import method as mcmc
 from core.inference.mcmc import metric
+from core.inference.mcmc.schedule import Schedule
 from core.kernels import hmc, metropolis
 from core.kernels.state import KRONECKER
 from core.likelihoods.numbers import DOF_GRID, PRIOR_SHAPE
 from core.model import Model
 from core.problem import Family, Method, Noise, Prior, Problem
-from tests.core.cases import problem
+from tests.core.cases import problem, sine
 
 LIMIT = 5.0
 METHODS = {
@@ -224,7 +226,7 @@ def test_a_few_precise_rows_do_not_let_the_noise_run_away_in_warm_up(rows, sampl
     assert np.mean(ranks < 0.01) < 0.03
 
 
-def test_a_kronecker_metric_that_follows_the_chain_keeps_the_posterior(monkeypatch):
+def test_a_kronecker_metric_keeps_the_posterior(monkeypatch):
     monkeypatch.setattr(metric, "kind", lambda *_: KRONECKER)
 
     assert worst_error(network, METHODS["hmc"]) < LIMIT
@@ -245,3 +247,24 @@ def test_a_broken_sampler_fails(sampler, fault, monkeypatch):
     monkeypatch.setattr(kernel, "run", lambda space, rules, *rest: run(*fault(space, rules), *rest))
 
     assert worst_error(free_alpha_and_beta, METHODS[sampler]) > LIMIT
+
+
+@pytest.mark.parametrize("kind", [metric.DIAGONAL, metric.KRONECKER])
+def test_a_metric_is_frozen_before_warm_up_ends(kind):
+    plan, updates = Schedule(4, 200, 300, 1, 50), [0]
+    while updates[-1] < plan.iterations:
+        updates.append(metric.next_update(kind, plan, updates[-1]))
+
+    assert len(updates) > 10
+    assert updates[-2] < plan.warmup
+
+
+@pytest.mark.parametrize(("r_hat", "verdict"), [(2.2, "ok"), (3.5, "unreliable")])
+def test_a_networks_chains_that_stay_apart_are_judged_by_held_out_rows(r_hat, verdict, monkeypatch):
+    monkeypatch.setattr(mcmc, "convergence", lambda _: (np.array([r_hat]), np.array([6.0])))
+    short = Method("hmc", warmup=100, draws=100, leapfrog_steps=30)
+
+    fitted = fit(problem(*sine(80), family=Family("network", hidden=(4,)), method=short))
+
+    assert fitted.diagnostics.verdict == verdict
+    assert ("chains_disagree" in [note.code for note in fitted.notes]) == (verdict == "ok")
