@@ -3,10 +3,12 @@ the method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from core import batches
 from core.auto import budget, candidates, cross_validation, scoring
 from core.auto.blending import select
 from core.auto.cross_validation import Decision
@@ -61,6 +63,8 @@ REFITTING = "fitting all rows"
 _SEARCHING = SCALING, SIZING, NOISES, REPEATING, VALIDATING, REFITTING
 # On so few rows, a unit of the search takes about as long as handing it to another worker does.
 BRIEF_ROWS = 100
+# Up to so many rows it takes not much longer, so a stage goes out in at most so many batches.
+BATCHED_ROWS, BATCHES = 600, 4
 # The share of the progress bar that is done when only the result is left to assemble.
 LAST = 0.97
 OPERATIONS_A_SECOND = 3e10
@@ -80,6 +84,7 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
     """The next stage, or the result. Call it first with (None, [])."""
     if carried is None and len(problem.scales) > 1:
         return _stage(SCALING, 0.0, 0.0, [], Pilot().units(problem))
+    results = batches.unbatched(results)
     scale = 0 if carried is None else int(carried.get("tag.scale", 0))
     if carried is not None and carried["phase"] == SCALING:
         scale, carried = int(results[0]["scale"]), None
@@ -92,6 +97,8 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
         return replace(planned, scale=scale)
     units = [unit | tag for unit in planned.units]
     brief = planned.phase in _SEARCHING and (problem.rows <= BRIEF_ROWS or problem.quick)
+    if planned.phase in _SEARCHING and problem.rows <= BATCHED_ROWS and not brief:
+        units = batches.batched(units, BATCHES) if len(units) > BATCHES else units
     return planned._replace(carried=planned.carried | tag, units=units, brief=brief)
 
 
@@ -151,6 +158,9 @@ def advance(problem: Problem, state: Arrays) -> Iterator[Step]:
 
     Its tags say which scale and fold of the problem it works on, and come back with its result.
     """
+    if state["kind"] == batches.KIND:
+        yield from batches.advance(state, partial(advance, problem))
+        return
     tags = {name: v for name, v in state.items() if name == "kind" or name.startswith("tag.")}
     owner = Learner.kinds.get(kind := tags["kind"].item()) or METHODS[kind]
     problem = problem.scales[int(tags.get("tag.scale", 0))]

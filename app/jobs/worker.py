@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from app.errors import ProblemError, StorageFullError, UnavailableError
+from app.jobs.bundles import bundled, unbundled
 from app.jobs.fits import Fit, FitCache, OpenFit, copied
 from app.jobs.watchdog import ProcessHooks, Watchdog, out_of_memory
 from app.settings import Settings
@@ -141,12 +142,15 @@ class _Slice:
     def _plan(self, fit: Fit) -> bool | None:
         """Plan the next stage. Return None if the fit is over, else whether we go on with it."""
         carried, results = checkpoints.load_results(self._queue, self._claim)
+        carried, results = carried and unbundled(carried), list(map(unbundled, results))
         due = time.monotonic() + self._length
         while isinstance(stage := fit.plan(carried, results), Stage):
             here = stage.brief or (len(stage.units) < 2 and carried is None)
             unsaved_until = min(time.monotonic() + _UNSAVED_SECONDS * here, due)
             steps = [self._advance_unsaved(fit, state, unsaved_until) for state in stage.units]
             if time.monotonic() >= due or any(step.fraction < 1 for step in steps):
+                stage = stage._replace(carried=bundled(stage.carried))
+                steps = [step._replace(state=bundled(step.state)) for step in steps]
                 going = checkpoints.save_stage(
                     self._queue, self._claim, stage, steps, self._cost(), go_on=self._may_go_on()
                 )
@@ -169,11 +173,12 @@ class _Slice:
 
     def _advance(self, fit: Fit, position: int) -> bool:
         """Advance a unit to its end or its next checkpoint. Report whether we go on."""
-        state = checkpoints.load_unit(self._queue, self._claim, position)
+        state = unbundled(checkpoints.load_unit(self._queue, self._claim, position))
         due = time.monotonic() + self._length
         step = self._steps(fit, state, lambda: time.monotonic() >= due or self._must_yield())
         if step is None or self._watchdog.stopped:
             raise _Interrupted
+        step = step._replace(state=bundled(step.state))
         return checkpoints.save_unit(
             self._queue, self._claim, position, step, self._cost(), go_on=self._may_go_on()
         )

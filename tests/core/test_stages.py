@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core import fitting, stages
+from core import batches, fitting, stages
 from core.inference.laplace import curvature, restarts
 from core.inference.mcmc import sampling
 from core.posterior.posterior import Posterior
@@ -106,3 +106,16 @@ def test_a_listener_can_abandon_a_chain():
     with stages.listening(abandon), pytest.raises(InterruptedError):
         next(fitting.advance(asked, unit))
     assert list(fitting.advance(asked, unit))[-1].fraction == 1
+
+
+def test_a_batch_resumes_bit_for_bit_and_gives_its_units_results():
+    asked = replace(NETWORK, method=Method(restarts=3), noise=Noise("gaussian"))
+    units = fitting.plan(asked, None, []).units
+
+    (batch,) = batches.batched(units, 1)
+    together = batches.unbatched([result(assert_resumes_from_every_state(asked, batch))])
+
+    assert len(units) == 3
+    assert list(map(bits, together)) == [
+        bits(result(list(fitting.advance(asked, u)))) for u in units
+    ]
