@@ -14,6 +14,9 @@ from core.posterior.gaussian import Gaussian
 from core.posterior.member import Member, Statistic
 from core.values import Array, Arrays, ModelError, nested, under
 
+# From so many rows, a kernel finds the leaves. A fit asks for fewer, and so waits for no compiler.
+COMPILED_ROWS = 256
+
 
 class Trees(NamedTuple):
     """All trees' nodes, end to end. A node sends a row to `children[node, x[input] > threshold]`.
@@ -28,9 +31,13 @@ class Trees(NamedTuple):
     children: Array
     values: Array
 
-    def leaves(self, x: Array) -> Array:
+    def leaves(self, x: Array, compiled: bool = False) -> Array:
         """The (rows, trees) rows of `values` that x reaches."""
         x = x.clip(-1e30, 1e30).astype(np.float32)
+        if compiled:
+            from core.kernels.trees import leaf_nodes
+
+            return np.asarray(-1 - self.inputs[leaf_nodes(*self[:4], x)])
         nodes = np.tile(self.roots, len(x))
         (moving,) = (self.inputs[nodes] >= 0).nonzero()
         while len(moving):
@@ -43,10 +50,11 @@ class Trees(NamedTuple):
     def average(self, x: Array, counted: Array | None = None) -> Array:
         """The (rows, values) mean over the trees, or over those `counted` for each row."""
         result = np.empty((len(x), self.values.shape[1]))
+        compiled = counted is None and len(x) >= COMPILED_ROWS
         for rows in row_blocks(len(x), len(self.roots) * max(result.shape[1], 4)):
-            each = self.values[self.leaves(x[rows])]
+            each = self.values.take(self.leaves(x[rows], compiled), axis=0)
             shares = np.ones(each.shape[:2]) if counted is None else counted[rows] + 1e-9
-            result[rows] = np.einsum("rt,rtv->rv", shares, each) / shares.sum(axis=1, keepdims=True)
+            result[rows] = (shares[:, None] @ each)[:, 0] / shares.sum(axis=1, keepdims=True)
         return result
 
 

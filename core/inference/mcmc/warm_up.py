@@ -8,6 +8,7 @@ from core.inference.laplace import search
 from core.inference.mcmc import sampling
 from core.model import Model
 from core.posterior import Points
+from core.posterior.forest import Trees
 from core.problem import Family, Method, Problem
 
 
@@ -16,6 +17,8 @@ def warm_up() -> None:
     x = np.linspace(-1, 1, 4)[:, None]
     compiled.quantiles(np.ones(1), np.full(1, np.inf), x, 1 + 0 * x, np.array([0.5]))
     compiled.cdf(np.ones(1), np.full(1, np.inf), x, 1 + 0 * x, x)
+    root = np.zeros(1, np.int32)
+    Trees(root, root - 1, x[0], np.zeros((1, 2), np.int32), x).leaves(x, compiled=True)
     data = Data(x, Observations(x[:, 0]), 0, ("x",), (0,), (True,))
     for family in Family("network", hidden=(2,)), Family("linear"):
         for name in "hmc", "metropolis":

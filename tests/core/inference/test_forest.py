@@ -28,6 +28,7 @@ def test_the_stored_trees_give_what_scikit_learns_do():
     assert_allclose(
         trees.average(X)[:, 0], np.mean([fit.predict(X) for fit in fits], axis=0), atol=1e-5
     )
+    assert np.array_equal(trees.leaves(X, compiled=True), trees.leaves(X))
 
 
 def test_a_step_is_learned_and_its_bars_cover_new_rows():

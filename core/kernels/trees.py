@@ -1,0 +1,28 @@
+"""The compiled twin of `core.posterior.forest.Trees.leaves`."""
+
+import numpy as np
+
+from core.simd.compiler import kernel
+from core.values import Array
+
+
+@kernel
+def _descend(inputs: Array, thresholds: Array, children: Array, x: Array, nodes: Array) -> None:
+    """Take each of the (trees, rows) `nodes` to its leaf. All rows take each step together, so that
+    none waits for another's memory."""
+    for own in nodes:
+        moving = True
+        while moving:
+            moving = False
+            for row, node in enumerate(own):
+                column = inputs[node]
+                child = children[node, int(x[row, max(column, 0)] > thresholds[node])]
+                own[row] = child if column >= 0 else node
+                moving |= column >= 0
+
+
+def leaf_nodes(roots: Array, inputs: Array, thresholds: Array, children: Array, x: Array) -> Array:
+    """(rows, trees), for float32 x."""
+    nodes = np.repeat(roots.astype(np.int32)[:, None], len(x), axis=1)
+    _descend(*(np.require(a, None, ["C", "W"]) for a in (inputs, thresholds, children, x)), nodes)
+    return nodes.T
