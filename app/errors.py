@@ -37,6 +37,10 @@ class DamagedError(ConflictError):
     """Stored bytes that cannot be read back."""
 
 
+class RowsAbsentError(ConflictError):
+    """A model came from a file without its training rows."""
+
+
 class TooLargeError(ProblemError):
     status = 413
     title = "Too large"

@@ -14,11 +14,13 @@ from app.api import (
     datasets,
     effects,
     explanations,
+    exports,
     formulas,
     health,
     inversions,
     jobs,
     models,
+    names,
     openapi,
     optima,
     plots,
@@ -54,6 +56,8 @@ ROUTERS = (
     plots.router,
     formulas.router,
     comparisons.router,
+    names.router,
+    exports.router,
     jobs.router,
 )
 _SWEEP_SECONDS = 2.0

@@ -109,7 +109,7 @@ class Client(Connection):
         return model
 
     def model(self, model_id: str) -> Model:
-        """A stored model."""
+        """A stored model, by its id or a name. It stays that model when the name moves on."""
         return Model(self, self.request("GET", route("models", model_id)))
 
     def dataset(self, dataset_id: str) -> Dataset:
@@ -117,23 +117,63 @@ class Client(Connection):
         return Dataset(self, self.request("GET", route("datasets", dataset_id)))
 
     def models(self, limit: int | None = None, **query: Any) -> list[Model]:
-        """The stored models, newest first."""
+        """The stored models, newest first. Takes `q`, words to search for, and `dataset_id`."""
         return [Model(self, each) for each in self._listed("/v1/models", limit, query)]
 
     def datasets(self, limit: int | None = None, **query: Any) -> list[Dataset]:
-        """The stored tables, newest first."""
+        """The stored tables, newest first. Takes `q`, words to search for in their names."""
         return [Dataset(self, each) for each in self._listed("/v1/datasets", limit, query)]
 
     def jobs(self, limit: int | None = None, **query: Any) -> list[Json]:
         """The jobs, newest first; with `status="running"`, only those."""
         return list(self._listed("/v1/jobs", limit, query))
 
-    def compare(self, models: Iterable[Model | str], **fields: Any) -> Any:
-        """Rank models of the same rows and target: a row for each, the best first."""
-        listed = list(models)
+    def names(self, limit: int | None = None) -> list[Json]:
+        """The names of models, newest first, each as `name` gives it."""
+        return list(self._listed("/v1/names", limit, {}))
+
+    def name(self, name: str) -> Json:
+        """A name's `model_id`, and its `history`, newest first."""
+        return self.request("GET", route("names", name))
+
+    def set_name(self, name: str, model: Model | str) -> Json:
+        """Point a name at a model. It then stands for the model's id, for every client."""
+        return self.request("PUT", route("names", name), json=self._fields({"model_id": model}))
+
+    def roll_back(self, name: str) -> Json:
+        """Point a name at the model before its present one. A second call undoes the first."""
+        if len(history := self.name(name)["history"]) < 2:
+            raise ValueError(f"The name {name!r} has had no other model.")
+        return self.set_name(name, history[1]["model_id"])
+
+    def delete_name(self, name: str) -> None:
+        """Delete a name with its history. Its model stays."""
+        self.request("DELETE", route("names", name))
+
+    def import_model(self, file: bytes | str | os.PathLike[str]) -> Model:
+        """Store a model that `Model.export` wrote, under the id that it had."""
+        content = file if isinstance(file, bytes) else Path(file).expanduser().read_bytes()
+        return Model(self, self.request("POST", "/v1/imports", content=content))
+
+    def compare(
+        self,
+        models: Iterable[Model | str],
+        rows: Table = None,
+        *,
+        read: Options = None,
+        **fields: Any,
+    ) -> Any:
+        """Rank models of one target: a row for each, the best first.
+
+        They are scored on `rows`, which are stored. Without any, they must share their own rows.
+        """
+        listed, library = list(models), None
+        if rows is not None:
+            source = _tables.read(rows)
+            fields["dataset_id"], library = self._stored(source, read), source.library
         request = self._fields(fields | {"model_ids": listed})
         reply = self._ask("POST", "/v1/comparisons", json=request)
-        return _frames.table(reply["models"], self._library_of(listed))
+        return _frames.table(reply["models"], self._library_of(listed) or library)
 
     def average(
         self,
@@ -236,6 +276,14 @@ class Client(Connection):
         query = jsonable(read or {})
         query["name"] = query.get("name") or source.name or None
         return Dataset(self, self.request("POST", "/v1/datasets", params=query, **source.body()))
+
+    def _add_rows(self, dataset: Dataset, rows: Table, read: Json) -> Dataset:
+        source = _tables.read(rows, {column["name"] for column in dataset.columns})
+        if source.dataset_id:
+            stored = self.request("GET", route("datasets", source.dataset_id, "/rows"))
+            source = Source(rows=stored["rows"])
+        path = dataset._path("/rows")
+        return Dataset(self, self._ask("POST", path, params=jsonable(read), **source.body()))
 
     def _listed(self, path: str, limit: int | None, query: Json) -> Iterator[Json]:
         def items() -> Iterator[Json]:

@@ -16,7 +16,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errorbar import _tables
-from errorbar._cells import jsonable
 from errorbar._client import Client
 from errorbar._errors import Json, NotFoundError, warn
 from errorbar._model import Model
@@ -80,19 +79,12 @@ class _Estimator(BaseEstimator):
         request |= {"seed": seed, **implied, **(self.fields or {}), "target": target}
         self.model_: Model = (self.client or Client()).fit(table, **request)
         self._names = list(rows.columns or {})
-        # With these, a pickle works where its service has gone, as a private one has.
-        kept = {"columns": table.columns, "categories": table.categories, "library": table.library}
-        self._training: tuple[Json, Json] = kept, jsonable(request)
+        # With this, a pickle works where its service has gone, as a private one has.
+        self._exported = self.model_.export()
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
-
-    def _fit_again(self) -> None:
-        table, request = self._training
-        message = "The service does not have this estimator's model, so it is fitted again."
-        warn([{"code": "fitted_again", "message": message}])
-        self.model_ = self.model_.client.fit(Source(**table), **request)
 
     def _predict(self, X: Any, **options: Any) -> list[Json]:
         check_is_fitted(self)
@@ -100,7 +92,7 @@ class _Estimator(BaseEstimator):
         try:
             found = self.model_._predictions(rows, options)
         except NotFoundError:
-            self._fit_again()
+            self.model_.client.import_model(self._exported)
             found = self.model_._predictions(rows, options)
         # An array has no room for the flag.
         if outside := sum(each["extrapolating"] for each in found):

@@ -56,6 +56,11 @@ class Model(Record):
         """The `verdict`, its `reasons`, and the figures behind them. Empty until it is fitted."""
         return dict(self.json["diagnostics"] or {})
 
+    @property
+    def names(self) -> list[str]:
+        """Those that stood for it when it was last read."""
+        return list(self.json["names"])
+
     def refresh(self) -> Self:
         """Read its status again."""
         self.json = self.client.request("GET", self._path())
@@ -316,6 +321,15 @@ class Model(Record):
             "GET", self._path("/report"), "text/html", params={"level": level}
         )
         return Report(page.decode())
+
+    def export(self, path: str | os.PathLike[str] | None = None, *, rows: bool = False) -> bytes:
+        """One file for `Client.import_model`, also written to any `path`. `rows` adds its table."""
+        content = self.client._bytes(
+            "GET", self._path("/export"), "application/octet-stream", params={"rows": rows}
+        )
+        if path is not None:
+            Path(path).expanduser().write_bytes(content)
+        return content
 
     def __repr__(self) -> str:
         return f"<Model {self.id}: {_summary.headline(self.json)}>"

@@ -1,7 +1,8 @@
 """What the service stores, as objects."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from errorbar import _frames
 from errorbar._connection import route
 from errorbar._errors import Json
 
@@ -58,6 +59,16 @@ class Dataset(Record):
     def columns(self) -> list[Json]:
         """Each one's `name` and `kind`, and its counts of `missing` and `censored` cells."""
         return list(self.json["columns"])
+
+    def add_rows(self, rows: Any, name: str | None = None, **read: Any) -> "Dataset":
+        """A new dataset: these rows, and then `rows`. Keywords are options for reading a file."""
+        return self.client._add_rows(self, rows, {"name": name} | read)
+
+    def rows(self, offset: int | None = None, limit: int | None = None) -> Any:
+        """The rows as they were read: dates in ISO 8601, and bounds as text such as "<5"."""
+        query = {"offset": offset, "limit": limit}
+        found = self.client.request("GET", self._path("/rows"), params=query)["rows"]
+        return _frames.table(found, self.client.frames)
 
     def __repr__(self) -> str:
         name = f" {self.name!r}" if self.name else ""

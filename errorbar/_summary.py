@@ -91,6 +91,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def lines(model: Json) -> Iterator[Line]:
     yield "Model", model["id"]
+    if names := model.get("names"):
+        yield "Names", ", ".join(names)
     summary, diagnostics = model["summary"], model["diagnostics"]
     if summary is None:
         yield "Status", f"{model['status']}. {model['error'] or 'Its job is ' + model['job_id']}"

@@ -16,6 +16,7 @@ router = make_router("comparisons")
 def compare_models(body: ComparisonRequest, context: ContextDep) -> Response:
     """Rank models of the same rows and target, by leave-one-out and by their evidence.
 
+    With `dataset_id`, rank any models of one target by how well they predict those rows.
     An `elpd_difference` within about twice its `difference_se` may be chance.
     """
     return json_response(comparisons.compare(context, body))

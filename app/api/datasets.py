@@ -2,21 +2,25 @@
 
 from typing import Annotated
 
-from fastapi import Body, Query, Response
+from fastapi import Body, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from app.api.admission import Stream
 from app.api.bodies import FILE_BODY, OR_FILE
-from app.api.parameters import ContextDep, Cursor, DatasetId, Limit
+from app.api.parameters import ContextDep, Cursor, DatasetId, Limit, Search
+from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import make_router
-from app.schemas.datasets import Dataset, DatasetPage, DatasetRows, UploadOptions
+from app.schemas.datasets import Dataset, DatasetPage, DatasetRows, StoredRows, UploadOptions
 from app.services import datasets
 from app.services.example import example_csv, example_rows
+from app.tables.writing import table_chunks
+from core.blocks import row_blocks
 
 router = make_router("datasets")
 
 
 class CsvResponse(PlainTextResponse):
-    media_type = "text/csv"
+    media_type = CSV
 
 
 @router.post(
@@ -42,15 +46,60 @@ def create_dataset(
 
 
 @router.get("/datasets")
-def list_datasets(context: ContextDep, limit: Limit = 50, cursor: Cursor = None) -> DatasetPage:
-    """List the stored tables, newest first."""
-    return datasets.page(context, limit, cursor)
+def list_datasets(
+    context: ContextDep, limit: Limit = 50, cursor: Cursor = None, q: Search = None
+) -> DatasetPage:
+    """List the stored tables, newest first. `q` searches their names."""
+    return datasets.page(context, limit, cursor, q)
 
 
 @router.get("/datasets/{dataset_id}")
 def get_dataset(dataset_id: DatasetId, context: ContextDep) -> Dataset:
     """Describe a table: its columns, their kinds, and its first rows."""
     return datasets.get(context, dataset_id)
+
+
+@router.post(
+    "/datasets/{dataset_id}/rows",
+    status_code=201,
+    responses={200: {"model": Dataset, "description": "The dataset was known already."}},
+    openapi_extra=FILE_BODY,
+)
+def add_rows(
+    dataset_id: DatasetId,
+    body: Annotated[DatasetRows, OR_FILE, Body(examples=[{"rows": example_rows(12)[10:]}])],
+    options: Annotated[UploadOptions, Query()],
+    context: ContextDep,
+    response: Response,
+) -> Dataset:
+    """Store a new dataset: this one's rows, and then those sent, as JSON or a file.
+
+    It has the id that uploading the whole table would give. This dataset stays as it is.
+    """
+    dataset, new = datasets.add_rows(context, dataset_id, body, options)
+    response.status_code = 201 if new else 200
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@router.get(
+    "/datasets/{dataset_id}/rows",
+    response_model=StoredRows,
+    responses={200: {"content": {CSV: {"schema": {"type": "string"}}}}},
+)
+def get_rows(
+    dataset_id: DatasetId,
+    context: ContextDep,
+    request: Request,
+    offset: Annotated[int, Query(ge=0, le=10**9, description="The rows to pass.")] = 0,
+    limit: Annotated[int | None, Query(ge=1, le=10**9, description="By default, all.")] = None,
+) -> Response:
+    """Read a table's rows as they were understood: as JSON or, with `Accept: text/csv`, as CSV."""
+    table = datasets.rows(context, dataset_id, offset, limit)
+    if preferred(request, (JSON, CSV)) == CSV:
+        return Stream(table_chunks(table), CSV)
+    blocks = row_blocks(table.row_count * bool(table.columns), len(table.columns) + 1, CHUNK_VALUES)
+    return json_response({"rows": map(table.records, blocks)})
 
 
 @router.delete("/datasets/{dataset_id}", status_code=204)

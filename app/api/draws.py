@@ -34,7 +34,7 @@ class _Field:
         return _chains(pieces) if self._pieces else iter([b"null"])
 
 
-def draw_chunks(pieces: Iterator[tuple[int, Draws]]) -> Iterator[bytes]:
+def draw_chunks(model_id: str, pieces: Iterator[tuple[int, Draws]]) -> Iterator[bytes]:
     """From consecutive pieces of one chain each, with their chains' numbers."""
     log_weights, noise, prior = _Field(), _Field(), defaultdict[str, _Field](_Field)
     head: dict[str, object] = {}
@@ -50,7 +50,7 @@ def draw_chunks(pieces: Iterator[tuple[int, Draws]]) -> Iterator[bytes]:
 
     chunks = _chains(positions())
     first = next(chunks)
-    yield b'{"names":%b,"draws":%b' % (dumps(head["names"]), first)
+    yield b'{"model_id":%b,"names":%b,"draws":%b' % (dumps(model_id), dumps(head["names"]), first)
     yield from chunks
     yield b',"log_weights":'
     yield from log_weights.chunks()

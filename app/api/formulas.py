@@ -23,7 +23,7 @@ def compute_expectation(
     `w[k]` is 1 if hypothesis k is the true one and otherwise 0.
     """
     found = expectations.expect(context, model_id, body)
-    return json_response(found)
+    return json_response({"model_id": model_id, **found})
 
 
 @router.post("/expansions", response_model=Expansion)

@@ -33,4 +33,4 @@ def invert(
         image = inversions.draw(context, model_id, body, options.width, wanted)
         return image_response(image, wanted)
     found = inversions.invert(context, model_id, body)
-    return json_response(found)
+    return json_response({"model_id": model_id, **found})

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Body, Response
+from fastapi import Body, Query, Response
 from fastapi.openapi.models import Example
 
-from app.api.parameters import ContextDep, Cursor, Limit, ModelId, Wait
+from app.api.parameters import ContextDep, Cursor, Limit, ModelId, Search, Wait
 from app.api.routing import make_router
 from app.schemas.models import Model, ModelPage, ModelRequest
 from app.services import models
@@ -54,9 +54,15 @@ async def create_model(
 
 
 @router.get("/models")
-def list_models(context: ContextDep, limit: Limit = 50, cursor: Cursor = None) -> ModelPage:
-    """List the models, newest first."""
-    return models.page(context, limit, cursor)
+def list_models(
+    context: ContextDep,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    q: Search = None,
+    dataset_id: Annotated[str | None, Query(description="Only the models of this table.")] = None,
+) -> ModelPage:
+    """List the models, newest first. `q` searches their names, tables' names and targets."""
+    return models.page(context, limit, cursor, q, dataset_id)
 
 
 @router.get("/models/{model_id}")
@@ -67,5 +73,5 @@ async def get_model(model_id: ModelId, context: ContextDep, wait: Wait = 0) -> M
 
 @router.delete("/models/{model_id}", status_code=204)
 def delete_model(model_id: ModelId, context: ContextDep) -> None:
-    """Delete a model with its jobs. One that is being fitted stops."""
+    """Delete a model with its jobs. One that is being fitted stops; one with a name is a 409."""
     models.delete(context, model_id)

@@ -21,7 +21,7 @@ _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
     "401": "Keys are configured, and the request carries none of them.",
     "403": "No keys are configured, and the request came from another site or host name.",
-    "404": "Nothing has this id.",
+    "404": "Nothing has this id or name.",
     "408": "The body stopped arriving.",
     "409": "The state of a dataset or a model does not allow this.",
     "413": "The request is past a limit of size.",
@@ -35,6 +35,7 @@ _ERRORS_BY_METHOD = {
     "get": ("401", "403", "404", "409", "422", "429", "503"),
     "delete": ("401", "403", "404", "409", "422", "429", "503", "507"),
     "post": tuple(_ERRORS),
+    "put": tuple(_ERRORS),
 }
 
 

@@ -8,7 +8,7 @@ from fastapi import Body, Query, Request, Response
 from app.api.admission import Stream
 from app.api.bodies import FILE_BODY, OR_FILE
 from app.api.parameters import ContextDep, ModelId
-from app.api.responses import CHUNK_VALUES, JSON, json_response, preferred
+from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import Options, make_router
 from app.modelling.answers import Answers
 from app.modelling.report import warnings
@@ -22,7 +22,6 @@ from core.blocks import row_blocks
 
 router = make_router("predictions")
 
-CSV = "text/csv"
 _EXAMPLE = {"rows": [{"temperature": 1100, "hours": 8, "kiln": "B"}], "level": 0.9}
 _OPTIONS = Options(PredictionOptions)
 # Proxies refuse long headers.
@@ -64,7 +63,7 @@ def evaluate(
     context: ContextDep,
 ) -> Evaluation:
     """Score a model on rows that carry the target: JSON rows, a stored dataset or a table file."""
-    return Evaluation(**predictions.evaluate(context, model_id, body, options))
+    return Evaluation(model_id=model_id, **predictions.evaluate(context, model_id, body, options))
 
 
 def _blocks(answers: Answers) -> list[slice]:

@@ -12,7 +12,7 @@ from app.api.admission import Stream
 from app.modelling.costs import Cost, need
 from core.blocks import row_blocks
 
-JSON = "application/json"
+JSON, CSV = "application/json", "text/csv"
 # The numbers written at a time: few enough that other requests hardly notice.
 CHUNK_VALUES = 5_000
 

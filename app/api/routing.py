@@ -1,9 +1,10 @@
 """Routers whose routes pass the gate and read strictly: strict JSON and no unknown option.
 
 A route that is a plain `def` runs on a thread, as the gate admits it. An `async def` hands its work
-to `Context.run`.
+to `Context.run`. A name in place of a path's `model_id` is resolved here, once for the request.
 """
 
+import logging
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from inspect import iscoroutinefunction
@@ -19,12 +20,15 @@ from starlette.types import Receive, Scope, Send
 from app.api import bodies
 from app.api.admission import admitted
 from app.api.problems import pointer
-from app.errors import Fault, InvalidError
+from app.errors import DamagedError, Fault, InvalidError, ProblemError
+from app.services import names
 from app.services.gate import current_ticket
 
 Group = TypeVar("Group", bound=BaseModel)
 
 _BODY_READ = "errorbar.body_read"
+
+logger = logging.getLogger("errorbar.requests")
 
 
 def make_router(tag: str) -> APIRouter:
@@ -47,6 +51,7 @@ class StrictRoute(APIRoute):
         takes_files = "requestBody" in (self.openapi_extra or {})
         options = self._option_names()
         negotiates = "content" in self.responses.get(200, {})
+        takes_model = "{model_id}" in self.path
 
         async def handle_strictly(request: Request) -> Response:
             if takes_body:
@@ -59,7 +64,18 @@ class StrictRoute(APIRoute):
                 request.scope[_BODY_READ]()
             if request.scope["query_string"]:
                 _refuse_unknown_options(request, options)
-            response = await handle(request)
+            if takes_model:
+                path = request.scope["path_params"]
+                path["model_id"] = await names.resolve(request.app.state.context, path["model_id"])
+            try:
+                response = await handle(request)
+            except (ProblemError, RequestValidationError):
+                raise
+            except Exception as error:
+                _blame_an_imported_model(error)
+                raise
+            if takes_model:  # The model exists, so its id holds no text of a user's.
+                response.raw_headers.append((b"errorbar-model-id", path["model_id"].encode()))
             if negotiates:
                 response.headers["Vary"] = "Accept"
             return response
@@ -128,6 +144,16 @@ def _through_gate(endpoint: Callable[..., Any]) -> Callable[..., Any]:
         return await current_ticket.get().run(lambda: endpoint(**arguments))
 
     return gated
+
+
+def _blame_an_imported_model(error: Exception) -> None:
+    """An import tries a model's predictions, and cannot try every question that may be asked."""
+    if (model_id := current_ticket.get().imported_model) is not None:
+        logger.warning("an imported model failed", exc_info=error)
+        raise DamagedError(
+            f"The model {model_id} came from a file, and cannot answer this: the file was probably "
+            "altered. Delete the model, and export it again from where it was fitted."
+        ) from error
 
 
 def _refuse_unknown_options(request: Request, known: list[str]) -> None:

@@ -30,4 +30,4 @@ def suggest(
     Each pick is conditioned on those before it, so a batch spreads out.
     """
     found = suggestions.suggest(context, model_id, body)
-    return json_response(found)
+    return json_response({"model_id": model_id, **found})

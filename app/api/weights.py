@@ -39,7 +39,7 @@ def get_posterior(
     across modes means nothing.
     """
     summary = weights.posterior(context, model_id, member, covariance, level)
-    return json_response(summary)
+    return json_response({"model_id": model_id, **summary})
 
 
 @router.get(
@@ -61,7 +61,7 @@ def get_draws(
     """
     if preferred(request, (JSON, NETCDF)) == NETCDF:
         return Stream(_netcdf_chunks(context, model_id, count), NETCDF)
-    return Stream(draw_chunks(weights.draws(context, model_id, count)), JSON)
+    return Stream(draw_chunks(model_id, weights.draws(context, model_id, count)), JSON)
 
 
 def _netcdf_chunks(context: Context, model_id: str, count: int) -> Iterator[bytes]:

@@ -111,7 +111,7 @@ def fit(
     key: remote.Key = None,
     as_json: remote.AsJson = False,
 ) -> None:
-    """Fit a model to a table, and summarise it."""
+    """Fit a model to a table, or to the id of a stored one, and summarise it."""
     if not all(math.isfinite(number or 0) for number in (lower, upper, noise_sd)):
         stop("--lower, --upper and --noise-sd take finite numbers.", remote.MISUSED)
     degree = 1 if interactions and degree is None else degree
@@ -140,8 +140,8 @@ def fit(
     if transform:
         request["outcome"].setdefault("kind", "auto")
     name = None if str(table) == "-" else remote.plain(table.stem)[:200]
-    sent, service = remote.upload(table, context, name=name), Remote(url, key, as_json)
-    request["dataset_id"] = service.request("POST", "/v1/datasets", **sent)["id"]
+    service = Remote(url, key, as_json)
+    request["dataset_id"] = remote.stored(service, table, context, name=name)["id"]
     model = service.request("POST", "/v1/models", params={"wait": 0}, json=request)
     if wait and model["status"] in ACTIVE:
         _follow(service, model["job_id"])

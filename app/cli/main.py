@@ -3,11 +3,15 @@
 import typer
 
 from app.cli import (
+    comparisons,
+    datasets,
     effects,
     explanations,
+    exports,
     fit,
     inversions,
     manage,
+    names,
     operate,
     optima,
     private,
@@ -36,6 +40,12 @@ for command in (
 ):
     cli.command(rich_help_panel=_USE)(command)
 cli.command("datasets", hidden=True)(manage.tables)
+
+_KEEP = "Keep a model in use"
+for command in (names.name, names.names, datasets.append, datasets.rows, comparisons.compare):
+    cli.command(rich_help_panel=_KEEP)(command)
+cli.command(rich_help_panel=_KEEP)(exports.export)
+cli.command("import", rich_help_panel=_KEEP)(exports.import_file)
 
 _ASK = "Ask a model a question"
 cli.command(rich_help_panel=_ASK)(effects.effects)

@@ -9,11 +9,13 @@ from app.cli.remote import Remote, route
 from errorbar import Dataset
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="The most to list, newest first.")]
+Search = Annotated[str | None, typer.Option(help="Only those with these words in a name.")]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 def tables(
     dataset_id: Annotated[str | None, typer.Argument(help="One to describe.")] = None,
+    search: Search = None,
     limit: Limit = 20,
     url: remote.Url = None,
     key: remote.Key = None,
@@ -24,13 +26,17 @@ def tables(
     if dataset_id:
         reply = service.request("GET", route("datasets", dataset_id))
     else:
-        reply = service.request("GET", "/v1/datasets", params={"limit": limit})
+        reply = service.request("GET", "/v1/datasets", params={"limit": limit, "q": search})
     show = summaries.show_dataset if dataset_id else summaries.show_datasets
     (remote.echo_json if as_json else show)(reply)
 
 
 def models(
     model_id: Annotated[str | None, typer.Argument(help="One to summarise.")] = None,
+    search: Annotated[
+        str | None, typer.Option(help="Only those with these words in a name, table or target.")
+    ] = None,
+    table: Annotated[str | None, typer.Option(help="Only those of the table of this id.")] = None,
     limit: Limit = 20,
     url: remote.Url = None,
     key: remote.Key = None,
@@ -41,7 +47,8 @@ def models(
     if model_id:
         reply = service.request("GET", route("models", model_id))
     else:
-        reply = service.request("GET", "/v1/models", params={"limit": limit})
+        query = {"limit": limit, "q": search, "dataset_id": table}
+        reply = service.request("GET", "/v1/models", params=query)
     show = summaries.show_model if model_id else summaries.show_models
     (remote.echo_json if as_json else show)(reply)
 
@@ -69,7 +76,7 @@ def cancel(
 ) -> None:
     """Stop a fit, for everyone who shares it."""
     service = Remote(url, key, as_json)
-    if job_id.startswith("m_"):
+    if not job_id.startswith("j_"):
         job_id = service.request("GET", route("models", job_id))["job_id"]
     job = service.request("POST", route("jobs", job_id, "/cancel"))
     if as_json:
@@ -92,6 +99,6 @@ def delete(
         for each in dict.fromkeys(ids)
     ]
     # A mistyped id has stopped the command by now. Models go first, to free their tables.
-    for record in sorted(found, key=lambda each: isinstance(each, Dataset)):
+    for record in sorted(dict.fromkeys(found), key=lambda each: isinstance(each, Dataset)):
         record.delete()
         typer.echo(f"Deleted {record.id}.")

@@ -1,6 +1,7 @@
 """What the commands that use a service share. A failure ends in one line and an exit status."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,19 +76,32 @@ def echo_json(reply: Json) -> None:
     typer.echo(json.dumps(reply, indent=2))
 
 
+def read(file: Path) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    except OSError as error:
+        stop(f"Cannot read {file}: {error.strerror}.", MISUSED)
+
+
+def stored(service: Client, table: Path, context: typer.Context, **options: Any) -> Json:
+    """The dataset of a file, or of an id. The warnings are those of reading the file now."""
+    if re.fullmatch("ds_[0-9a-f]{24}", str(table)) and not table.exists():
+        if any(context.params[name] not in (None, (), []) for name in _FILE_OPTIONS):
+            stop("This table is stored already. Leave out the options for reading.", MISUSED)
+        return service.dataset(str(table)).json | {"warnings": []}
+    return service.request("POST", "/v1/datasets", **upload(table, context, **options))
+
+
 def upload(table: Path, context: typer.Context, **options: Any) -> Json:
     """The parts of a request that send a file, with the command's options for reading it."""
-    try:
-        content = sys.stdin.buffer.read() if str(table) == "-" else table.read_bytes()
-    except OSError as error:
-        stop(f"Cannot read {table}: {error.strerror}.", MISUSED)
+    content = read(table)
     options |= {name: context.params[name] for name in _FILE_OPTIONS}
     given = {name: value for name, value in options.items() if value not in (None, (), [])}
     return {"content": content, "params": given}
 
 
 class Remote(Client):
-    """The Python client, with exits in place of errors. It never starts a service.
+    """The Python client, with exits in place of errors. Only `private` starts a service.
 
     With `as_json`, a refusal is printed as the service gave it, too.
     """

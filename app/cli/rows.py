@@ -23,7 +23,7 @@ def source(
     if table and settings:
         stop("Give a table or --set, and not both.", remote.MISUSED)
     if table:
-        dataset = service.request("POST", "/v1/datasets", **remote.upload(table, context))
+        dataset = remote.stored(service, table, context)
         remote.warn(dataset["warnings"])
         return {"dataset_id": dataset["id"]}
     pairs = [asking.pair(text, "--set", "kiln=B") for text in settings or ()]

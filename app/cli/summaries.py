@@ -65,10 +65,25 @@ def show_models(page: Json) -> None:
             model["status"],
             model["diagnostics"]["verdict"] if model["diagnostics"] else "",
             _when(model["created_at"]),
+            " ".join(model.get("names", ())),
         )
         for model in page["items"]
     ]
-    _table(("MODEL", "TARGET", "ROWS", "METHOD", "STATUS", "VERDICT", "CREATED"), rows, page)
+    heads = "MODEL", "TARGET", "ROWS", "METHOD", "STATUS", "VERDICT", "CREATED", "NAMES"
+    _table(heads, rows, page)
+
+
+def show_name(name: Json) -> None:
+    _line("Name", name["name"])
+    _line("Model", name["model_id"])
+    typer.echo()
+    rows = [(each["model_id"], _when(each["since"])) for each in name["history"]]
+    _table(("MODEL", "SINCE"), rows, {"next": None})
+
+
+def show_names(page: Json) -> None:
+    rows = [(n["name"], n["model_id"], _when(n["history"][0]["since"])) for n in page["items"]]
+    _table(("NAME", "MODEL", "SINCE"), rows, page, "errorbar name NAME MODEL_ID")
 
 
 def show_datasets(page: Json) -> None:
@@ -106,9 +121,14 @@ def _line(label: str, text: str, colour: str | None = None) -> None:
         typer.echo(styled + typer.style(line, colour))
 
 
-def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], page: Json) -> None:
+def _table(
+    heads: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    page: Json,
+    maker: str = "errorbar fit TABLE --target COLUMN",
+) -> None:
     if not rows:
-        typer.echo("There are none. Make one: errorbar fit TABLE --target COLUMN", err=True)
+        typer.echo(f"There are none. Make one: {maker}", err=True)
         return
     for number, line in enumerate(_summary.aligned([heads, *rows])):
         typer.secho(line, bold=number == 0)

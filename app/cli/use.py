@@ -1,9 +1,11 @@
 """`errorbar predict` and `errorbar evaluate`: put a table to a model."""
 
 import json
+import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,18 +15,22 @@ from app.cli import remote
 from app.cli.remote import Remote, route, stop
 from app.cli.summaries import show_scores
 
-ModelId = Annotated[str, typer.Argument(help="As `fit` or `models` shows it.")]
+ModelId = Annotated[str, typer.Argument(help="As `fit` or `models` shows it, or a name.")]
+ModelOrFile = Annotated[
+    str, typer.Argument(help="An id, a name, or an exported file, which needs no service.")
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="A file to write.", show_default="standard output"),
+]
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\r\n")
 
 
 def predict(
     context: typer.Context,
-    model_id: ModelId,
+    model_id: ModelOrFile,
     table: remote.TableFile,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A file to write.", show_default="standard output"),
-    ] = None,
+    output: Output = None,
     level: Annotated[
         float | None, typer.Option(help="The chance between lower and upper.", show_default="0.9")
     ] = None,
@@ -50,17 +56,42 @@ def predict(
     sent = remote.upload(table, context, level=level, quantiles=quantile, thresholds=threshold)
     if output and output.exists() and table.exists() and output.samefile(table):
         stop(f"{output} is the table itself. Give another file as --output.", remote.MISUSED)
-    path = route("models", model_id, "/predictions")
+    if output and _is_file(model_id) and output.exists() and output.samefile(model_id):
+        stop(f"{output} is the model itself. Give another file as --output.", remote.MISUSED)
     accept = "application/json" if as_json else "text/csv"
-    with Remote(url, key, as_json).stream("POST", path, accept, **sent) as response:
-        remote.warn(json.loads(response.headers.get("Errorbar-Warnings", "[]")))
-        if output and str(output) != "-":
-            save(response.iter_bytes(), output)
-            return
-        unsafe = _CONTROLS if sys.stdout.isatty() else b""
-        sys.stdout.buffer.writelines(c.translate(None, unsafe) for c in response.iter_bytes())
-        sys.stdout.buffer.write(b"\n" * as_json)
-        sys.stdout.buffer.flush()
+    with _serving(model_id, url, key, as_json) as (service, served):
+        path = route("models", served, "/predictions")
+        with service.stream("POST", path, accept, **sent) as response:
+            remote.warn(json.loads(response.headers.get("Errorbar-Warnings", "[]")))
+            write(response.iter_bytes(), output, as_json)
+
+
+@contextmanager
+def _serving(
+    model: str, url: str | None, key: str | None, as_json: bool
+) -> Iterator[tuple[Remote, str]]:
+    """A service that has the model, and its id or name there. A file gets a private service."""
+    if not _is_file(model):
+        yield Remote(url, key, as_json), model
+        return
+    content = remote.read(Path(model))
+    with Remote.private(url=None, key=None, as_json=as_json) as service:
+        yield service, service.import_model(content).id
+
+
+def _is_file(model: str) -> bool:
+    return os.path.isfile(model) or os.sep in model or model.endswith(".errorbar")
+
+
+def write(chunks: Iterable[bytes], output: Path | None, as_json: bool) -> None:
+    """To a file, or else to standard output."""
+    if output and str(output) != "-":
+        save(chunks, output)
+        return
+    unsafe = _CONTROLS if sys.stdout.isatty() else b""
+    sys.stdout.buffer.writelines(chunk.translate(None, unsafe) for chunk in chunks)
+    sys.stdout.buffer.write(b"\n" * as_json)
+    sys.stdout.buffer.flush()
 
 
 def save(chunks: Iterable[bytes], output: Path) -> None:
@@ -77,7 +108,7 @@ def save(chunks: Iterable[bytes], output: Path) -> None:
 
 def evaluate(
     context: typer.Context,
-    model_id: ModelId,
+    model_id: ModelOrFile,
     table: remote.TableFile,
     delimiter: remote.Delimiter = None,
     decimal: remote.Decimal = None,
@@ -94,6 +125,7 @@ def evaluate(
     as_json: remote.AsJson = False,
 ) -> None:
     """Score a model on rows that carry the target."""
-    sent, path = remote.upload(table, context), route("models", model_id, "/evaluations")
-    scores = Remote(url, key, as_json).request("POST", path, **sent)
+    sent = remote.upload(table, context)
+    with _serving(model_id, url, key, as_json) as (service, served):
+        scores = service.request("POST", route("models", served, "/evaluations"), **sent)
     (remote.echo_json if as_json else show_scores)(scores)

@@ -54,7 +54,8 @@ def check_same_rows(entrants: Sequence[Entrant]) -> None:
             refuse(
                 f"/model_ids/{index}",
                 f"{other} and {entrant.model_id} were fitted to different rows or targets: "
-                f"{cause}. Fit every model to the same rows and target, in the same order.",
+                f"{cause}. Fit every model to the same rows and target, in the same order. "
+                "A comparison with a `dataset_id` ranks any models of one target on those rows.",
             )
 
 

@@ -1,4 +1,4 @@
-"""A model that also reads the missing-value codes of later uploads of its table."""
+"""A model that also reads the missing-value codes and time zones of later uploads of its table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,12 +11,14 @@ from app.modelling.stored import Part, StoredModel
 Styled = TypeVar("Styled", Feature, Target)
 
 
-def with_missing(model: StoredModel, spellings: Mapping[str, Sequence[str]]) -> StoredModel:
-    """`spellings` are by the name of a column."""
+def with_spellings(
+    model: StoredModel, missing: Mapping[str, Sequence[str]], zones: Mapping[str, int | str]
+) -> StoredModel:
+    """`missing` and `zones` are by the name of a column."""
 
     def styled(column: Styled) -> Styled:
-        missing = dict.fromkeys((*column.style.missing, *spellings.get(column.name, ())))
-        return replace(column, style=column.style._replace(missing=tuple(missing)))
+        style = column.style.extended(missing.get(column.name, ()), zones.get(column.name))
+        return replace(column, style=style)
 
     def reading(part: Part) -> Part:
         encoder = part.encoder
@@ -26,4 +28,4 @@ def with_missing(model: StoredModel, spellings: Mapping[str, Sequence[str]]) -> 
             encoder=replace(encoder, outcome=styled(encoder.outcome), space=space, group=group)
         )
 
-    return replace(model, parts=tuple(map(reading, model.parts))) if spellings else model
+    return replace(model, parts=tuple(map(reading, model.parts))) if missing or zones else model

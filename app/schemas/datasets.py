@@ -13,6 +13,10 @@ class DatasetRows(Strict):
     rows: Rows
 
 
+class StoredRows(BaseModel):
+    rows: list[Row] = Field(description='Dates are ISO 8601, and a bound is text such as "<5".')
+
+
 class FileOptions(BaseModel):
     """Query options for a file body. What is left out is worked out from the file."""
 

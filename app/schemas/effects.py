@@ -53,6 +53,7 @@ class Effect(BaseModel):
 
 
 class Effects(BaseModel):
+    model_id: str
     target: str
     label: str | None = Field(description="The class whose probability changes.")
     level: float

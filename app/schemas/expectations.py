@@ -21,6 +21,7 @@ class ExpectationRequest(Strict):
 
 
 class Expectation(BaseModel):
+    model_id: str
     mean: float | None
     sd: float | None = Field(description="The formula's deviation under the posterior.")
     median: float | None

@@ -29,6 +29,7 @@ class Explanation(BaseModel):
 
 
 class Explanations(BaseModel):
+    model_id: str
     target: str
     label: str | None = Field(description="The class whose probability is explained.")
     explanations: list[Explanation]

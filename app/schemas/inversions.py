@@ -45,6 +45,7 @@ class Searched(BaseModel):
 class Inversion(BaseModel):
     """The figures are null if no value that was searched gives the readings."""
 
+    model_id: str
     feature: str
     median: float | None = Field(description="Of the likeliest solution.")
     mean: float | None = Field(description="Of the likeliest solution.")

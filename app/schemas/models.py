@@ -201,6 +201,8 @@ class Model(BaseModel):
     status: Status
     job_id: str
     dataset_id: str | None
+    dataset_name: str | None = None
+    names: list[str] = Field([], description="The names that stand for it now.")
     spec: dict[str, Any] = Field(description="The request, with its defaults.")
     warnings: list[Notice]
     error: str | None = Field(description="Why the fit failed, and what to change.")

@@ -81,6 +81,7 @@ class Optimum(BaseModel):
 
 
 class Optima(BaseModel):
+    model_ids: dict[str, str] = Field(description="The id of each model that the request named.")
     optima: list[Optimum]
     warnings: list[Notice]
 

@@ -80,6 +80,7 @@ class Predictions(BaseModel):
 class Evaluation(BaseModel):
     """Scores on labelled rows. Those of the other task are null."""
 
+    model_id: str
     row_count: int = Field(description="The rows that were scored.")
     log_likelihood: float | None = Field(description="The mean of ln p(target | x).")
     rmse: float | None = None

@@ -48,5 +48,6 @@ class Suggestion(BaseModel):
 
 
 class Suggestions(BaseModel):
+    model_id: str
     suggestions: list[Suggestion]
     warnings: list[Notice]

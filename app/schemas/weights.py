@@ -8,6 +8,7 @@ from app.schemas.base import Notice
 class Posterior(BaseModel):
     """Finite hypotheses have `likelihood` and `probability`; all other models, the rest."""
 
+    model_id: str
     names: list[str]
     transform: str | None = Field(None, description="The scale of the target that weights are on.")
     mode: list[float | None] | None = None
@@ -30,6 +31,7 @@ class Posterior(BaseModel):
 class Draws(BaseModel):
     """Every array is indexed by chain, then by draw."""
 
+    model_id: str
     names: list[str]
     draws: list[list[list[float | None]]] = Field(description="[chain][draw][weight].")
     log_weights: list[list[float | None]] | None = Field(

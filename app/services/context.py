@@ -49,6 +49,7 @@ class Context:
         self.gate = Gate(settings)
         self.models: Cache[StoredModel] = Cache(settings.cache_bytes)
         self.quick_models: WeakSet[StoredModel] = WeakSet()
+        self.imported_models: WeakSet[StoredModel] = WeakSet()
         self.limits: TableLimits = _Limits(
             rows=settings.max_rows,
             columns=settings.max_columns,

@@ -1,12 +1,19 @@
-"""Store, describe and delete tables."""
+"""Store, extend, describe and delete tables."""
 
+from dataclasses import replace
+from functools import partial
+
+from app.modelling.costs import Cost, need
 from app.modelling.report import warnings
 from app.schemas.datasets import Dataset, DatasetPage, DatasetRows, UploadOptions
 from app.services import tables
-from app.services.context import Context
+from app.services.context import CELL_BYTES, CELL_SECONDS, Context
 from app.storage import ids
 from app.storage.records import DatasetRecord
+from app.tables.appending import appended
+from app.tables.columns.data_warnings import ends_in_totals
 from app.tables.table import Table
+from app.tables.text import fold
 from core.values import Note
 
 _PREVIEW_ROWS = 5
@@ -16,9 +23,38 @@ def create(
     context: Context, source: tables.Upload | DatasetRows, options: UploadOptions
 ) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
-    file_name = source.name if isinstance(source, tables.Upload) else None
-    name = options.name or "".join(filter(str.isprintable, file_name or ""))[:200] or None
-    return keep(context, tables.load(context, source, options), name)
+    return keep(context, tables.load(context, source, options), _name(source, options))
+
+
+def add_rows(
+    context: Context, dataset_id: str, source: tables.Upload | DatasetRows, options: UploadOptions
+) -> tuple[Dataset, bool]:
+    """The dataset of the old rows and then the new, and whether it is new."""
+    name = options.name or context.store.get_dataset(dataset_id).name or _name(source, options)
+    old = tables.read_stored(context, dataset_id)
+    old = tables.with_styles(old, **context.store.spellings(dataset_id))
+    cells = old.row_count * len(old.columns)
+    need(Cost("joined table", cells * CELL_SECONDS / 5, cells * CELL_BYTES))
+    table = appended(old, partial(tables.load, context, source, options), context.limits)
+    added = table.take(slice(old.row_count, None))
+    if (
+        isinstance(source, tables.Upload)
+        and added.row_count
+        and (ends_in_totals(added) or ends_in_totals(table))
+    ):
+        message = "The last row is the sum of those above it, so it was left out as totals."
+        table = replace(
+            table.take(slice(-1)), warnings=(*table.warnings, Note("totals_row", message))
+        )
+    return keep(context, table, name)
+
+
+def rows(context: Context, dataset_id: str, offset: int, limit: int | None) -> Table:
+    table = tables.read_stored(context, dataset_id)
+    if offset or limit is not None:
+        table = table.take(slice(offset, None if limit is None else offset + limit))
+    need(Cost("answer", size=sum(column.values.nbytes for column in table.columns), kept=True))
+    return table
 
 
 def keep(context: Context, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
@@ -39,8 +75,10 @@ def keep(context: Context, table: Table, name: str | None = None) -> tuple[Datas
         if context.store.mend_dataset(dataset_id, table.to_arrays()):
             message = "The stored copy of this table was damaged, and has been replaced."
             notes += warnings([Note("table_mended", message)])
-        if spellings := {c.name: c.style.missing for c in table.columns if c.style.missing}:
-            context.store.add_missing(dataset_id, spellings)
+        missing = {c.name: c.style.missing for c in table.columns if c.style.missing}
+        zones = {c.name: c.style.zone for c in table.columns if c.style.zone is not None}
+        if missing or zones:
+            context.store.add_spellings(dataset_id, missing, zones)
     return _describe(record, warnings=notes), new
 
 
@@ -48,13 +86,30 @@ def get(context: Context, dataset_id: str) -> Dataset:
     return _describe(context.store.get_dataset(dataset_id))
 
 
-def page(context: Context, limit: int, cursor: str | None) -> DatasetPage:
-    found = context.store.list_datasets(limit, cursor)
+def page(context: Context, limit: int, cursor: str | None, search: str | None) -> DatasetPage:
+    def wanted(record: DatasetRecord) -> bool:
+        return matches(search or "", record.id, record.name)
+
+    found = context.store.list_datasets(limit, cursor, wanted if search else None)
     return DatasetPage(items=[_describe(record) for record in found.items], next=found.next)
 
 
 def delete(context: Context, dataset_id: str) -> None:
     context.store.delete_dataset(dataset_id)
+
+
+def matches(search: str, identifier: str, *texts: str | None) -> bool:
+    """Whether each word of a search starts the id or is in one of the texts, in any letter case."""
+    folded = [fold(text) for text in texts if text]
+    return all(
+        ("_" in word and identifier.startswith(word)) or any(word in text for text in folded)
+        for word in fold(search).split()
+    )
+
+
+def _name(source: tables.Upload | DatasetRows, options: UploadOptions) -> str | None:
+    file_name = source.name if isinstance(source, tables.Upload) else None
+    return options.name or "".join(filter(str.isprintable, file_name or ""))[:200] or None
 
 
 def _describe(record: DatasetRecord, **changes: object) -> Dataset:

@@ -149,6 +149,8 @@ class Ticket:
         self.held = self.wanted = self._spooled = 0
         self.woken: threading.Event
         self.paused = self.must_ask = False
+        # One that this request uses, and that came from a file.
+        self.imported_model: str | None = None
         self._costs: dict[str, Cost] = {}
         self._closed = self._working = self._streaming = False
         self._leave_instant: Callable[[], object] | None = None

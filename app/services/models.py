@@ -8,14 +8,14 @@ from app.errors import ConflictError, NotFoundError
 from app.modelling import rules
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.fit import Fit
-from app.modelling.spellings import with_missing
+from app.modelling.spellings import with_spellings
 from app.modelling.stored import StoredModel
 from app.schemas.models import Model, ModelPage, ModelRequest, ModelSpec
 from app.services import datasets, tables
 from app.services.context import READ_SECONDS, Context
 from app.services.gate import current_ticket
 from app.storage import ids
-from app.storage.records import ACTIVE, ModelRecord
+from app.storage.records import ACTIVE, Document, ModelRecord
 from app.storage.store import job_of
 from app.tables.text import match_names
 
@@ -45,8 +45,14 @@ async def get(context: Context, model_id: str, wait: float) -> Model:
     return await _after_waiting(context, record, wait)
 
 
-def page(context: Context, limit: int, cursor: str | None) -> ModelPage:
-    found = context.store.list_models(limit, cursor)
+def page(
+    context: Context, limit: int, cursor: str | None, search: str | None, dataset_id: str | None
+) -> ModelPage:
+    def wanted(record: ModelRecord) -> bool:
+        target = (record.report["summary"] if record.report else record.spec).get("target")
+        return datasets.matches(search or "", record.id, *record.names, record.dataset_name, target)
+
+    found = context.store.list_models(limit, cursor, dataset_id, wanted if search else None)
     return ModelPage(items=[describe(record) for record in found.items], next=found.next)
 
 
@@ -57,6 +63,23 @@ def delete(context: Context, model_id: str) -> None:
     sweep_cache(context)
 
 
+def succeeded(context: Context, model_id: str) -> ModelRecord:
+    record = context.store.get_model(model_id)
+    if record.status != "succeeded":
+        raise ConflictError(_why_unusable(record))
+    return record
+
+
+def origin(context: Context, record: ModelRecord) -> Document:
+    """What is known of a model's table beyond its values, here and where the model came from."""
+    here, there = context.store.spellings(record.dataset_id), record.origin or {}
+    missing = dict(there.get("missing", {}))
+    for name, spellings in here["missing"].items():
+        missing[name] = list(dict.fromkeys([*missing.get(name, ()), *spellings]))
+    zones = here["zones"] | there.get("zones", {})
+    return {"dataset_name": record.dataset_name, "missing": missing, "zones": zones}
+
+
 def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
     """A model that has succeeded. The store is always asked: any replica may have deleted it.
 
@@ -65,9 +88,9 @@ def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
     if (model := in_memory(context, model_id)) is not None:
         return model
     version = context.store.model_version(model_id)
-    record = context.store.get_model(model_id)
-    if record.status != "succeeded":
-        raise ConflictError(_why_unusable(record))
+    record = succeeded(context, model_id)
+    if record.origin:
+        _distrust(model_id)
     stored = context.store.size_of(record.job_id)
     subject = f"model {model_id}"
     need(Cost(subject, READ_SECONDS * stored))
@@ -77,9 +100,10 @@ def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
         context.metrics.model_misses.inc()
         arrays = context.store.model_arrays(record.job_id)
         size = sum(array.nbytes for array in arrays.values())
-        model = with_missing(
-            StoredModel.from_arrays(arrays), context.store.missing(record.dataset_id)
-        )
+        known = origin(context, record)
+        model = with_spellings(StoredModel.from_arrays(arrays), known["missing"], known["zones"])
+        if record.origin:
+            context.imported_models.add(model)
         return model, size + _PARSED_GROWTH * arrays["description"].size
 
     is_current = version is not None and job_of(version) == record.job_id
@@ -98,6 +122,8 @@ def in_memory(
     if model is None or (among is not None and model not in among):
         return None
     context.metrics.model_hits.inc()
+    if model in context.imported_models:
+        _distrust(model_id)
     return model
 
 
@@ -111,6 +137,12 @@ def sweep_cache(context: Context) -> None:
 def describe(record: ModelRecord) -> Model:
     unfitted: dict[str, Any] = {"summary": None, "diagnostics": None, "warnings": []}
     return Model.model_validate(vars(record) | unfitted | (record.report or {}))
+
+
+def _distrust(model_id: str) -> None:
+    """From here on, a failure of this request may be the fault of the model's file."""
+    if (ticket := current_ticket.get(None)) is not None:
+        ticket.imported_model = model_id
 
 
 async def _after_waiting(context: Context, record: ModelRecord, wait: float) -> Model:
@@ -144,7 +176,8 @@ def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     spec = _canonical(request, dataset_id, table.names)
     model_id = ids.model_id(dataset_id, spec)
     if (known := _find(context, model_id)) is not None:
-        if request.dataset_id is None and any(column.style.missing for column in table.columns):
+        styled = any(c.style.missing or c.style.zone is not None for c in table.columns)
+        if request.dataset_id is None and (styled or known.origin):
             datasets.keep(context, table)
         return known
     values = table.row_count * sum(min(len(c.levels), _MOST_LEVELS) or 1 for c in table.columns)

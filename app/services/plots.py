@@ -17,11 +17,13 @@ def draw(
 
     model, record = models.load(context, model_id), context.store.get_model(model_id)
     dataset_id = record.dataset_id if options.dataset_id is None else options.dataset_id
-    load_rows = partial(tables.read_stored, context, dataset_id)
     if kind == "posterior":
         need_weights(model)
     summary = models.describe(record).summary
     relevance = summary.relevance if summary else {}
     held_out = dataset_id != record.dataset_id
+    load_rows = partial(tables.training_rows, context, model_id)
+    if held_out:
+        load_rows = partial(tables.read_stored, context, dataset_id)
     subject = Subject(model, record.spec, relevance, options, load_rows, held_out)
     return render(kind, subject, image_format)

@@ -1,10 +1,11 @@
 """Predict with a model, and score it on labelled rows."""
 
 import time
+from functools import partial
 from typing import Any
 
 from app.errors import Fault, InvalidError
-from app.modelling import answers, evaluations
+from app.modelling import answers, evaluations, moved_features
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
@@ -41,6 +42,10 @@ async def predict(
         width = _FIELDS + figures + len(query.model.classes) + len(table.columns)
         advice = "Ask for fewer rows, quantiles or thresholds at a time."
         need(Cost("answer", size=NUMBER_BYTES * table.row_count * width, kept=True, advice=advice))
+        if table.row_count >= moved_features.LEAST_ROWS:
+            record = context.store.get_model(model_id)
+            summary = record.report["summary"] if record.report else {}
+            query.notes += moved_features.notes(query, summary, record.spec.get("time"))
         started = time.thread_time()
         found = answers.answer(query, level, quantiles, thresholds)
         if one_row and not query.incomplete[0] and time.thread_time() - started < _QUICK_SECONDS:
@@ -61,13 +66,9 @@ async def predict(
 def evaluate(
     context: Context, model_id: str, source: tables.Upload | EvaluationRequest, options: FileOptions
 ) -> dict[str, Any]:
-    def load_training() -> Table | None:
-        dataset_id = context.store.get_model(model_id).dataset_id
-        return tables.read_stored(context, dataset_id) if dataset_id else None
-
     _, query = _ask(context, models.load(context, model_id), source, options)
     query.quantiles = _SCORING_QUANTILES
-    return evaluations.evaluate(query, load_training)
+    return evaluations.evaluate(query, partial(tables.training_rows_if_stored, context, model_id))
 
 
 def _ask(

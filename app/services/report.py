@@ -16,6 +16,7 @@ from app.schemas.plots import PlotKind, PlotOptions
 from app.services import datasets, effects, models, plots, tables, weights
 from app.services.context import Context
 from app.storage import ids
+from app.tables.table import Table
 from core.posterior.parametric import Parametric
 from core.stages import pulse
 
@@ -49,13 +50,17 @@ def report(context: Context, model_id: str, level: float) -> str:
         with _optional(description, left_out):
             options = PlotOptions(feature=features, width=WIDTH)
             drawn.append(Plot(description, plots.draw(context, model_id, plot, options, "svg")))
+    dataset, rows = None, Table((), 0)
+    with _optional("The table", left_out):
+        rows = tables.training_rows(context, model_id)
+        dataset = datasets.get(context, model.dataset_id) if model.dataset_id else None
     return render(
         Contents(
             model=model,
             version=version("errorbar"),
             level=level,
-            dataset=datasets.get(context, model.dataset_id) if model.dataset_id else None,
-            columns=columns(tables.training_rows(context, model_id), model.spec, summary),
+            dataset=dataset,
+            columns=columns(rows, model.spec, summary),
             members=members,
             parameters=table,
             posterior=posterior,

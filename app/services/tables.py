@@ -1,8 +1,9 @@
 """The table of a request, whether it came as a file, as rows or as a stored dataset."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from app.errors import Fault, InvalidError
+from app.errors import Fault, InvalidError, NotFoundError, RowsAbsentError
 from app.modelling.costs import Cost, need
 from app.schemas.datasets import DatasetRows, FileOptions
 from app.schemas.predictions import RowSource
@@ -58,8 +59,35 @@ def read_stored(context: Context, dataset_id: str | None) -> Table:
         return Table((), 0)
     size = context.store.size_of(dataset_id)
     need(Cost(f"table {dataset_id}", READ_SECONDS * size, 2 * size))
-    return Table.from_arrays(context.store.dataset_arrays(dataset_id))
+    table = Table.from_arrays(context.store.dataset_arrays(dataset_id))
+    if any(column.kind == "date" and column.style.zone is None for column in table.columns):
+        return with_styles(table, {}, context.store.spellings(dataset_id)["zones"])
+    return table
+
+
+def with_styles(table: Table, missing: dict[str, list[str]], zones: dict[str, int | str]) -> Table:
+    """With what later uploads of its values added."""
+    columns = (
+        replace(c, style=c.style.extended(missing.get(c.name, ()), zones.get(c.name)))
+        for c in table.columns
+    )
+    return replace(table, columns=tuple(columns))
 
 
 def training_rows(context: Context, model_id: str) -> Table:
-    return read_stored(context, context.store.get_model(model_id).dataset_id)
+    """A model that came from a file may be without them."""
+    dataset_id = context.store.get_model(model_id).dataset_id
+    try:
+        return read_stored(context, dataset_id)
+    except NotFoundError:
+        raise RowsAbsentError(
+            f"This needs the model's training rows, which did not come with its file. Upload the "
+            f"table ({dataset_id}) to POST /v1/datasets, or import a file exported with its rows."
+        ) from None
+
+
+def training_rows_if_stored(context: Context, model_id: str) -> Table | None:
+    with suppress(RowsAbsentError):
+        if (table := training_rows(context, model_id)).columns:
+            return table
+    return None

@@ -1,7 +1,7 @@
 """What the store hands out: plain values, without the arrays."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from app.schemas.base import Status
@@ -22,7 +22,11 @@ class DatasetRecord:
 
 @dataclass(frozen=True)
 class ModelRecord:
-    """A request and the state of its latest job. `report` is there once that has succeeded."""
+    """A request and the state of its latest job. `report` is there once that has succeeded.
+
+    A model that came from a file, and an average that holds one, has an `origin`: the
+    `dataset_name`, `missing` spellings and `zones` that its table had there.
+    """
 
     id: str
     dataset_id: str | None
@@ -32,6 +36,18 @@ class ModelRecord:
     error: str | None
     report: Document | None
     created_at: datetime
+    dataset_name: str | None = None
+    names: tuple[str, ...] = ()
+    origin: Document | None = None
+
+
+@dataclass(frozen=True)
+class NameRecord:
+    """`history` has each model's id and since when, the present one first."""
+
+    name: str
+    model_id: str
+    history: list[tuple[str, datetime]]
 
 
 @dataclass(frozen=True)
@@ -58,3 +74,8 @@ class Page(Generic[T]):
 
     items: list[T]
     next: str | None
+
+
+def moment(seconds: float) -> datetime:
+    """A time on the database's clock."""
+    return datetime.fromtimestamp(round(seconds, 3), UTC)

@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 
 class Json(TypeDecorator[Any]):
@@ -51,6 +51,8 @@ datasets = Table(
     Column("created_at", Double, nullable=False),
     # By column, the spellings of a missing value in later uploads. It only grows.
     Column("missing", Json),
+    # By column, the time zone in a later upload, where the stored table has none. It only grows.
+    Column("zones", Json),
 )
 
 models = Table(
@@ -62,6 +64,20 @@ models = Table(
     Column("spec", Json, nullable=False),
     Column("job_id", Text, nullable=False),
     Column("created_at", Double, nullable=False),
+    # Of a model that came from a file: see `ModelRecord`. Its table may be absent, so its id is
+    # here, and `dataset_id` is null.
+    Column("origin", Json),
+    Column("origin_dataset_id", Text),
+)
+
+# `history` lists [model id, since when], the present model first.
+names = Table(
+    "names",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("model_id", Text, ForeignKey("models.id"), nullable=False, index=True),
+    Column("history", Json, nullable=False),
 )
 
 # A job's row is the lock for its units, claims and blobs: writers take it first.

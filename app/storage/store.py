@@ -1,16 +1,13 @@
 """Datasets, models and jobs as the services see them. Each change is one transaction."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     Connection,
     Row,
     Select,
-    Table,
     bindparam,
     delete,
     exc,
@@ -21,30 +18,46 @@ from sqlalchemy import (
     update,
 )
 
-from app.errors import ConflictError, DamagedError, InvalidError, NotFoundError, QueueFullError
+from app.errors import ConflictError, DamagedError, NotFoundError, QueueFullError
 from app.schemas.base import Status
 from app.settings import Settings
 from app.storage import blobs, ids
 from app.storage.database import Database
 from app.storage.eta import eta_seconds
+from app.storage.names import Names
+from app.storage.pages import page
 from app.storage.queue import RESULT, Queue, end_job
-from app.storage.records import ACTIVE, DatasetRecord, Document, JobRecord, ModelRecord, Page
-from app.storage.schema import PLAN, claims, datasets, jobs, models, units
+from app.storage.records import (
+    ACTIVE,
+    DatasetRecord,
+    Document,
+    JobRecord,
+    ModelRecord,
+    Page,
+    moment,
+)
+from app.storage.schema import PLAN, claims, datasets, jobs, models, names, units
 from core.values import Arrays
 
-T = TypeVar("T")
-
 _TABLE = "table"
-_MODELS = select(models, jobs.c.status, jobs.c.error, jobs.c.report).join(
-    jobs, jobs.c.id == models.c.job_id
+_DATASET_ID = func.coalesce(models.c.dataset_id, models.c.origin_dataset_id)
+_NAMES = select(func.aggregate_strings(names.c.name, " ")).where(names.c.model_id == models.c.id)
+_MODELS = (
+    select(models, jobs.c.status, jobs.c.error, jobs.c.report)
+    .add_columns(datasets.c.name.label("dataset_name"), _NAMES.scalar_subquery().label("names"))
+    .select_from(models)
+    .join(jobs, jobs.c.id == models.c.job_id)
+    .outerjoin(datasets, datasets.c.id == _DATASET_ID)
 )
+_SPELLINGS = select(datasets.c.missing, datasets.c.zones)
 _JOBS = select(*(column for column in jobs.c if column.name != "report"))
 _MODEL = _MODELS.where(models.c.id == bindparam("id"))
 # A full lock would deadlock with a worker that holds its job's row and checks the foreign key.
 _LOCK_MODEL = select(models.c.job_id).with_for_update(key_share=True)
 _VERSION = (
-    select(models.c.job_id, func.length(datasets.c.missing))
-    .outerjoin(datasets, datasets.c.id == models.c.dataset_id)
+    select(models.c.job_id, func.length(datasets.c.missing), func.length(datasets.c.zones))
+    .select_from(models)
+    .outerjoin(datasets, datasets.c.id == _DATASET_ID)
     .where(models.c.id == bindparam("id"))
 )
 _DAMAGED = {
@@ -63,6 +76,7 @@ class Store:
     def __init__(self, settings: Settings, *, migrate: bool = True) -> None:
         self.database = Database(settings)
         self.queue = Queue(self.database, settings)
+        self.names = Names(self.database)
         self._max_queue = settings.max_queue
         if migrate:
             self.database.migrate()
@@ -104,29 +118,31 @@ class Store:
             blobs.put(connection, dataset_id, _TABLE, packed)
         return True
 
-    def add_missing(self, dataset_id: str, spellings: Mapping[str, Sequence[str]]) -> None:
-        """Remember, by column, how an upload of a dataset's values spelled a missing one."""
+    def add_spellings(
+        self, dataset_id: str, missing: Mapping[str, Sequence[str]], zones: Mapping[str, int | str]
+    ) -> None:
+        """Remember, by column, how an upload spelled a missing value, and its first known zone."""
 
-        def merged(known: dict[str, list[str]]) -> dict[str, list[str]]:
-            return known | {
-                name: list(dict.fromkeys([*known.get(name, ()), *new]))
-                for name, new in spellings.items()
+        def merged(known: Document) -> Document:
+            spelled = {
+                name: list(dict.fromkeys([*known["missing"].get(name, ()), *new]))
+                for name, new in missing.items()
             }
+            return {"missing": known["missing"] | spelled, "zones": {**zones, **known["zones"]}}
 
-        if merged(known := self.missing(dataset_id)) == known:
+        if merged(known := self.spellings(dataset_id)) == known:
             return
         mine = datasets.c.id == dataset_id
         with self.database.write() as connection:
-            locked = select(datasets.c.missing).where(mine).with_for_update(key_share=True)
-            known = _one(connection, locked, "dataset").missing or {}
-            connection.execute(update(datasets).where(mine).values(missing=merged(known)))
+            locked = _SPELLINGS.where(mine).with_for_update(key_share=True)
+            known = _spellings(_one(connection, locked, "dataset"))
+            connection.execute(update(datasets).where(mine).values(merged(known)))
 
-    def missing(self, dataset_id: str | None) -> dict[str, list[str]]:
+    def spellings(self, dataset_id: str | None) -> Document:
+        """The `missing` and `zones` that were added to a dataset."""
         with self.database.read() as connection:
-            return (
-                connection.scalar(select(datasets.c.missing).where(datasets.c.id == dataset_id))
-                or {}
-            )
+            mine = _SPELLINGS.where(datasets.c.id == dataset_id)
+            return _spellings(connection.execute(mine).first())
 
     def size_of(self, owner: str) -> int:
         """The stored bytes of a dataset or a job."""
@@ -141,18 +157,23 @@ class Store:
     def dataset_arrays(self, dataset_id: str) -> Arrays:
         return self._arrays(dataset_id, _TABLE, "dataset")
 
-    def list_datasets(self, limit: int, cursor: str | None = None) -> Page[DatasetRecord]:
-        return self._page(select(datasets), datasets, _dataset, limit, cursor)
+    def list_datasets(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        wanted: Callable[[DatasetRecord], bool] | None = None,
+    ) -> Page[DatasetRecord]:
+        return page(self.database, select(datasets), datasets, _dataset, limit, cursor, wanted)
 
     def delete_dataset(self, dataset_id: str) -> None:
         """Delete a table; `ConflictError` while a model uses it."""
         mine = datasets.c.id == ids.searchable(dataset_id)
         with self.database.write() as connection:
             _one(connection, select(datasets.c.id).where(mine).with_for_update(), "dataset")
-            users = select(models.c.id).where(models.c.dataset_id == dataset_id).limit(5)
-            if names := connection.scalars(users).all():
+            users = select(models.c.id).where(_DATASET_ID.in_([dataset_id])).limit(5)
+            if found := connection.scalars(users).all():
                 raise ConflictError(
-                    f"Models use this dataset ({', '.join(names)}). Delete them first."
+                    f"Models use this dataset ({', '.join(found)}). Delete them first."
                 )
             connection.execute(delete(datasets).where(mine))
             blobs.remove(connection, dataset_id)
@@ -188,12 +209,19 @@ class Store:
         spec: Document,
         report: Document,
         arrays: Arrays,
+        origin: Document | None = None,
     ) -> tuple[ModelRecord, bool]:
-        """Store a model that needed no worker, such as an average, with a job that has ended."""
+        """Store a model that needed no worker, such as an average, with a job that has ended.
+
+        The table of one with an `origin` need not be stored.
+        """
         packed = blobs.pack(arrays)
         with self.database.write(size=len(packed)) as connection:
-            job_id = self._reserve(connection, model_id, dataset_id, spec)
+            job_id = self._reserve(connection, model_id, None if origin else dataset_id, spec)
             if job_id is not None:
+                if origin:
+                    mine = update(models).where(models.c.id == model_id)
+                    connection.execute(mine.values(origin=origin, origin_dataset_id=dataset_id))
                 self._add_job(connection, job_id, model_id, "running", attempts=1)
                 end_job(self.database, connection, job_id, "succeeded", report=report)
                 blobs.put(connection, job_id, RESULT, packed)
@@ -206,10 +234,12 @@ class Store:
     def model_version(self, model_id: str) -> str | None:
         """The cheapest check that a cached copy of a model holds.
 
-        It changes with the model's job, and when its dataset learns a spelling of a missing value.
+        It changes with the model's job, and when its dataset learns a spelling or a zone.
         """
         row = self.database.first(_VERSION, id=ids.searchable(model_id))
-        return None if row is None else row[0] if row[1] is None else f"{row[0]} {row[1]}"
+        if row is None:
+            return None
+        return f"{row[0]} {row[1]} {row[2]}" if row[1] or row[2] else str(row[0])
 
     def job_statuses(self, job_ids: Collection[str]) -> dict[str, Status]:
         """Of those of the jobs that are still stored."""
@@ -222,14 +252,32 @@ class Store:
         """Return what the job of a model that has succeeded published."""
         return self._arrays(job_id, RESULT, "model")
 
-    def list_models(self, limit: int, cursor: str | None = None) -> Page[ModelRecord]:
-        return self._page(_MODELS, models, _model, limit, cursor)
+    def list_models(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        dataset_id: str | None = None,
+        wanted: Callable[[ModelRecord], bool] | None = None,
+    ) -> Page[ModelRecord]:
+        chosen = _MODELS
+        if dataset_id is not None:
+            chosen = chosen.where(_DATASET_ID.in_([ids.searchable(dataset_id)]))
+        return page(self.database, chosen, models, _model, limit, cursor, wanted)
 
     def delete_model(self, model_id: str) -> None:
-        """Delete a model with its jobs. A worker that is fitting it notices and stops."""
+        """Delete a model with its jobs; `ConflictError` while it has a name.
+
+        A worker that is fitting it notices and stops.
+        """
         mine = models.c.id == ids.searchable(model_id)
         with self.database.write() as connection:
             _one(connection, _LOCK_MODEL.where(mine), "model")
+            named = select(names.c.name).where(names.c.model_id == model_id).limit(5)
+            if found := connection.scalars(named).all():
+                raise ConflictError(
+                    f"The model is in use under a name ({', '.join(found)}). Point the name at "
+                    "another model, or delete the name, first."
+                )
             gone = delete(jobs).where(jobs.c.model_id == model_id).returning(jobs.c.id)
             for job_id in connection.scalars(gone).all():
                 blobs.remove(connection, job_id)
@@ -247,7 +295,7 @@ class Store:
         self, limit: int, cursor: str | None = None, status: Status | None = None
     ) -> Page[JobRecord]:
         chosen = _JOBS if status is None else _JOBS.where(jobs.c.status == status)
-        return self._page(chosen, jobs, _job, limit, cursor)
+        return page(self.database, chosen, jobs, _job, limit, cursor)
 
     def cancel_job(self, job_id: str) -> tuple[JobRecord, bool]:
         """End a job unless it has ended. Return it, and whether this call ended it."""
@@ -311,24 +359,6 @@ class Store:
             )
         raise DamagedError(_DAMAGED[kind])
 
-    def _page(
-        self,
-        statement: Select[*tuple[Any, ...]],
-        table: Table,
-        convert: Callable[[Row[*tuple[Any, ...]]], T],
-        limit: int,
-        cursor: str | None,
-    ) -> Page[T]:
-        if cursor is not None:
-            if not re.fullmatch(r"[0-9]{1,18}", cursor):
-                raise InvalidError("`cursor` must be the `next` of an earlier page.")
-            statement = statement.where(table.c.number < int(cursor))
-        with self.database.read() as connection:
-            newest = statement.order_by(table.c.number.desc()).limit(limit + 1)
-            rows = connection.execute(newest).all()
-        following = str(rows[limit - 1].number) if len(rows) > limit else None
-        return Page([convert(row) for row in rows[:limit]], following)
-
 
 def job_of(version: str) -> str:
     """The job's id in a `model_version`."""
@@ -348,24 +378,27 @@ def _unknown(kind: str) -> NotFoundError:
     return NotFoundError(f"No {kind} has this id. GET /v1/{kind}s lists those that are stored.")
 
 
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(round(seconds, 3), UTC)
+def _spellings(row: Row[*tuple[Any, ...]] | None) -> Document:
+    return {"missing": (row and row.missing) or {}, "zones": (row and row.zones) or {}}
 
 
 def _dataset(row: Row[*tuple[Any, ...]]) -> DatasetRecord:
-    return DatasetRecord(row.id, row.name, row.description, _time(row.created_at))
+    return DatasetRecord(row.id, row.name, row.description, moment(row.created_at))
 
 
 def _model(row: Row[*tuple[Any, ...]]) -> ModelRecord:
     return ModelRecord(
         id=row.id,
-        dataset_id=row.dataset_id,
+        dataset_id=row.dataset_id or row.origin_dataset_id,
         spec=row.spec,
         job_id=row.job_id,
         status=row.status,
         error=row.error,
         report=row.report,
-        created_at=_time(row.created_at),
+        created_at=moment(row.created_at),
+        dataset_name=row.dataset_name or (row.origin or {}).get("dataset_name"),
+        names=tuple(sorted((row.names or "").split())),
+        origin=row.origin,
     )
 
 
@@ -379,6 +412,6 @@ def _job(row: Row[*tuple[Any, ...]]) -> JobRecord:
         eta_seconds=eta_seconds(row),
         attempts=row.attempts,
         error=row.error,
-        created_at=_time(row.created_at),
-        finished_at=None if row.finished_at is None else _time(row.finished_at),
+        created_at=moment(row.created_at),
+        finished_at=None if row.finished_at is None else moment(row.finished_at),
     )

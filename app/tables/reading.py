@@ -117,7 +117,7 @@ def _typed_table(
         ]
     if reading.faults:
         raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
-    return Table(tuple(columns), count, _capped(reading.notes))
+    return Table(tuple(columns), count, capped(reading.notes))
 
 
 def _unique_names(names: list[str], reading: Reading) -> list[str]:
@@ -138,7 +138,7 @@ def _unique_names(names: list[str], reading: Reading) -> list[str]:
     return distinct
 
 
-def _capped(notes: list[Note]) -> tuple[Note, ...]:
+def capped(notes: list[Note]) -> tuple[Note, ...]:
     """The first few warnings of each code, then a count: a wide table can have one per column."""
     counts: Counter[str] = Counter()
     kept = []

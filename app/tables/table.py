@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -39,6 +40,11 @@ class Style(NamedTuple):
     def offset(self) -> int:
         """How far the clock on which times without a zone are read is ahead of UTC."""
         return self.zone if isinstance(self.zone, int) else 0
+
+    def extended(self, missing: Sequence[str], zone: int | str | None) -> Self:
+        """With more spellings of a missing value, and with a zone if it has none."""
+        spellings = tuple(dict.fromkeys((*self.missing, *missing)))
+        return self._replace(missing=spellings, zone=zone if self.zone is None else self.zone)
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "missing": list(self.missing)}
@@ -160,6 +166,11 @@ class Table:
         shown = (replace(c, bounds=None, style=Style() if utc else c.style) for c in self.columns)
         cells = [column.cells(0, count) for column in shown]
         return [dict(zip(self.names, row, strict=True)) for row in zip(*cells, strict=True)]
+
+    def records(self, rows: slice) -> list[dict[str, Cell]]:
+        """These rows as JSON has them."""
+        names, cells = self.names, [c.cells(rows.start, rows.stop) for c in self.columns]
+        return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def content_id(self) -> str:
         """A digest of the names and values, in order; nothing of how they were spelled."""

@@ -1,4 +1,4 @@
-"""A table's rows as CSV, with answers added."""
+"""A table's rows as CSV, alone or with answers added."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ import numpy as np
 
 from app.tables.table import Table
 from app.tables.text import Cell, label
+from core.blocks import row_blocks
 from core.values import Array
 
 _CHUNK_CELLS = 50_000
@@ -37,6 +38,14 @@ def csv_chunks(
                 columns.append(part.tolist() if isinstance(part, np.ndarray) else list(part))
             yield _lines(zip(*(map(_safe, cells) for cells in columns), strict=True))
         done += count
+
+
+def table_chunks(table: Table) -> Iterator[bytes]:
+    """UTF-8 CSV of the rows alone."""
+    yield _lines([[_safe(name) for name in table.names]])
+    for rows in row_blocks(table.row_count, max(len(table.columns), 1), _CHUNK_CELLS):
+        columns = (map(_safe, column.cells(rows.start, rows.stop)) for column in table.columns)
+        yield _lines(zip(*columns, strict=True))
 
 
 def _input_names(table: Table, answers: Iterable[str]) -> list[str]:

@@ -37,10 +37,15 @@ def probabilities(log_evidence: Sequence[float]) -> Array:
     return np.asarray(softmax(log_evidence))
 
 
-def standings(pointwise: Array) -> list[Standing]:
-    """Differences are taken row by row, so what is hard for every model adds no error."""
+def standings(pointwise: Array, groups: Array | None = None) -> list[Standing]:
+    """Differences are taken row by row, so what is hard for every model adds no error.
+
+    `groups` numbers the rows' groups from 0. The errors are then clustered by those.
+    """
 
     def error(values: Array) -> float | None:
+        if groups is not None:
+            values = np.bincount(groups, values - values.mean())
         return math.sqrt(len(values) * values.var(ddof=1)) if len(values) > 1 else None
 
     gaps = pointwise - pointwise[pointwise.sum(axis=1).argmax()]

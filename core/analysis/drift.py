@@ -8,10 +8,11 @@ training rows allow. A fault that those rows showed too, when left out, is no dr
 so it is asked only when they would fail without it.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from core.values import Array
 
@@ -70,3 +71,52 @@ def too_often_wrong(right: Array, stated: Array, trained: int) -> bool:
     spread = max(float(np.mean(stated * (1 - stated))), float(right.var()), 0.01)
     error = np.sqrt(spread * (1 / len(right) + 2 / (trained + 1)))
     return bool(stated.mean() - right.mean() - 0.5 / len(right) > -ndtri(BIASED) * error)
+
+
+# The features of a batch, against what a model keeps of its training rows. `trained` and `rows`
+# count the independent rows that each side is worth.
+
+# The chance of a false alarm over all the features. A move must also be large enough to matter:
+# a share of a standard deviation, or of the same in the arcsine of a proportion (Cohen's h).
+MOVED, LEAST_MOVE = 0.04, 0.1
+
+
+def threshold(tests: int, trained: float) -> float:
+    """The standard errors that a move must pass, in each of so many two-sided tests."""
+    return float(-stdtrit(max(trained - 1, 1), MOVED / (2 * tests)))
+
+
+def mean_moved(values: Array, mean: float, sd: float, trained: float, rows: float) -> float:
+    """In standard errors. A few training rows often miss a long tail, which the batch shows."""
+    gap, spread = float(values.mean() - mean), max(sd, float(values.std()))
+    if not abs(gap) > LEAST_MOVE * spread:
+        return 0.0
+    return gap / (spread * math.sqrt(1 / trained + 1 / rows))
+
+
+def shares_moved(found: Array, known: Array, trained: float, rows: float) -> Array:
+    """In standard errors, by the arcsine transform, with half a row's allowance on each side."""
+    side = np.sign(found - known)
+    nearer = np.clip([found - side / (2 * rows), known + side / (2 * trained)], 0, 1)
+    gap = side * -np.diff(2 * np.arcsin(np.sqrt(nearer)), axis=0)[0]
+    return np.asarray(side * gap * (gap > LEAST_MOVE) / math.sqrt(1 / trained + 1 / rows))
+
+
+def within_groups(values: Array, groups: Array) -> float:
+    """The correlation between rows of one group (Kish's ANOVA estimate); 1 if it cannot be told."""
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(values) / 1.5 or not (total := values.var(ddof=1)) > 0:
+        return 1.0
+    means = np.bincount(codes, values) / sizes
+    within = np.sum((values - means[codes]) ** 2) / (len(values) - len(sizes))
+    return float(np.clip(1 - within / total, 0, 1))
+
+
+def worth_in_time(values: Array) -> float:
+    """The share of its length that a series is worth, by its autocorrelation at one step."""
+    centred = values - values.mean()
+    if not (total := centred @ centred) > 0:
+        return 0.0
+    # The estimate is too low by about (1 + 3ρ)/n (Kendall 1954).
+    correlation = float(np.clip(centred[1:] @ centred[:-1] / total + 4 / len(values), 0, 1))
+    return (1 - correlation) / (1 + correlation)

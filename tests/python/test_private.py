@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from errorbar import Client, ErrorbarWarning, ServiceError, UnreachableError
+from errorbar import Client, ServiceError, UnreachableError
 from tests.app.storage.databases import until
 from tests.system.programs import is_gone
 
@@ -71,8 +71,7 @@ def test_workers_share_one_that_ends_with_the_program(temporary, tmp_path, url, 
     monkeypatch.setenv("ERRORBAR_URL", url)
     monkeypatch.setenv("ERRORBAR_API_KEY", "secret")
     estimator = pickle.loads((tmp_path / "estimator.pickle").read_bytes())
-    with pytest.warns(ErrorbarWarning, match="fitted_again"):
-        assert estimator.predict([[0.5]])[0] == pytest.approx(told["predicted"], rel=1e-9)
+    assert estimator.predict([[0.5]])[0] == told["predicted"]
 
 
 def test_one_that_dies_starts_again_with_what_its_folder_keeps(temporary, tmp_path):

@@ -1,4 +1,4 @@
-"""Write `stores/VERSION/`: a model of each method, and what this version answers from them.
+"""Write `stores/VERSION/`: a model of each method, a name, an exported file, and their answers.
 
     python -m tests.system.make_store
 
@@ -22,6 +22,7 @@ from tests.client import Client, ok, rows_of
 from tests.threads import ThreadExecutor
 
 STORES = Path(__file__).with_name("stores")
+EXPORTED_MODEL, EXPORTED_FILE = "average", "average.errorbar"
 
 LINEAR = {"features": ["x"], "family": {"kind": "linear"}}
 FIXED = LINEAR | {
@@ -100,7 +101,14 @@ def record(client):
     average = {"model_ids": members, "weights": "stacking"}
     models["average"] = ok(client.post("/v1/averages", json=average))
 
-    calls = [("dataset", "GET", f"/v1/datasets/{dataset['id']}", None)]
+    for name in "default", EXPORTED_MODEL:
+        ok(client.put("/v1/names/live", json={"model_id": models[name]["id"]}))
+
+    calls = [
+        ("dataset", "GET", f"/v1/datasets/{dataset['id']}", None),
+        ("name", "GET", "/v1/names/live", None),
+        ("name", "POST", "/v1/models/live/predictions", {"rows": ASKED}),
+    ]
     for name, model in models.items():
         assert model["status"] == "succeeded", (name, model["error"])
         path = f"/v1/models/{model['id']}"
@@ -124,7 +132,9 @@ def main():
         app = create_app(settings, ThreadExecutor(settings))
         with Client(app, base_url="http://127.0.0.1") as client:
             calls = record(client)
+            exported = client.get("/v1/models/live/export?rows=true").raise_for_status().content
         folder.mkdir(parents=True)
+        (folder / EXPORTED_FILE).write_bytes(exported)
         with closing(Store(settings)) as store:
             store.database.copy_to(folder / "errorbar.db")
     (folder / "answers.json").write_text("[\n" + ",\n".join(map(json.dumps, calls)) + "\n]\n")

@@ -27,6 +27,7 @@ CHECKS = [
 ROWS = example_rows(20)
 SCHEMA = schemathesis.openapi.from_dict(create_app(Settings()).openapi())
 OPERATIONS = {found.ok().label: found.ok() for found in SCHEMA.get_all_operations()}
+SENDING = ("POST", "PUT")
 MODES = (GenerationMode.POSITIVE, GenerationMode.NEGATIVE)
 
 
@@ -36,6 +37,8 @@ def sound_bodies(pair):
     rows, label = {"rows": ROWS, "dataset_id": None}, "A" if target == "kiln" else None
     return {
         "datasets": {"rows": ROWS},
+        "rows": {"rows": ROWS},
+        "{name}": {"model_id": ids[0]},
         "models": rows | {"target": target, "features": None, "categorical": []},
         "predictions": rows,
         "evaluations": rows,
@@ -67,15 +70,21 @@ def aim(case, pair, http, *, plain=False):
         if "dataset_id" in case.path_parameters:
             http.delete(f"/v1/models/{model['id']}")
     known = {"model_id": model["id"], "job_id": model["job_id"], "dataset_id": model["dataset_id"]}
+    if "name" in case.path_parameters:
+        known["name"] = "live"
+        ok(http.put("/v1/names/live", json={"model_id": pair[0]["id"]}))
     known |= {"kind": "relevance"} if plain else {}
     case.path_parameters = {k: known.get(k, v) for k, v in case.path_parameters.items()}
-    sound = sound_bodies(pair).get(case.path.rpartition("/")[2]) if case.method == "POST" else None
+    sound = sound_bodies(pair).get(case.path.rpartition("/")[2]) if case.method in SENDING else None
     if plain:
         case.query = {}
         if sound:
             case.body, case.media_type = sound, "application/json"
     elif sound and isinstance(case.body, dict):
         case.body |= sound
+    if case.path == "/v1/imports" and plain:
+        case.body = http.get(f"/v1/models/{model['id']}/export").content
+        case.media_type = "application/octet-stream"
     if case.path == "/v1/models" and case.method == "POST":
         case.query = {"wait": 0.2}
         if plain:
