@@ -10,7 +10,7 @@ from tests.test_tutorial import BLOCK, NUMBER, words
 DOCS = Path(__file__).parents[1] / "docs"
 # Each page, and the relative tolerance on its figures. Those of a blend vary more by processor.
 PAGES = dict.fromkeys(["targets", "judging", "groups", "inversions", "optima", "report"], 0.005)
-PAGES |= {"time": 0.03, "curves": 0.1, "effects": 0.1}
+PAGES |= {"time": 0.03, "curves": 0.1, "effects": 0.1, "retraining": 0.03}
 
 
 @pytest.mark.parametrize("page", PAGES)

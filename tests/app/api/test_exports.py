@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
+from base64 import b64encode
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from app.exports import archive, trial
 from app.modelling.stored import StoredModel
 from app.services.example import example_rows
 from app.tables.options import TableLimits
+from core.functions.gaussian_process import GaussianProcess
 from core.posterior.forest import Trees
 from tests.client import ok, problem
 from tests.targets import LINEAR
@@ -157,9 +159,10 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(file, make_client):
 
 def test_a_model_that_asks_for_any_amount_of_memory_fails_its_trial(file, make_client):
     def widened(packed):
-        function, *rest = json.loads(packed.item())
-        assert function["degree"] == 1
-        return np.array(json.dumps([function | {"degree": 10**9}, *rest]))
+        """A kernel between 30,000 points takes 7 GB."""
+        points = b64encode(bytes(4 * 30_000)).decode()
+        process = GaussianProcess((0,), (), *[(1.0,)] * 4, rank=30_000, points=points)
+        return np.array(json.dumps([process.to_json(), *json.loads(packed.item())[1:]]))
 
     other = make_client()
 

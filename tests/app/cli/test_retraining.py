@@ -14,7 +14,7 @@ def runner(url):
     def run(line, status=0):
         result = CliRunner(env={"ERRORBAR_URL": url}).invoke(cli, line, catch_exceptions=False)
         assert result.exit_code == status, result.output
-        return json.loads(result.stdout) if "--json" in line else result.output
+        return json.loads(result.stdout) if "--json" in line else result.stdout + result.stderr
 
     return run
 
