@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from app.encoding.features import UNSEEN
 from app.modelling.predict import Query
 from app.tables.text import quote
 from core.analysis import drift, joint
@@ -49,6 +50,28 @@ def _correlation(query: Query) -> Array:
     sd = np.empty(len(rows))
     for block, predictive in some.blocks():
         sd[block] = predictive.figures([0.05, 0.95])["sd"]
-    views = some.views([encoded.x for encoded in some.encoded])
-    shared = joint.covariance(views, np.random.default_rng(0)) / np.outer(sd, sd)
+    shared = _covariance(some) / np.outer(sd, sd)
     return np.asarray(np.nan_to_num(shared, posinf=0, neginf=0).clip(-1, 1))
+
+
+def _covariance(query: Query) -> Array:
+    """A model takes all new groups as one, and then no number of them could show it wrong.
+
+    Two new groups share only the error of the fit. That is about what two known groups share, plus
+    the error of the mean over the training groups.
+    """
+    inputs, rng = [encoded.x for encoded in query.encoded], np.random.default_rng(0)
+    as_one = joint.covariance(query.views(inputs), rng)
+    group = query.model.parts[0].encoder.group
+    if group is None or (column := query.table.find(group.name)) is None:
+        return as_one
+    if not (new := group.read(column) == UNSEEN).any():
+        return as_one
+    _, codes = np.unique(column.values, return_inverse=True)
+    for index, part in enumerate(query.model.parts):
+        if (own := part.encoder.group) and own.name == group.name:
+            inputs[index] = inputs[index].copy()
+            inputs[index][new, -1] = codes[new] % len(own.levels)
+    of_fit = joint.covariance(query.views(inputs), rng) + as_one / (len(group.levels) - 1)
+    apart = np.outer(new, new) & (codes[:, None] != codes)
+    return np.where(apart, np.minimum(of_fit, as_one), as_one)

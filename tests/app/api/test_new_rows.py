@@ -173,3 +173,19 @@ def test_a_large_batch_names_the_features_that_moved(client, count, change, told
     for note in reply["warnings"]:
         assert told in note["message"]
         assert sum(f"'{name}'" in note["message"] for name in ("a", "b", "kiln")) == 1
+
+
+def test_many_new_groups_can_show_a_bias_that_one_cannot(client, rng):
+    def table(names, bias=0.0):
+        groups = np.repeat(names, 150 // len(names))
+        effects = rng.normal(size=len(names)).repeat(150 // len(names))
+        x, error = rng.normal(size=(2, 150))
+        return rows_of(x=x, g=groups, y=x + bias + effects + error)
+
+    model = client.fit(table([f"old{k}" for k in range(30)]), **LINEAR, group="g")
+    many = [f"new{k}" for k in range(30)]
+
+    found = [table(many), table(["new"], 1.4), table(many, 1.4)]
+
+    warned = ["drift" in codes(ok(client.ask(model, "evaluations", rows=rows))) for rows in found]
+    assert warned == [False, False, True]
