@@ -42,9 +42,15 @@ for command in (
 cli.command("datasets", hidden=True)(manage.tables)
 
 _KEEP = "Keep a model in use"
-for command in (names.name, names.names, datasets.append, datasets.rows, comparisons.compare):
-    cli.command(rich_help_panel=_KEEP)(command)
-cli.command(rich_help_panel=_KEEP)(exports.export)
+for keeping in (
+    names.name,
+    names.names,
+    datasets.append,
+    datasets.rows,
+    comparisons.compare,
+    exports.export,
+):
+    cli.command(rich_help_panel=_KEEP)(keeping)
 cli.command("import", rich_help_panel=_KEEP)(exports.import_file)
 
 _ASK = "Ask a model a question"
