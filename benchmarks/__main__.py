@@ -36,6 +36,7 @@ BENCHMARKS = {
     "small": Benchmark(needs=("sklearn",)),
     "wild": Benchmark(("{data}/wild",), resumes=False),
     "verdicts": Benchmark(()),
+    "drift": Benchmark((), resumes=False),
     "suggestions": Benchmark(("--table", "{data}/uci/concrete.csv"), resumes=False),
     "inversions": Benchmark((), resumes=False),
     "effects": Benchmark(()),

@@ -23,6 +23,11 @@ def _descend(inputs: Array, thresholds: Array, children: Array, x: Array, nodes:
 
 def leaf_nodes(roots: Array, inputs: Array, thresholds: Array, children: Array, x: Array) -> Array:
     """(rows, trees), for float32 x."""
+    # The kernel checks no index, and trees can come from a file.
+    count = len(inputs)
+    shaped = thresholds.shape == (count,) and children.shape == (count, 2)
+    if not shaped or inputs.max() >= x.shape[1] or max(roots.max(), children.max()) >= count:
+        raise IndexError("The trees point past their nodes or their inputs.")
     nodes = np.repeat(roots.astype(np.int32)[:, None], len(x), axis=1)
     _descend(*(np.require(a, None, ["C", "W"]) for a in (inputs, thresholds, children, x)), nodes)
     return nodes.T

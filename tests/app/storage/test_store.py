@@ -135,7 +135,7 @@ def test_deleting_leaves_nothing_behind(settings, store):
     store.delete_model("m_b")
     store.delete_dataset("ds_a")
 
-    assert [count(store, table) for table in schema.metadata.sorted_tables] == [0] * 6
+    assert [count(store, table) for table in schema.metadata.sorted_tables] == [0] * 7
     assert sum(file.stat().st_size for file in settings.data_dir.iterdir()) < 2**18
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
@@ -29,6 +30,8 @@ def test_the_stored_trees_give_what_scikit_learns_do():
         trees.average(X)[:, 0], np.mean([fit.predict(X) for fit in fits], axis=0), atol=1e-5
     )
     assert np.array_equal(trees.leaves(X, compiled=True), trees.leaves(X))
+    with pytest.raises(IndexError):
+        trees.leaves(X[:, :1], compiled=True)
 
 
 def test_a_step_is_learned_and_its_bars_cover_new_rows():
