@@ -12,7 +12,7 @@ _SMALL_BYTES = 1 << 16
 
 def bundled(arrays: Arrays) -> Arrays:
     index, parts, others = [], [], {}
-    for name, values in arrays.items():
+    for name, values in zip(arrays, map(np.asarray, arrays.values()), strict=True):
         if 0 < values.nbytes <= _SMALL_BYTES and values.dtype.kind in "biufU":
             order = "F" if np.isfortran(values) else "C"
             index.append((name, values.dtype.str, values.shape, order))

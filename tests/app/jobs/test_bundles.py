@@ -9,6 +9,7 @@ def test_arrays_come_back_with_their_types_shapes_and_order():
     matrix = np.arange(6.0).reshape(2, 3)
     arrays = {
         "flag": np.array(True),
+        "number": 2.5,
         "text": np.array("ν ≠ ∞"),
         "rows": matrix,
         "columns": np.asfortranarray(matrix, np.float32),
