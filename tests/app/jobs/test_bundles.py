@@ -26,5 +26,5 @@ def test_arrays_come_back_with_their_types_shapes_and_order():
     assert found.keys() == arrays.keys()
     for name, values in arrays.items():
         np.testing.assert_array_equal(found[name], values, strict=True)
-        assert np.isfortran(found[name]) == np.isfortran(values)
+        assert np.isfortran(found[name]) == np.isfortran(np.asarray(values))
         assert found[name].flags.writeable
