@@ -7,7 +7,7 @@ from core.values import Array
 
 
 @kernel
-def _descend(inputs: Array, thresholds: Array, children: Array, x: Array, nodes: Array) -> None:
+def _descend(nodes: Array, inputs: Array, thresholds: Array, children: Array, x: Array) -> None:
     """Take each of the (trees, rows) `nodes` to its leaf. All rows take each step together, so that
     none waits for another's memory."""
     for own in nodes:
@@ -29,5 +29,6 @@ def leaf_nodes(roots: Array, inputs: Array, thresholds: Array, children: Array, 
     if not shaped or inputs.max() >= x.shape[1] or max(roots.max(), children.max()) >= count:
         raise IndexError("The trees point past their nodes or their inputs.")
     nodes = np.repeat(roots.astype(np.int32)[:, None], len(x), axis=1)
-    _descend(*(np.require(a, None, ["C", "W"]) for a in (inputs, thresholds, children, x)), nodes)
+    each = (np.require(a, None, ["C", "W"]) for a in (inputs, thresholds, children, x))
+    _descend(nodes, *each)
     return nodes.T
