@@ -7,7 +7,7 @@ import typer
 
 from app.cli import remote
 from app.cli.remote import Remote
-from app.cli.rows import figure, show_table
+from app.cli.rows import figure, show_table, source
 
 _COLUMNS = {
     "elpd_loo": "LOG SCORE",
@@ -20,6 +20,7 @@ _COLUMNS = {
 }
 
 
+@remote.reads_a_file
 def compare(
     context: typer.Context,
     model_ids: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Ids or names.")],
@@ -32,26 +33,13 @@ def compare(
             show_default="their training rows, each left out in turn",
         ),
     ] = None,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
 ) -> None:
     """Rank models of one target, the best first."""
     service, request = Remote(url, key, as_json), remote.Json(model_ids=model_ids)
-    if table:
-        dataset = remote.stored(service, table, context)
-        remote.warn(dataset["warnings"])
-        request["dataset_id"] = dataset["id"]
+    request |= source(service, context, table, None)
     reply = service.request("POST", "/v1/comparisons", json=request)
     if as_json:
         remote.echo_json(reply)

@@ -27,6 +27,7 @@ def rows(
         write(response.iter_bytes(), output, as_json)
 
 
+@remote.reads_a_file
 def append(
     context: typer.Context,
     dataset_id: DatasetId,
@@ -34,16 +35,6 @@ def append(
     name: Annotated[
         str | None, typer.Option(help="Of the new table.", show_default="that of the old one")
     ] = None,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,

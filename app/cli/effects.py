@@ -10,6 +10,7 @@ from app.cli.remote import Json, Remote, route
 from app.cli.use import ModelId
 
 
+@remote.reads_a_file
 def effects(
     context: typer.Context,
     model_id: ModelId,
@@ -25,16 +26,6 @@ def effects(
     label: rows.Label = None,
     level: asking.Level = None,
     plot: asking.Plot = None,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,

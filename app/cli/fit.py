@@ -35,6 +35,7 @@ def _flag(text: str, panel: str = _TARGET, metavar: str | None = None) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
 
 
+@remote.reads_a_file
 def fit(
     context: typer.Context,
     table: remote.TableFile,
@@ -97,16 +98,6 @@ def fit(
         str, typer.Option(metavar="JSON", help="Any other fields of POST /v1/models.")
     ] = "{}",
     wait: Annotated[bool, typer.Option(help="Follow the job to its end.")] = True,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,

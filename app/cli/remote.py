@@ -3,8 +3,10 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -42,24 +44,44 @@ AsJson = Annotated[
 TableFile = Annotated[
     Path, typer.Argument(help="A text, workbook, Parquet or JSON table; - for standard input.")
 ]
-Delimiter = Annotated[str | None, typer.Option(help="Between cells.", rich_help_panel=_READING)]
-Decimal = Annotated[str | None, typer.Option(help="The mark: . or ,", rich_help_panel=_READING)]
-Skip = Annotated[int | None, typer.Option(help="Lines above the header.", rich_help_panel=_READING)]
-Header = Annotated[bool | None, typer.Option(help="Is there one?", rich_help_panel=_READING)]
-Sheet = Annotated[str | None, typer.Option(help="Of a workbook.", rich_help_panel=_READING)]
-Missing = Annotated[
-    list[str] | None, typer.Option(help="Stands for no value; repeat.", rich_help_panel=_READING)
-]
-DateFormat = Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.", rich_help_panel=_READING)]
-Encoding = Annotated[str | None, typer.Option(help="Such as cp1250.", rich_help_panel=_READING)]
-Comment = Annotated[
-    str | None, typer.Option(help="Starts a comment line; '' for none.", rich_help_panel=_READING)
-]
-SkipBelow = Annotated[
-    int | None, typer.Option(help="Lines under the header.", rich_help_panel=_READING)
-]
-_FILE_OPTIONS = ["delimiter", "decimal", "skip", "header", "sheet", "missing", "date_format"]
-_FILE_OPTIONS += ["encoding", "comment", "skip_below"]
+# Each option for reading a file, with its type and its help.
+_FILE_OPTIONS: dict[str, tuple[Any, str]] = {
+    "delimiter": (str, "Between cells."),
+    "decimal": (str, "The mark: . or ,"),
+    "skip": (int, "Lines above the header."),
+    "header": (bool, "Is there one?"),
+    "sheet": (str, "Of a workbook."),
+    "missing": (list[str], "Stands for no value; repeat."),
+    "date_format": (str, "Such as %d/%m/%Y."),
+    "encoding": (str, "Such as cp1250."),
+    "comment": (str, "Starts a comment line; '' for none."),
+    "skip_below": (int, "Lines under the header."),
+}
+
+
+def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading a file. `upload` finds their values in its context."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**{name: value for name, value in arguments.items() if name not in _FILE_OPTIONS})
+
+    added = [
+        Parameter(
+            name,
+            Parameter.POSITIONAL_OR_KEYWORD,
+            default=None,
+            annotation=Annotated[kind | None, typer.Option(help=text, rich_help_panel=_READING)],
+        )
+        for name, (kind, text) in _FILE_OPTIONS.items()
+    ]
+    own = signature(command).parameters
+    parameters, place = list(own.values()), list(own).index("url")
+    parameters[place:place] = added
+    # Typer reads both the signature and the annotations.
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return run
 
 
 def stop(message: str, status: int = REFUSED) -> NoReturn:

@@ -26,6 +26,7 @@ Output = Annotated[
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\r\n")
 
 
+@remote.reads_a_file
 def predict(
     context: typer.Context,
     model_id: ModelOrFile,
@@ -38,16 +39,6 @@ def predict(
     threshold: Annotated[
         list[float] | None, typer.Option(help="Add the chance of a value above this; repeat.")
     ] = None,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
@@ -106,20 +97,11 @@ def save(chunks: Iterable[bytes], output: Path) -> None:
         stop(f"Cannot write {output}: {error.strerror}.")
 
 
+@remote.reads_a_file
 def evaluate(
     context: typer.Context,
     model_id: ModelOrFile,
     table: remote.TableFile,
-    delimiter: remote.Delimiter = None,
-    decimal: remote.Decimal = None,
-    skip: remote.Skip = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
-    missing: remote.Missing = None,
-    date_format: remote.DateFormat = None,
-    encoding: remote.Encoding = None,
-    comment: remote.Comment = None,
-    skip_below: remote.SkipBelow = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
