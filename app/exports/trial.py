@@ -7,7 +7,6 @@ degree of a polynomial. This process has a limit on both, so the service loads o
 import io
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -21,10 +20,10 @@ from app.modelling.costs import Cost, need
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.settings import MIB
+from app.subprocesses import exit_status
 from app.tables.table import Column, Table
 from core.posterior import Points
 from core.posterior.forest import Forest, Trees
-from core.stages import pulse
 from core.values import Arrays
 
 _SPARE_BYTES, _COPIES = 512 * MIB, 6
@@ -44,18 +43,9 @@ def survives(arrays: Arrays, target: str) -> bool:
         for array in (names, *arrays.values()):
             np.save(source, array, allow_pickle=False)
         source.seek(0)
-        with subprocess.Popen(
-            command, stdin=source, stderr=subprocess.DEVNULL, env=environment
-        ) as run:
-            try:
-                while run.returncode is None:
-                    pulse()
-                    with suppress(subprocess.TimeoutExpired):
-                        run.wait(0.05)
-            finally:
-                run.kill()
+        status = exit_status(command, stdin=source, env=environment)
     need(Cost("trial", done=True))
-    return run.returncode == 0
+    return status == 0
 
 
 def is_sound(model: StoredModel) -> bool:

@@ -8,21 +8,19 @@ import io
 import json
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 from app.errors import InvalidError, TooLargeError
+from app.subprocesses import exit_status
 from app.tables.cells import Reading
 from app.tables.formats import sheets
 from app.tables.formats.archives import unpacked_parts
 from app.tables.formats.sheets import Grid, Sheet, Value
 from app.tables.options import TableLimits
-from core.stages import pulse
 
 _BYTES_PER_CELL = 32
 _BYTES_OF_PYTHON = 2**27
@@ -73,15 +71,7 @@ def _run(body: bytes, limits: TableLimits) -> bytes:
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as dump:
         source.write(body)
         source.seek(0)
-        with subprocess.Popen(command, stdin=source, stdout=dump, stderr=subprocess.DEVNULL) as run:
-            try:
-                while run.returncode is None:
-                    pulse()
-                    with suppress(subprocess.TimeoutExpired):
-                        run.wait(0.1)
-            finally:
-                run.kill()
-        _check_exit(run.returncode, limits)
+        _check_exit(exit_status(command, stdin=source, stdout=dump), limits)
         dump.seek(0)
         return dump.read()
 
