@@ -23,8 +23,8 @@ from core.values import Arrays, ModelError
 
 logger = logging.getLogger("errorbar.worker")
 
-# A stage that is brief, or has only one unit, first runs this long without checkpoints. A tiny fit
-# is then over for less than it would cost to spread it over workers.
+# A brief stage, or a first stage of one unit, runs this long without checkpoints. A tiny fit is
+# then over for less than it would cost to spread it over workers.
 _UNSAVED_SECONDS = 0.2
 _CLOSING_SECONDS = 2.5
 

@@ -164,7 +164,7 @@ class GaussianProcess(Function):
         ), information
 
     def retuned(self, problem: Problem, likelihood: Likelihood) -> Self:
-        """One Newton step takes out what the rows that have gone did to the kernel, to first order.
+        """One Newton step removes the held-out rows' influence on the kernel, to first order.
 
         The inducing points stay, since they say nothing of the target.
         """

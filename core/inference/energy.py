@@ -58,7 +58,8 @@ class Energy:
     def _fisher_roots(self, weights: Array, width: int = 0, seeds: int = 0) -> Iterator[Jacobian]:
         """For each block of rows, a J such that JᵀJ is their information on the weights.
 
-        With `seeds` it has only so many for each row, and that holds on average (Hutchinson 1989).
+        With `seeds`, each row's factors are summed with random signs into that many, and JᵀJ is
+        right on average (Hutchinson 1989).
         """
         function = self.model.function
         width = width or function.outputs * (function.hidden_units + function.outputs)

@@ -30,7 +30,7 @@ def finish(problem: Problem, selection: Selection) -> Fitted:
                 f"covariance was multiplied by as little as {narrowest:g}, as leave-one-out asked."
             )
             notes.append(Note("posterior_narrowed", message))
-    # A restart that was not scored is spoken for by the last one that was, which is of its model.
+    # A restart that was not scored adds its share to the scored one before it, of the same model.
     scored = np.array([mode.scored for mode in modes])
     own = np.bincount(scored.cumsum() - 1, shares / shares.sum())
     modes = [mode for mode in modes if mode.scored]
