@@ -34,9 +34,9 @@ from core.data import Data, Observations
 from core.inference.laplace import search
 from core.inference.mcmc import sampling
 from core.inference.mcmc.schedule import gradient_seconds
-from core.inference.mcmc.warm_up import warm_up
 from core.model import Model
 from core.problem import Family, Method, Noise, Prior, Problem
+from core.warm_up import warm_up
 
 ROUNDS, RUN_SECONDS = 7, 0.1
 PATH, THIN = 50, 50

@@ -59,7 +59,7 @@ def choose_cache(settings: Settings) -> None:
 
 
 def compile_now() -> None:
-    from core.inference.mcmc.warm_up import warm_up
+    from core.warm_up import warm_up
 
     began = time.monotonic()
     warm_up()

@@ -11,6 +11,7 @@ from app.modelling.outcomes import in_words
 from app.modelling.predict import Query
 from app.modelling.rules import refuse
 from app.tables.text import label, listing, place, quote
+from core.bulk import predicting
 from core.distributions.outcomes import Outcome
 from core.values import Array, Note
 
@@ -80,7 +81,7 @@ def answer(
     fields |= {"extrapolating": query.extrapolating, "log_density": np.full(rows, np.nan)}
     labelled = query.labelled.any()
     levels = [(1 - level) / 2, (1 + level) / 2, *quantiles]
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), predicting(rows):
         for block, predictive in query.blocks():
             for name, values in predictive.figures(levels, thresholds).items():
                 fields[name][block] = values

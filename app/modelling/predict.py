@@ -11,6 +11,7 @@ from app.modelling.stored import StoredModel
 from app.tables.table import Table
 from core.analysis.joint import View
 from core.blocks import BLOCK_VALUES, row_blocks
+from core.bulk import predicting
 from core.distributions import Distribution, union
 from core.distributions.outcomes import Outcome
 from core.preprocessing.imputation import COMPLETIONS
@@ -102,7 +103,8 @@ class Query:
 
     def _predict(self, rows: Array, incomplete: bool) -> Distribution:
         try:
-            return self._blended(rows, incomplete)
+            with predicting(self.table.row_count):
+                return self._blended(rows, incomplete)
         except ModelError as error:  # a hypothesis gives no probability for a row
             raise InvalidError(str(error)) from error
 

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.special import entr
 
+from core.blocks import row_blocks
+from core.bulk import in_bulk
 from core.data import Observations
 from core.distributions.distribution import Distribution, Weights
 from core.values import Array
@@ -24,6 +26,16 @@ class ClassMixture(Distribution):
         """From (components, classes, rows) probabilities and the components' weights."""
         mean = np.tensordot(weights, probabilities, axes=1).T
         return cls(mean, weights @ entr(probabilities).sum(axis=1))
+
+    @classmethod
+    def of_logits(cls, mean: Array, root: Array, nodes: Array, weights: Array) -> Self:
+        """For Gaussian logits, mean + root·node: (outputs, rows) + (rows, outputs, outputs) times
+        each of the weighted (nodes, outputs). Two classes have one logit, that of the second."""
+        averaged = _averaged
+        if in_bulk():
+            from core.distributions.compiled.classes import averaged
+        found = averaged(mean, root, nodes, weights)
+        return cls(found[:-1].T, found[-1])
 
     @classmethod
     def union(cls, parts: Sequence[Self], weights: Weights) -> Self:
@@ -75,3 +87,20 @@ class ClassMixture(Distribution):
 
     def acquisition(self, sign: int, label: int) -> Array:
         return sign * self.probabilities[:, label] if sign else self.disagreement()
+
+
+def _averaged(mean: Array, root: Array, nodes: Array, weights: Array) -> Array:
+    """A line for each class's mean probability, and one for the mean entropy."""
+    outputs, rows = mean.shape
+    classes = max(outputs, 2)
+    result = np.empty((classes + 1, rows))
+    for block in row_blocks(rows, classes * len(nodes), 1 << 15):
+        logits = np.zeros((classes, block.stop - block.start, len(nodes)))
+        moves = root[block].swapaxes(0, 1).reshape(-1, outputs) @ nodes.T
+        logits[-outputs:] = mean[:, block, None] + moves.reshape(outputs, -1, len(nodes))
+        logits -= logits.max(axis=0)
+        shares = np.exp(np.maximum(logits, -700, out=logits))
+        shares /= (total := shares.sum(axis=0))
+        result[:-1, block] = shares @ weights
+        result[-1, block] = (np.log(total) - np.einsum("krn,krn->rn", shares, logits)) @ weights
+    return result

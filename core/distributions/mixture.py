@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from core.blocks import row_blocks
+from core.bulk import in_bulk
 from core.data import Observations
 from core.distributions.distribution import Weights
 from core.distributions.numbers import Moments, Numbers
@@ -128,9 +129,13 @@ class Mixture(Numbers):
         top = terms.max(axis=1)
         return np.asarray(top + np.log(np.exp(terms - top[:, None]) @ self.weights))
 
+    @property
+    def _compiled(self) -> bool:
+        return len(self.weights) >= (2 if in_bulk() else MANY_COMPONENTS)
+
     def cdf(self, points: Array) -> Array:
-        if len(self.weights) >= MANY_COMPONENTS:
-            from core.distributions import compiled
+        if self._compiled:
+            from core.distributions.compiled import mixture as compiled
 
             return compiled.cdf(
                 self.weights, self.dof, self.location, self.scale, points.clip(-1e300, 1e300)
@@ -145,8 +150,8 @@ class Mixture(Numbers):
 
     def quantiles(self, levels: Sequence[float]) -> Array:
         wanted = np.asarray(levels, dtype=float)
-        if len(self.weights) >= MANY_COMPONENTS:
-            from core.distributions import compiled
+        if self._compiled:
+            from core.distributions.compiled import mixture as compiled
 
             return compiled.quantiles(self.weights, self.dof, self.location, self.scale, wanted)
         # Upper quantiles are lower ones of the mirror image, where small tails keep their digits.

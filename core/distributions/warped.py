@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtr, ndtri, stdtrit
+from scipy.special import log_ndtr, logsumexp, ndtri
 
 from core.blocks import row_blocks
 from core.data import Observations
+from core.distributions import cells
 from core.distributions.distribution import Distribution, Weights
 from core.distributions.mixture import Mixture
 from core.distributions.numbers import Moments, Numbers
 from core.distributions.warps import Warp
 from core.values import Array
 
-# Moments are sums over cells between a component's quantiles at these standard normal points.
-CELL_EDGES = np.linspace(-5.5, 7.5, 41)
-EXACT_COUNTS = 3
 # A component this many scales from every bound, with no transform, keeps its own moments.
 CLEAR_SCALES = 15.0
 CRPS_NODES = np.sinh(np.linspace(-4.5, 4.5, 121)) / 2
@@ -169,8 +166,10 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
     rows, components = np.nonzero(~clear | (warp.kind != Warp.kind) | outcome.whole)
     # A Student-t has no mean through an exponential, so there a Gaussian stands in for it.
     light = warp.needs_light_tails
-    standard = np.array([_standard_edges(np.inf if light else dof) for dof in latent.dof.tolist()])
-    for block in row_blocks(len(rows), len(CELL_EDGES), 1 << 14):
+    standard = np.array(
+        [cells.standard_edges(np.inf if light else dof) for dof in latent.dof.tolist()]
+    )
+    for block in row_blocks(len(rows), len(cells.EDGES), 1 << 15):
         at = rows[block], components[block]
         location, uncertain = latent.location[at], latent.weight_variance[at]
         variance = latent.noise_variance[at] + uncertain
@@ -180,7 +179,7 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
             between = mean[at] ** 2 * np.expm1(np.minimum(uncertain * warp.scale**2, 90))
             spread[at] = np.minimum(between, total)
         else:
-            own, total, straight = _by_cells(warp, location, scale, edges)
+            own, total, straight = cells.moments(warp, location, scale, edges)
             if light and outcome.upper == np.inf:
                 wide = warp.scale * scale >= WIDE_LOG * outcome.whole
                 own[wide], total[wide] = _lognormal(warp, location[wide], scale[wide])
@@ -188,12 +187,6 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
             mean[at], spread[at] = own, total * share * (straight + (1 - straight) * share)
         noise[at] = total - spread[at]
     return mean, noise, spread
-
-
-@lru_cache(maxsize=1024)
-def _standard_edges(dof: float) -> Array:
-    """Below 3 degrees of freedom there would be no variance."""
-    return np.asarray(-np.sign(CELL_EDGES) * stdtrit(max(dof, 3.0), ndtr(-np.abs(CELL_EDGES))))
 
 
 def _lognormal(warp: Warp, location: Array, scale: Array) -> tuple[Array, Array]:
@@ -210,46 +203,6 @@ def _lognormal(warp: Warp, location: Array, scale: Array) -> tuple[Array, Array]
     )
     mean = np.maximum(first - size * chance, 0)
     return mean, np.maximum(second - 2 * size * first + size**2 * chance - mean**2, 0)
-
-
-def _by_cells(
-    warp: Warp, location: Array, scale: Array, standard: Array
-) -> tuple[Array, Array, Array]:
-    """The target's mean and variance, and its squared correlation with the latent number, for the
-    (edges, count) `standard` edges of cells. By Richardson's extrapolation from two widths of cell.
-
-    A step from one small count to the next is too abrupt for that. So the cells hold a count at
-    `EXACT_COUNTS` or more, and each step below is taken off with its own probability.
-    """
-    latent, outcome = location + scale * standard, warp.outcome
-    edges, origin = warp.forward(latent), outcome.seen(warp.forward(location))
-    held = replace(outcome, lower=EXACT_COUNTS) if outcome.whole else outcome
-    (cells, squares), coarse = held.averages(edges, origin), held.averages(edges[::2], origin)
-    shift, square = (
-        (4 * _MASSES @ each - _COARSE_MASSES @ other) / 3
-        for each, other in zip((cells, squares), coarse, strict=True)
-    )
-    if outcome.whole:
-        widths, steps = np.maximum(np.diff(latent, axis=0), 1e-300), np.diff(CELL_EDGES)
-        for count, step in enumerate(warp.latent(np.arange(EXACT_COUNTS) + 0.5).tolist()):
-            under = np.minimum(np.maximum(step - latent[:-1], 0), widths) / widths
-            at_most, cells = _below(CELL_EDGES[0] + steps @ under), cells - under
-            shift, square = shift - at_most, square - at_most * (2 * (count - origin) + 1)
-    variance = np.maximum(square - shift**2, 0)
-    middles, cells = standard[1:] + standard[:-1], cells - _MASSES @ cells
-    middles -= _MASSES @ middles
-    spreads = (_MASSES @ middles**2) * np.maximum(_MASSES @ cells**2, variance)
-    straight = (_MASSES @ (middles * cells)) ** 2 / np.maximum(spreads, 1e-300)
-    return (origin + shift).clip(outcome.lower, outcome.upper), variance, np.fmin(straight, 1)
-
-
-def _below(z: Array) -> Array:
-    """The share of the cells' probability below standard normal points."""
-    first, last = ndtr(CELL_EDGES[[0, -1]])
-    return np.asarray((ndtr(z) - first) / (last - first))
-
-
-_MASSES, _COARSE_MASSES = (np.diff(_below(CELL_EDGES[::step])) for step in (1, 2))
 
 
 def _secant(cdf: Callable[[Array], Array], levels: Array, low: Array, high: Array) -> Array:

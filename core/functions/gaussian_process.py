@@ -8,6 +8,7 @@ process (Rasmussen & Williams 2006, section 8.3.4), and the exact one if Z holds
 
 import math
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self, cast
@@ -16,13 +17,14 @@ import numpy as np
 from scipy.linalg import blas, solve_triangular
 
 from core.blocks import BLOCK_VALUES, row_blocks
+from core.bulk import in_bulk
 from core.data import Data, Units
 from core.functions import kernel_tuning, matern
 from core.functions.function import Bound, Function, Pullback
 from core.functions.kernel_evidence import Kernel, with_precision
 from core.functions.priors import PINNED_PRECISION, Group, WeightPrior
 from core.likelihoods import Likelihood
-from core.linalg.covariance import cholesky, invert_lower
+from core.linalg.covariance import cholesky, invert_lower, triangle
 from core.linalg.jacobian import Jacobian
 from core.preprocessing.outliers import winsorised
 from core.problem import Family, Problem
@@ -65,21 +67,30 @@ class _Basis:
         matrix = matern.kernel(self.points, self.points) + JITTER * np.eye(len(self.points))
         return invert_lower(cholesky(matrix)[0])
 
+    @cached_property
+    def _times_whitener(self) -> Callable[[Array], Array]:
+        return triangle(self.whitener).times
+
+    def _whitened(self, near: Array) -> Array:
+        if in_bulk():
+            return self._times_whitener(near)
+        return np.asarray(blas.dtrmm(1.0, self.whitener, near.T, side=1, lower=1, trans_a=1).T)
+
     def design(self, x: Array) -> Array:
         design = np.ones((self.first + len(self.points), len(x)))
         for rows in row_blocks(len(x), 4 * len(design)):
             centred = x[rows, self.inputs] - self.centres
             design[1 : self.first, rows] = (centred * self.slopes).T
             if len(self.points):
-                near = matern.kernel(self.points, centred * self.stretch).T
-                whitened = blas.dtrmm(1.0, self.whitener, near, side=1, lower=1, trans_a=1)
-                design[self.first :, rows] = whitened.T
+                near = matern.kernel(self.points, centred * self.stretch)
+                design[self.first :, rows] = self._whitened(near)
         return design
 
 
 @lru_cache(maxsize=32)
-def _remembered(basis: _Basis, x: bytes, shape: tuple[int, int]) -> Array:
-    """Searches and chains ask for the same blocks of rows at every step."""
+def _remembered(basis: _Basis, x: bytes, shape: tuple[int, int], bulk: bool) -> Array:
+    """Searches and chains ask for the same blocks of rows at every step. Kernels round
+    differently, so `bulk` is part of the key."""
     design = basis.design(np.frombuffer(x).reshape(shape))
     design.flags.writeable = False
     return design
@@ -229,7 +240,7 @@ class GaussianProcess(Function):
     def design(self, x: Array) -> Array:
         if len(x) * max(self.shapes[0][0], x.shape[1]) > BLOCK_VALUES:
             return self._basis.design(x)
-        return _remembered(self._basis, np.asarray(x, float).tobytes(), x.shape)
+        return _remembered(self._basis, np.asarray(x, float).tobytes(), x.shape, in_bulk())
 
     def values(self, weights: Array, x: Array) -> Array:
         matrix = self.layers(weights)[0].mT

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, ndtri
 
-from core.blocks import row_blocks
 from core.data import Observations
 from core.distributions import ClassMixture, Distribution
 from core.likelihoods.likelihood import LOGISTIC, SOFTMAX, Likelihood
@@ -93,26 +92,14 @@ class Classification(Likelihood):
         return ClassMixture.of(self.expected(outputs), weights)
 
     def predictive(self, mean: Array, covariance: Array, residual_dof: float) -> ClassMixture:
-        outputs, rows = mean.shape
-        nodes, weights = normal_nodes(outputs)
+        outputs = len(mean)
         if self.shift_invariant:  # so no node is spent on a shift
             centring = np.eye(outputs) - 1 / outputs
             values, axes = np.linalg.eigh(finite(centring @ covariance @ centring))
             root = (axes * np.sqrt(np.maximum(values, 0))[:, None]) @ axes.mT
         else:
             root = np.sqrt(np.maximum(finite(covariance), 0))
-        probabilities, entropy = np.empty((self.classes, rows)), np.empty(rows)
-        for block in row_blocks(rows, self.classes * len(nodes), 1 << 15):
-            # (classes, rows, nodes), with 0 for the first of two.
-            logits = np.zeros((self.classes, block.stop - block.start, len(nodes)))
-            moves = root[block].swapaxes(0, 1).reshape(-1, outputs) @ nodes.T
-            logits[-outputs:] = mean[:, block, None] + moves.reshape(outputs, -1, len(nodes))
-            logits -= logits.max(axis=0)
-            shares = np.exp(np.maximum(logits, -700, out=logits))
-            shares /= (total := shares.sum(axis=0))
-            probabilities[:, block] = shares @ weights
-            entropy[block] = (np.log(total) - np.einsum("krn,krn->rn", shares, logits)) @ weights
-        return ClassMixture(probabilities.T, entropy)
+        return ClassMixture.of_logits(mean, root, *normal_nodes(outputs))
 
     def stacked(
         self, each: Sequence[Self], residual_dofs: Array, weights: Array

@@ -3,15 +3,20 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from core.blocks import row_blocks
+from core.bulk import in_bulk
 from core.linalg.jacobian import Jacobian
 from core.parts import Part
 from core.values import Array, Arrays, ModelError
+
+if TYPE_CHECKING:
+    from core.linalg.compiled import Triangle
 
 # The curvature of a weight that neither the rows nor its prior say anything of.
 _UNKNOWN = 1e-150
@@ -40,6 +45,13 @@ def finite(values: Array) -> Array:
 
 def invert_lower(factor: Array) -> Array:
     return np.asarray(lapack.dtrtri(factor, lower=True)[0])
+
+
+def triangle(lower: Array) -> "Triangle":
+    """The matrix as the kernels take it."""
+    from core.linalg.compiled import Triangle
+
+    return Triangle(lower)
 
 
 class Covariance(Part):
@@ -117,7 +129,13 @@ class Dense(Covariance):
         return np.asarray(self.root @ gradient)
 
     def of_outputs(self, jacobian: Jacobian) -> Array:
+        if in_bulk():
+            return self._triangle.products(jacobian)
         return self.of_derivatives(jacobian.dense())
+
+    @cached_property
+    def _triangle(self) -> "Triangle":
+        return triangle(self.root)
 
     def of_derivatives(self, dense: Array) -> Array:
         """`of_outputs` for (weights, outputs, rows) derivatives, which it overwrites."""
@@ -131,7 +149,7 @@ class Dense(Covariance):
         return np.asarray(by_row @ by_row.mT)
 
     def row_values(self, outputs: int) -> int:
-        return len(self.root) * outputs
+        return (len(self.root) // 4 + 1 if in_bulk() else len(self.root)) * outputs
 
     def to_arrays(self) -> Arrays:
         return {"root0": self.root}
@@ -177,12 +195,23 @@ class ByUnit(Covariance):
     def of_outputs(self, jacobian: Jacobian) -> Array:
         outputs, _, rows = jacobian.deltas[0].shape
         total = np.zeros((rows, outputs, outputs))
-        for roots, (active, delta) in zip(self.roots, jacobian.blocks(), strict=True):
-            white = (blas.dtrmm(1.0, root.T, active.T, side=1) for root in roots)
-            spread = np.array([np.einsum("rw,rw->r", each, each) for each in white])
+        for layer, (active, delta) in enumerate(jacobian.blocks()):
+            spread = self._spreads(layer, active)
             by_row = np.ascontiguousarray((delta * np.sqrt(spread)).transpose(2, 0, 1))
             total += by_row @ by_row.mT
         return total
+
+    def _spreads(self, layer: int, active: Array) -> Array:
+        """The (units, rows) variance of each unit's sum, for a layer's (fan-in, rows) inputs."""
+        if in_bulk():
+            alone = Jacobian([active], [np.ones((1, 1, active.shape[1]))])
+            return np.array([each.products(alone)[:, 0, 0] for each in self._triangles[layer]])
+        white = (blas.dtrmm(1.0, root.T, active.T, side=1) for root in self.roots[layer])
+        return np.array([np.einsum("rw,rw->r", each, each) for each in white])
+
+    @cached_property
+    def _triangles(self) -> list[list["Triangle"]]:
+        return [list(map(triangle, roots)) for roots in self.roots]
 
     def row_values(self, outputs: int) -> int:
         return sum(root.shape[1] + len(root) * outputs for root in self.roots)

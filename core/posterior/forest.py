@@ -14,15 +14,14 @@ from core.posterior.gaussian import Gaussian
 from core.posterior.member import Member, Statistic
 from core.values import Array, Arrays, ModelError, nested, under
 
-# From so many rows, a kernel finds the leaves. A fit asks for fewer, and so waits for no compiler.
+# From so many rows, a kernel walks the trees. A fit asks for fewer, and so waits for no compiler.
 COMPILED_ROWS = 256
 
 
 class Trees(NamedTuple):
     """All trees' nodes, end to end. A node sends a row to `children[node, x[input] > threshold]`.
 
-    A leaf is its own child, and its `input` is the row of `values` that it gives, less one,
-    negated.
+    A leaf's `input` is the row of `values` that it gives, negated, less one.
     """
 
     roots: Array
@@ -31,13 +30,19 @@ class Trees(NamedTuple):
     children: Array
     values: Array
 
-    def leaves(self, x: Array, compiled: bool = False) -> Array:
-        """The (rows, trees) rows of `values` that x reaches."""
-        x = x.clip(-1e30, 1e30).astype(np.float32)
-        if compiled:
-            from core.kernels.trees import leaf_nodes
+    def checked(self) -> Self:
+        """Kernels check no index, and trees can come from a file. Children follow their parent."""
+        count, (parents,) = len(self.inputs), (self.inputs >= 0).nonzero()
+        if self.thresholds.shape == (count,) and self.children.shape == (count, 2):
+            below, lowest = self.children[parents], -len(self.values)
+            nodes = (parents[:, None] < below).all() and (below < count).all()
+            leaves = self.values.ndim == 2 and lowest <= self.inputs.min()
+            if nodes and leaves and 0 <= self.roots.min() <= self.roots.max() < count:
+                return self
+        raise ValueError("The trees point past their nodes or their leaves.")
 
-            return np.asarray(-1 - self.inputs[leaf_nodes(*self[:4], x)])
+    def leaves(self, x: Array) -> Array:
+        """The (rows, trees) rows of `values` that float32 x reaches."""
         nodes = np.tile(self.roots, len(x))
         (moving,) = (self.inputs[nodes] >= 0).nonzero()
         while len(moving):
@@ -49,10 +54,14 @@ class Trees(NamedTuple):
 
     def average(self, x: Array, counted: Array | None = None) -> Array:
         """The (rows, values) mean over the trees, or over those `counted` for each row."""
+        x = x.clip(-1e30, 1e30).astype(np.float32)
+        if counted is None and len(x) >= COMPILED_ROWS:
+            from core.kernels.trees import average
+
+            return average(*self, x)
         result = np.empty((len(x), self.values.shape[1]))
-        compiled = counted is None and len(x) >= COMPILED_ROWS
         for rows in row_blocks(len(x), len(self.roots) * max(result.shape[1], 4)):
-            each = self.values.take(self.leaves(x[rows], compiled), axis=0)
+            each = self.values.take(self.leaves(x[rows]), axis=0)
             shares = np.ones(each.shape[:2]) if counted is None else counted[rows] + 1e-9
             result[rows] = (shares[:, None] @ each)[:, 0] / shares.sum(axis=1, keepdims=True)
         return result
@@ -158,7 +167,7 @@ class Forest(Member):
     def from_arrays(cls, arrays: Arrays) -> Self:
         head = under("head", arrays)
         return cls(
-            Trees(**under("trees", arrays)),
+            Trees(**under("trees", arrays)).checked(),
             Gaussian.from_arrays(head) if head else None,
             arrays["smoothing"],
         )

@@ -13,7 +13,8 @@ _SOURCES = (
     "simd/*.py",
     "kernels/*.py",
     "likelihoods/*.py",
-    "distributions/compiled.py",
+    "linalg/compiled.py",
+    "distributions/compiled/*.py",
     "distributions/student.py",
 )
 

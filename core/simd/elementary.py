@@ -1,9 +1,10 @@
-"""exp, log and tanh on whole vectors. The C library's take one value at a time."""
+"""exp, log, tanh and floor on whole vectors. The C library's take one value at a time."""
 
 import math
 from typing import Any
 
 from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
 
 from core.simd.compiler import inlined
 from core.simd.vectors import FUSED, intrinsic, lanewise, where_less
@@ -82,11 +83,23 @@ def _log(builder: Any, x: Any) -> Any:
     return builder.select(finite, builder.fadd(whole, small), x)
 
 
+def _floor(builder: Any, x: Any) -> Any:
+    name = f"llvm.floor.v{x.type.count}f{32 if _Format(x).single else 64}"
+    function = get_or_insert_function(builder.module, ir.FunctionType(x.type, [x.type]), name)
+    return builder.call(function, [x])
+
+
 tanh = intrinsic(lambda _, x: lanewise(_tanh, x))
 exp = intrinsic(lambda _, x: lanewise(_exp, x))
 log = intrinsic(lambda _, x: lanewise(_log, x))
+floor = intrinsic(lambda _, x: lanewise(_floor, x))
 
 
 @inlined
 def maximum(a: Any, b: Any) -> Any:
     return where_less(a, b, b, a)
+
+
+@inlined
+def minimum(a: Any, b: Any) -> Any:
+    return where_less(b, a, b, a)

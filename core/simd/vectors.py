@@ -5,14 +5,17 @@ LLVM lowers it to whatever the processor has. Memory is reached through raw poin
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, overload, register_model
+
+from core.values import Array
 
 intrinsic: Callable[[Callable[..., Any]], Any] = numba_intrinsic
 
@@ -20,6 +23,15 @@ _FEATURES = binding.get_host_cpu_features().flatten()
 _WIDE = "+avx512f" in (_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES)
 REGISTER_BYTES = 64 if _WIDE else 32
 FUSED = ("contract",)
+
+
+def padded(parts: Sequence[Array], lanes: int) -> Array:
+    """(..., lines, rows) parts one below another, with zeros up to a multiple of `lanes` rows."""
+    *lead, _, rows = parts[0].shape
+    result = np.empty((*lead, sum(part.shape[-2] for part in parts), -(-rows // lanes) * lanes))
+    np.concatenate(parts, axis=-2, out=result[..., :rows])
+    result[..., rows:] = 0
+    return result
 
 
 class Vector(types.Type):  # type: ignore[misc]

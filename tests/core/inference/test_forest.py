@@ -5,6 +5,7 @@ from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
 from core.inference import forest
+from core.posterior.forest import COMPILED_ROWS
 from tests.core.cases import problem
 
 rng = np.random.default_rng(0)
@@ -29,9 +30,14 @@ def test_the_stored_trees_give_what_scikit_learns_do():
     assert_allclose(
         trees.average(X)[:, 0], np.mean([fit.predict(X) for fit in fits], axis=0), atol=1e-5
     )
-    assert np.array_equal(trees.leaves(X, compiled=True), trees.leaves(X))
+    assert len(X) >= COMPILED_ROWS > 100
+    assert_allclose(trees.average(X[:100]), trees.average(X)[:100], rtol=1e-12)
     with pytest.raises(IndexError):
-        trees.leaves(X[:, :1], compiled=True)
+        trees.average(X[:, :1])
+    trees.checked()
+    for children in 0 * trees.children, trees.children + len(trees.inputs):
+        with pytest.raises(ValueError, match="point past"):
+            trees._replace(children=children).checked()
 
 
 def test_a_step_is_learned_and_its_bars_cover_new_rows():

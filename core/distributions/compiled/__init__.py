@@ -1,0 +1,1 @@
+"""Compiled twins of what distributions work out for each row."""
