@@ -46,9 +46,9 @@ def ranks(method: Method, told_noise: float, seed: int) -> list[int]:
     truth, x = rng.normal(size=NETWORK.size), rng.normal(size=(ROWS, 2))
     y = rng.normal(_outputs(truth, x), NOISE)
     family, noise = Family("network", hidden=NETWORK.hidden), Noise("gaussian", told_noise**-2)
-    choices = family, Prior(precision=1.0), noise, method, seed
+    choices = family, Prior(precision=1.0), noise, method
     data = Data(x, Observations(y), 0, ("a", "b"), (0, 1), (True, True))
-    (points,) = fit(Problem(data, "numbers", *choices)).posterior.members
+    (points,) = fit(Problem(data, "numbers", *choices, seed=seed)).posterior.members
 
     def quantities(weights: np.ndarray) -> np.ndarray:
         return np.append(_outputs(weights, NEW_INPUTS), -np.sum((y - _outputs(weights, x)) ** 2))
