@@ -62,7 +62,7 @@ REPEATING, VALIDATING = "restarting the best", "predicting held-out rows"
 REFITTING = "fitting all rows"
 _SEARCHING = SCALING, SIZING, NOISES, REPEATING, VALIDATING, REFITTING
 # On so few rows, a unit of the search takes about as long as handing it to another worker does.
-BRIEF_ROWS = 100
+BRIEF_ROWS, QUICK_BRIEF_ROWS = 100, 1500
 # Up to so many rows it takes not much longer, so a stage goes out in at most so many batches.
 BATCHED_ROWS, BATCHES = 600, 4
 # The share of the progress bar that is done when only the result is left to assemble.
@@ -96,7 +96,9 @@ def plan(problem: Problem, carried: Arrays | None, results: Sequence[Arrays]) ->
             planned = checks.judged(own, mode, planned)
         return replace(planned, scale=scale)
     units = [unit | tag for unit in planned.units]
-    brief = planned.phase in _SEARCHING and (problem.rows <= BRIEF_ROWS or problem.quick)
+    brief = planned.phase in _SEARCHING and problem.rows <= (
+        QUICK_BRIEF_ROWS if problem.quick else BRIEF_ROWS
+    )
     if planned.phase in _SEARCHING and problem.rows <= BATCHED_ROWS and not brief:
         units = batches.batched(units, BATCHES) if len(units) > BATCHES else units
     return planned._replace(carried=planned.carried | tag, units=units, brief=brief)

@@ -61,6 +61,12 @@ def together(data: Data) -> Array:
     return np.unique(keys, return_inverse=True)[1]
 
 
+def alone(data: Data) -> Array:
+    """The rows that no other must share a fold with."""
+    units = together(data)
+    return np.flatnonzero(np.bincount(units)[units] == 1)
+
+
 def _fingerprints(data: Data) -> Array:
     mixing = np.random.default_rng(0).random(data.x.shape[1:])
     each = [(data.x[rows] * mixing).sum(axis=1) for rows in row_blocks(len(data.x), len(mixing))]

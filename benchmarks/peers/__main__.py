@@ -99,6 +99,8 @@ def main() -> None:
     ledger = Ledger("peers")
     with serving(workers=1) as service:
         await_sampling(service, service.upload(table(50)))
+        # No library's imports are timed, and a worker imports scikit-learn for its first forest.
+        service.fit(service.upload(table(60, classes=2)), "y")
 
         def results(name: str, method: str) -> list[Json]:
             measure = partial(_measure, service, options.data, name, method)

@@ -104,7 +104,9 @@ def small_fit(size: float) -> Json:
     times = {}
     for number in (1, 2):
         with serving(workers=number) as service:
-            fit = partial(service.fit, service.upload(table(round(400 * size))), "y")
+            dataset = service.upload(table(round(400 * size)))
+            await_sampling(service, dataset)  # or the compiler's process has one of the cores
+            fit = partial(service.fit, dataset, "y")
             times[number] = statistics.median([seconds(partial(fit, seed=s)) for s in range(6)][1:])
     return {"one_seconds": times[1], "two_seconds": times[2], "ratio": times[1] / times[2]}
 

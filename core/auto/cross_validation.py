@@ -118,9 +118,11 @@ def needs_folds(problem: Problem, modes: Sequence[Mode]) -> bool:
 
 
 def _by_leave_one_out(problem: Problem) -> bool:
-    """A quick blend is weighed on that, where it can stand in for folds."""
-    plain = folds.scheme(problem.data) == "rows" and not folds.copies(problem.data)
-    return problem.quick and plain and not scoring.wants_one_model(problem)
+    """A quick blend is weighed on that, where it can stand in for folds. It flatters a row that has
+    a copy, so most rows must have none, and only those are judged."""
+    blend = problem.quick and not scoring.wants_one_model(problem)
+    by_row = folds.scheme(problem.data) == "rows"
+    return blend and by_row and 2 * len(folds.alone(problem.data)) > problem.rows
 
 
 def units(problem: Problem, modes: Sequence[Mode]) -> list[Arrays]:
@@ -172,7 +174,8 @@ def _held_out(
                     block._replace(latent=forest.out_of_bag(problem, results[0], block.rows))
                 )
         elif not fitted:
-            rows = every[:: -(-problem.rows // MOST_ROWS)]
+            rows = folds.alone(problem.data)
+            rows = rows[:: -(-len(rows) // MOST_ROWS)]
             own.blocks.append(Block(rows, left_out(problem, entry.mode, rows), every))
     return each
 

@@ -9,6 +9,7 @@ process (Rasmussen & Williams 2006, section 8.3.4), and the exact one if Z holds
 import math
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self, cast
@@ -43,6 +44,8 @@ CANDIDATES = 1500
 QUICK_CANDIDATES, QUICK_RANK = 500, 200
 # On the diagonal of k(Z, Z), so that points which coincide can be factorised.
 JITTER = 1e-11
+# A search keeps so many numbers of the design from one pass to the next. More would cost memory.
+KEPT_VALUES = 1 << 24
 
 
 def most_rank(rows: int, outputs: int) -> int:
@@ -60,6 +63,8 @@ class _Basis:
         points = np.frombuffer(b64decode(process.points), "<f4").astype(float)
         self.points = points.reshape(process.rank, len(self.inputs))
         self.first = 1 + len(self.inputs)
+        # While it is being fitted, the design of each block of the training rows.
+        self.kept: dict[bytes, Array] | None = None
 
     @cached_property
     def whitener(self) -> Array:
@@ -86,10 +91,20 @@ class _Basis:
                 design[self.first :, rows] = self._whitened(near)
         return design
 
+    def keeping(self, x: Array) -> Array:
+        """Once full it drops nothing: rows come round in turn, so each would go before its use."""
+        assert self.kept is not None
+        if (design := self.kept.get(key := x.tobytes())) is None:
+            design = self.design(x)
+            design.flags.writeable = False
+            if design.size + sum(each.size for each in self.kept.values()) <= KEPT_VALUES:
+                self.kept[key] = design
+        return design
+
 
 @lru_cache(maxsize=32)
 def _remembered(basis: _Basis, x: bytes, shape: tuple[int, int], bulk: bool) -> Array:
-    """Searches and chains ask for the same blocks of rows at every step. Kernels round
+    """Chains and predictions ask for the same blocks of rows again. Kernels round
     differently, so `bulk` is part of the key."""
     design = basis.design(np.frombuffer(x).reshape(shape))
     design.flags.writeable = False
@@ -145,6 +160,13 @@ class GaussianProcess(Function):
         changed = replace(self, outputs=outputs)
         vars(changed)["_basis"] = self._basis  # and with it the designs that are remembered
         return changed
+
+    def for_rows(self, x: Array) -> Self:
+        if self._basis.kept is not None:
+            return self
+        fitted, basis = replace(self), copy(self._basis)
+        vars(fitted)["_basis"], basis.kept = basis, {}
+        return fitted
 
     def _with_points(self, points: Array) -> Self:
         text = b64encode(points.astype("<f4").tobytes()).decode()
@@ -240,6 +262,8 @@ class GaussianProcess(Function):
     def design(self, x: Array) -> Array:
         if len(x) * max(self.shapes[0][0], x.shape[1]) > BLOCK_VALUES:
             return self._basis.design(x)
+        if self._basis.kept is not None and x.shape[1]:
+            return self._basis.keeping(np.asarray(x, float))
         return _remembered(self._basis, np.asarray(x, float).tobytes(), x.shape, in_bulk())
 
     def values(self, weights: Array, x: Array) -> Array:

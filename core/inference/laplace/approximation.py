@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -62,6 +63,13 @@ class Mode:
 
 def approximate(problem: Problem, search: Search) -> tuple[Gaussian, tuple[Note, ...]]:
     """The Gaussian where a search ended, and what had to be repaired or left out of it."""
+    known = problem.memo.setdefault(approximate, WeakKeyDictionary())
+    if search not in known:
+        known[search] = _approximate(problem, search)
+    return cast(tuple[Gaussian, tuple[Note, ...]], known[search])
+
+
+def _approximate(problem: Problem, search: Search) -> tuple[Gaussian, tuple[Note, ...]]:
     model = search.model
     prior = model.prior(problem)
     covariance, notes = covariance_at(problem, search.energy(problem, prior), search.weights)

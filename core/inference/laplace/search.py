@@ -56,7 +56,8 @@ class Search:
 
     def widened(self) -> Self:
         """With the α that error bars are taken under: see `Function.widened`."""
-        return replace(self, precision=self.model.function.widened(self.precision))
+        precision = self.model.function.widened(self.precision)
+        return self if precision is self.precision else replace(self, precision=precision)
 
     def to_arrays(self) -> Arrays:
         return ({} if self.fit_variance is None else {"fit_variance": self.fit_variance}) | {

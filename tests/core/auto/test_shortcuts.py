@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.fitting import fit
+from core.functions import gaussian_process
 from core.inference import forest
 from core.inference.energy import Energy
 from core.inference.laplace import restarts
@@ -80,3 +81,27 @@ def test_a_quick_fit_is_nearly_as_good_and_knows_how_good_it_is(rng):
     assert losses[1] < 1.06 * losses[0]
     assert quick.validation["crps"] == pytest.approx(losses[1], rel=0.12)
     assert quick.diagnostics.verdict == "ok"
+
+
+@pytest.mark.parametrize("copied", [60, 300])
+def test_copies_of_rows_do_not_flatter_a_quick_fit(rng, copied):
+    x, y = wavy(rng, 2300, noise=0.6)
+    rows = np.r_[:300, :copied, :copied]
+
+    quick = fit(replace(problem(x[rows], y[rows]), quick=True))
+
+    loss = quick.posterior.predict(x[300:]).crps(y[300:]).mean()
+    assert quick.validation["rows"] == (300 - copied or len(rows))
+    assert quick.validation["crps"] == pytest.approx(loss, rel=0.12)
+
+
+def test_a_search_keeps_a_process_design_up_to_a_limit(rng, monkeypatch):
+    asked = problem(*wavy(rng, 90))
+    process = Model.build(asked, Family("gaussian_process")).function
+    monkeypatch.setattr(gaussian_process, "KEPT_VALUES", 60 * process.size)
+    fitted, blocks = process.for_rows(asked.x), np.split(asked.x, 3)
+
+    first, again = ([fitted.design(x) for x in blocks] for _ in range(2))
+
+    assert [a is b for a, b in zip(first, again, strict=True)] == [True, True, False]
+    assert_allclose(np.hstack(again), process.design(asked.x), atol=1e-9)
