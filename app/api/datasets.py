@@ -10,8 +10,15 @@ from app.api.bodies import FILE_BODY, OR_FILE
 from app.api.parameters import ContextDep, Cursor, DatasetId, Limit, Search
 from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import make_router
-from app.schemas.datasets import Dataset, DatasetPage, DatasetRows, StoredRows, UploadOptions
-from app.services import datasets
+from app.schemas.datasets import (
+    Dataset,
+    DatasetChanges,
+    DatasetPage,
+    DatasetRows,
+    StoredRows,
+    UploadOptions,
+)
+from app.services import datasets, models
 from app.services.example import example_csv, example_rows
 from app.tables.writing import table_chunks
 from core.blocks import row_blocks
@@ -38,6 +45,7 @@ def create_dataset(
     """Store a table: JSON rows, or a CSV, TSV, xlsx, xls, ods or Parquet file, bare or in a form.
 
     The same values give the same id in every format. Read `warnings` for what was guessed.
+    Values that are known already are a 200, and keep the `name` that they have.
     """
     dataset, new = datasets.create(context, body, options)
     response.status_code = 201 if new else 200
@@ -57,6 +65,12 @@ def list_datasets(
 def get_dataset(dataset_id: DatasetId, context: ContextDep) -> Dataset:
     """Describe a table: its columns, their kinds, and its first rows."""
     return datasets.get(context, dataset_id)
+
+
+@router.patch("/datasets/{dataset_id}")
+def rename_dataset(dataset_id: DatasetId, body: DatasetChanges, context: ContextDep) -> Dataset:
+    """Give a table another name, or with `null` none. Its id stays."""
+    return datasets.rename(context, dataset_id, body.name)
 
 
 @router.post(
@@ -103,9 +117,17 @@ def get_rows(
 
 
 @router.delete("/datasets/{dataset_id}", status_code=204)
-def delete_dataset(dataset_id: DatasetId, context: ContextDep) -> None:
-    """Delete a table. One that a model uses is a 409."""
-    datasets.delete(context, dataset_id)
+def delete_dataset(
+    dataset_id: DatasetId,
+    context: ContextDep,
+    with_models: Annotated[bool, Query(description="Delete its models too.")] = False,
+) -> None:
+    """Delete a table. One that a model uses is a 409, unless its models go with it.
+
+    A model that has a name is a 409 either way, and then nothing is deleted.
+    """
+    datasets.delete(context, dataset_id, with_models)
+    models.sweep_cache(context)
 
 
 @router.get("/example.csv", response_class=CsvResponse)

@@ -1,4 +1,4 @@
-"""A model that also reads the missing-value codes and time zones of later uploads of its table."""
+"""A model that also reads the missing-value codes, time zones and forms of its table's uploads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,18 +7,23 @@ from typing import TypeVar
 from app.encoding.features import Feature
 from app.encoding.target import Target
 from app.modelling.stored import Part, StoredModel
+from app.schemas.forms import Form
 
 Styled = TypeVar("Styled", Feature, Target)
 
 
 def with_spellings(
-    model: StoredModel, missing: Mapping[str, Sequence[str]], zones: Mapping[str, int | str]
+    model: StoredModel,
+    missing: Mapping[str, Sequence[str]],
+    zones: Mapping[str, int | str],
+    forms: Mapping[str, Form] | None = None,
 ) -> StoredModel:
-    """`missing` and `zones` are by the name of a column."""
+    """`missing`, `zones` and `forms` are by the name of a column."""
 
     def styled(column: Styled) -> Styled:
         style = column.style.extended(missing.get(column.name, ()), zones.get(column.name))
-        return replace(column, style=style)
+        form = forms.get(column.name) if forms else None
+        return replace(column, style=style.in_form(form) if form else style)
 
     def reading(part: Part) -> Part:
         encoder = part.encoder
@@ -28,4 +33,4 @@ def with_spellings(
             encoder=replace(encoder, outcome=styled(encoder.outcome), space=space, group=group)
         )
 
-    return replace(model, parts=tuple(map(reading, model.parts))) if missing or zones else model
+    return replace(model, parts=tuple(map(reading, model.parts)))

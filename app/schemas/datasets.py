@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from app.schemas.base import PRINTABLE, Notice, Page, Row, Rows, Strict
+from app.schemas.forms import Form
 from app.schemas.predictions import MOST_QUANTILES, Probability
 
 
@@ -57,6 +58,11 @@ class Column(BaseModel):
     kind: Literal["number", "category", "date", "text"]
     missing: int = Field(description="The number of cells without a value or a bound.")
     censored: int = Field(0, description="The number of cells that are bounds, such as `<5`.")
+    form: Form = Form()
+
+
+class DatasetChanges(Strict):
+    name: str | None = Field(min_length=1, max_length=200, pattern=PRINTABLE)
 
 
 class Dataset(BaseModel):
@@ -65,6 +71,8 @@ class Dataset(BaseModel):
     row_count: int
     columns: list[Column]
     preview: list[Row] = Field(description="The first rows, as they were read.")
+    sheets: list[str] = Field([], description="Those of the workbook that it came from.")
+    sheet: str | None = Field(None, description="The one that was read.")
     warnings: list[Notice]
     created_at: datetime
 

@@ -1,10 +1,11 @@
 """What the store hands out: plain values, without the arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from app.schemas.base import Status
+from app.schemas.forms import Form
 
 Document = dict[str, Any]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -18,6 +19,7 @@ class DatasetRecord:
     name: str | None
     description: Document
     created_at: datetime
+    forms: dict[str, Document] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class ModelRecord:
     dataset_name: str | None = None
     names: tuple[str, ...] = ()
     origin: Document | None = None
+
+    @property
+    def forms(self) -> dict[str, Form]:
+        """Of its features and its target, by name."""
+        summary = self.report["summary"] if self.report else {}
+        found = {each["name"]: each.get("form") for each in summary.get("feature_details", ())}
+        found[summary.get("target")] = summary.get("target_form")
+        return {name: Form(**form) for name, form in found.items() if form}
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 
 class Json(TypeDecorator[Any]):
@@ -53,6 +53,8 @@ datasets = Table(
     Column("missing", Json),
     # By column, the time zone in a later upload, where the stored table has none. It only grows.
     Column("zones", Json),
+    # Pairs of a column's name and its form, of which the last holds. It only grows.
+    Column("forms", Json),
 )
 
 models = Table(

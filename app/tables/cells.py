@@ -39,7 +39,7 @@ class Reading:
     `lines` holds each row's line in the file. `decimal` is the decimal mark, if some cell leaves
     no doubt of it, and `decimal_points` says whether any cell has one. `continental` marks a file
     separated by semicolons, which suggests decimal commas and dates with the day first. `spaced`
-    marks one that is split at runs of spaces.
+    marks one that is split at runs of spaces. Of a workbook's `sheets`, `sheet` is read.
     """
 
     options: ReadOptions
@@ -48,6 +48,8 @@ class Reading:
     decimal_points: bool = False
     continental: bool = False
     spaced: bool = False
+    sheets: tuple[str, ...] = ()
+    sheet: str | None = None
     notes: list[Note] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 

@@ -9,6 +9,7 @@ from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
 from app.tables.columns.bounds import bound_notes
 from app.tables.columns.data_warnings import ends_in_totals, lone_column_notes, sentinel_notes
+from app.tables.columns.forms import with_table_mark
 from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
 from app.tables.formats.delimited import delimited_rows
 from app.tables.formats.parquet import parquet_columns
@@ -107,6 +108,7 @@ def _typed_table(
     names = _unique_names([column.name for column in raw], reading)
     if expected is None:
         columns = [read_column(n, c.load(), reading) for n, c in zip(names, raw, strict=True)]
+        columns = with_table_mark(columns, reading)
         reading.notes += bound_notes(columns) + sentinel_notes(columns)
     else:
         found = match_names([column.name for column in expected], names)
@@ -117,7 +119,7 @@ def _typed_table(
         ]
     if reading.faults:
         raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
-    return Table(tuple(columns), count, capped(reading.notes))
+    return Table(tuple(columns), count, capped(reading.notes), reading.sheets, reading.sheet)
 
 
 def _unique_names(names: list[str], reading: Reading) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from app.errors import Fault, InvalidError
+from app.schemas.forms import Form
 from app.tables.text import Cell, match_names, plain, quote, quoted
 from core.values import Array, Arrays, Note
 
@@ -18,6 +19,8 @@ Kind = Literal["number", "category", "date", "text"]
 
 EPOCH = datetime(1970, 1, 1)
 NO_ZONE = "none"
+# The unit of times of day and durations.
+HOURS = "h:mm"
 _FIRST_SECOND = (datetime.min - EPOCH).total_seconds()
 _LAST_SECOND = (datetime.max.replace(microsecond=0) - EPOCH).total_seconds()
 
@@ -27,6 +30,7 @@ class Style(NamedTuple):
 
     `missing` holds spellings beyond the usual ones that stood for no value. `zone` is that of a
     column of dates, in seconds east of UTC, or `NO_ZONE`, or None where it was not recorded.
+    `grouped` says that thousands were marked. It is not stored, but taken from the column's form.
     """
 
     decimal: str | None = None
@@ -35,6 +39,7 @@ class Style(NamedTuple):
     date_format: str | None = None
     missing: tuple[str, ...] = ()
     zone: int | str | None = None
+    grouped: bool = False
 
     @property
     def offset(self) -> int:
@@ -46,8 +51,21 @@ class Style(NamedTuple):
         spellings = tuple(dict.fromkeys((*self.missing, *missing)))
         return self._replace(missing=spellings, zone=zone if self.zone is None else self.zone)
 
+    def in_form(self, form: Form) -> Self:
+        """With what a form says where the column's own cells said nothing."""
+        decimal = self.decimal or ("," if form.decimal == "," else None)
+        day_first = {"DD": True, "MM": False}.get((form.date_pattern or "").replace("MMM", "Y")[:2])
+        return self._replace(
+            decimal=decimal,
+            unit=self.unit or (HOURS if form.time else form.unit),
+            day_first=day_first if self.day_first is None else self.day_first,
+            grouped=form.thousands in (".", ",") and form.decimal == (decimal or "."),
+        )
+
     def to_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "missing": list(self.missing)}
+        fields = {**self._asdict(), "missing": list(self.missing)}
+        del fields["grouped"]
+        return fields
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -73,6 +91,7 @@ class Column:
     A cell such as `<20` is NaN in `values` too. `bounds` (2, rows) holds what each such cell is
     known to be above, then what it is known to be below, and NaN elsewhere. `strict` (rows,) is
     true for < and >, and false for ≤, ≥ and every other cell. Both are None without such cells.
+    `form` is known only of numbers and dates that were just read without a model in mind.
     """
 
     name: str
@@ -82,6 +101,7 @@ class Column:
     style: Style = Style()  # noqa: RUF009 (a named tuple is immutable)
     bounds: Array | None = None
     strict: Array | None = None
+    form: Form | None = None
 
     @property
     def is_censored(self) -> Array:
@@ -130,9 +150,13 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """One that was just read from a workbook has the names of its `sheets`, and of its own."""
+
     columns: tuple[Column, ...]
     row_count: int
     warnings: tuple[Note, ...] = ()
+    sheets: tuple[str, ...] = ()
+    sheet: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -156,7 +180,7 @@ class Table:
 
     def take(self, rows: Array | slice) -> "Table":
         columns = tuple(column.take(rows) for column in self.columns)
-        return Table(columns, len(np.arange(self.row_count)[rows]), self.warnings)
+        return replace(self, columns=columns, row_count=len(np.arange(self.row_count)[rows]))
 
     def preview(self, count: int = 5, utc: bool = False) -> list[dict[str, Cell]]:
         """The first rows. A number column holds only numbers here, so a bound is None.

@@ -14,10 +14,11 @@ from app.tables.columns.bounds import with_bounds, without_listed_bounds
 from app.tables.columns.data_warnings import code_notes, label_notes
 from app.tables.columns.dates import is_date, parse_date, parse_hours, strptime_format
 from app.tables.columns.durations import parse_duration
+from app.tables.columns.forms import form_of
 from app.tables.columns.labels import as_labels, verbatim
 from app.tables.columns.numbers import is_number
-from app.tables.columns.values import HOURS, Attempt, as_dates, as_hours, as_numbers, without_listed
-from app.tables.table import Column, Expected, Kind, Style
+from app.tables.columns.values import Attempt, as_dates, as_hours, as_numbers, without_listed
+from app.tables.table import HOURS, Column, Expected, Kind, Style
 from app.tables.text import LONGEST_VALUE, Cell, counted, label, listing, pointer, quote, words
 from core.stages import pulse
 from core.values import Array
@@ -33,6 +34,11 @@ _DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime", "when", "creat
 
 def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
     """Numbers, dates or times if nearly all cells read as such; otherwise labels."""
+    column = _typed_column(name, cells, reading)
+    return replace(column, form=form_of(column, cells))
+
+
+def _typed_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
     pulse()
     style = _with_options(Style(), reading)
     if (typed := _typed_numbers(cells)) is not None:

@@ -15,12 +15,10 @@ from app.tables.columns.dates import has_either_order, parse_date, parse_hours, 
 from app.tables.columns.durations import parse_duration
 from app.tables.columns.numbers import OTHER_MARK, Number, parse_number
 from app.tables.columns.zones import column_zone, to_trained_zone
-from app.tables.table import Style, iso_date
+from app.tables.table import HOURS, Style, iso_date
 from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
 from core.stages import pulse
 from core.values import Array, Note
-
-HOURS = "h:mm"
 
 _Parsed = TypeVar("_Parsed")
 
@@ -177,11 +175,13 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     if decimal is not None:
         return decimal, _lone_comma_notes(name, joined, decimal, reading, style)
     # A point outside a semicolon file is a decimal point, however the training file was spelled.
-    known = reading.decimal or (style.decimal if "," in joined or reading.continental else None)
+    # So it is in JSON rows, unless the training column had points between its thousands.
+    as_trained = "," in joined or reading.continental or (style.grouped and not reading.lines)
+    known = reading.decimal or (style.decimal if as_trained else None)
     decimal = known or ("," if reading.continental and "," in joined else ".")
     doubtful = re.search(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", joined)
     ordinary = known or (decimal == "." and not reading.continental and style.decimal != ",")
-    if doubtful is None:
+    if doubtful is None or (style.grouped and decimal == style.decimal and not reading.lines):
         return decimal, []
     if doubtful[1] == decimal and numbers.looks_grouped(joined, decimal):
         decimal = known or OTHER_MARK[decimal]
@@ -219,7 +219,10 @@ def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> A
         hours = parse_hours(text)
         if hours is None and len(text) <= LONGEST_VALUE:
             hours = parse_duration(text, alone=False)
-        number = parse_number(text, ".") if trained and hours is None else None
+        number = None
+        if trained and hours is None:
+            decimal = numbers.proven_decimal(text) or (style.decimal if "," in text else None)
+            number = parse_number(text, decimal or ".")
         return number.value if number and not number.unit else hours
 
     parsed = _parse_distinct(rest, parse)

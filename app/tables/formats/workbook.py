@@ -98,6 +98,7 @@ def _rows(grid: Grid, reading: Reading) -> Iterator[Row]:
 def _choose_sheet(sheets: list[Sheet], reading: Reading) -> Grid:
     """The sheet asked for, else the first visible one that is more than a page of notes."""
     names, asked = [sheet.name for sheet in sheets], reading.options.sheet
+    reading.sheets = tuple(sheet.name for sheet in sheets if sheet.is_table)
     if asked is not None:
         (index,) = match_names([asked], names)
         if index is None and re.fullmatch("[0-9]{1,6}", asked) and 1 <= int(asked) <= len(names):
@@ -108,6 +109,7 @@ def _choose_sheet(sheets: list[Sheet], reading: Reading) -> Grid:
                 f"The workbook has no sheet {quote(asked)}. Pass one of {quoted(names, 30)}, "
                 "or its position counted from 1.",
             )
+        reading.sheet = names[index]
         return sheets[index].load()
     tables = [sheet for sheet in sheets if sheet.is_table]
     chosen, name, filled = None, "", []
@@ -119,6 +121,7 @@ def _choose_sheet(sheets: list[Sheet], reading: Reading) -> Grid:
             chosen, name = grid, sheet.name
     if chosen is None:
         raise InvalidError("The workbook is empty. Send one with a header and rows.")
+    reading.sheet = name
     if others := quoted(other for other in filled if other != name):
         reading.warn(
             "sheet_chosen",
