@@ -1,26 +1,59 @@
 """What can go wrong with a request, in terms that the API turns into RFC 9457 problems."""
 
-from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+from core.values import Action, Note
 
 
 class Fault(NamedTuple):
     """One field, row or column at fault; `pointer` is a JSON pointer such as `/rows/3/age`."""
 
-    detail: str
+    note: Note | str
     pointer: str
+
+    @property
+    def statement(self) -> str:
+        return self.note if isinstance(self.note, str) else self.note.statement
+
+    @property
+    def detail(self) -> str:
+        return self.note if isinstance(self.note, str) else self.note.message
 
 
 class ProblemError(Exception):
-    """An error whose `detail` is meant for the user and says what to change."""
+    """An error that is meant for the user. A plain string is a note whose code is the title's."""
 
     status: ClassVar[int] = 500
     title: ClassVar[str] = "Internal error"
 
-    def __init__(self, detail: str, faults: Sequence[Fault] = ()) -> None:
-        super().__init__(detail)
-        self.detail = detail
+    def __init__(self, note: Note | str, faults: Sequence[Fault] = ()) -> None:
+        self.note = Note(code_of(self.title), note) if isinstance(note, str) else note
+        self.detail = self.note.message
         self.faults = tuple(faults)
+        super().__init__(self.detail)
+
+    @classmethod
+    def at(cls, pointer: str, note: Note | str) -> Self:
+        """The error of one field, row or column."""
+        return cls(note, [Fault(note, pointer)])
+
+
+def code_of(title: str) -> str:
+    return title.lower().replace(" ", "_")
+
+
+def failure_of(stored: Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """A job's `error` and `failure`, from what it stored: a note, or in 0.2.0 only its text."""
+    if stored is None:
+        return {"error": None, "failure": None}
+    failure = Note("fit_failed", stored).to_json() if isinstance(stored, str) else stored
+    return {"error": failure["message"], "failure": failure}
+
+
+def raise_limit(setting: str) -> Action:
+    """The remedy for whoever runs the service."""
+    return Action("raise_limit", f"raise {setting}", "to allow more", setting)
 
 
 class NotFoundError(ProblemError):

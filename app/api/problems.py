@@ -10,7 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from app.api.standard import allowed_methods
-from app.errors import Fault, InvalidError, ProblemError
+from app.errors import Fault, InvalidError, ProblemError, code_of
+from core.values import Note
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
@@ -62,12 +63,14 @@ def install(app: FastAPI) -> None:
             405: f"This route does not take {request.method}. /docs lists what it takes.",
         }.get(error.status_code, error.detail)
         allow = {"Allow": allowed_methods(request.scope)} if error.status_code == 405 else None
-        return _problem(error.status_code, title, detail, (), allow or error.headers)
+        return _problem(
+            error.status_code, title, Note(code_of(title), detail), (), allow or error.headers
+        )
 
 
 def respond(error: ProblemError) -> Response:
     headers = _HEADERS.get(error.status)
-    return _problem(error.status, error.title, error.detail, error.faults, headers)
+    return _problem(error.status, error.title, error.note, error.faults, headers)
 
 
 def pointer(path: Sequence[str | int]) -> str:
@@ -76,14 +79,18 @@ def pointer(path: Sequence[str | int]) -> str:
 
 
 def _problem(
-    status: int, title: str, detail: str, faults: Sequence[Fault], headers: Mapping[str, str] | None
+    status: int, title: str, note: Note, faults: Sequence[Fault], headers: Mapping[str, str] | None
 ) -> Response:
+    told = note.to_json()
     body = {
         "type": "urn:errorbar:problem:" + title.lower().replace(" ", "-"),
         "title": title,
         "status": status,
-        "detail": detail,
-        "errors": [fault._asdict() for fault in faults],
+        "detail": told.pop("message"),
+        **told,
+        "errors": [
+            {"detail": f.detail, "statement": f.statement, "pointer": f.pointer} for f in faults
+        ],
     }
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 

@@ -45,5 +45,5 @@ def read_cells(
         faults = []
         for fault in error.faults:
             row, _, name = fault.pointer.removeprefix("/rows/").partition("/")
-            faults.append(Fault(fault.detail, pointer(int(row), name)))
-        raise InvalidError(error.detail, faults) from error
+            faults.append(Fault(fault.note, pointer(int(row), name)))
+        raise InvalidError(error.note, faults) from error

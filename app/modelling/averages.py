@@ -51,7 +51,9 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
         for reason in entrant.report["diagnostics"]["reasons"]
     ]
     judged = verdict.judged(Diagnostics(loo_coverage=verdict.loo_coverage(loo)), findings)
-    notes = [Note(**warning) for entrant in notable for warning in entrant.report["warnings"]]
+    notes = [
+        Note.from_json(warning) for entrant in notable for warning in entrant.report["warnings"]
+    ]
     notes += by_row_notes(entrants)
     figures = {
         "rows_used": entrants[0].summary["rows_used"],

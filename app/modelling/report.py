@@ -53,9 +53,9 @@ def fitted_figures(fitted: Fitted, rows: int) -> dict[str, Any]:
     return figures | {"rows_used": rows}
 
 
-def warnings(notes: Iterable[Note]) -> list[dict[str, str]]:
+def warnings(notes: Iterable[Note]) -> list[dict[str, Any]]:
     """Each note once, in order."""
-    return [note._asdict() for note in dict.fromkeys(notes)]
+    return [note.to_json() for note in dict.fromkeys(notes)]
 
 
 def _total(log_density: Array) -> dict[str, float | None] | None:

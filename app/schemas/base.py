@@ -1,8 +1,11 @@
 """What all requests and responses share."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
+from typing_extensions import TypedDict
+
+from core.values import Note
 
 _MOST_FIELDS = 100
 
@@ -41,11 +44,49 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Task = Literal["regression", "classification"]
 
 
-class Notice(BaseModel):
-    """Something that was dropped, guessed or approximated."""
+class Remedy(TypedDict):
+    """A change to one `field` of a request, or else an `action`."""
 
+    step: NotRequired[
+        Annotated[
+            Literal["reading", "model", "question"],
+            Field(description="Whose field it is: an upload's, a fit's, or a question's."),
+        ]
+    ]
+    field: NotRequired[Annotated[str, Field(description="Dotted if it is nested.")]]
+    change: NotRequired[
+        Annotated[
+            Literal["set", "add", "remove"],
+            Field(description="To `add` and `remove`, the field and the value are lists."),
+        ]
+    ]
+    value: NotRequired[
+        Annotated[Any, Field(description="Null leaves the field out. If absent, you choose it.")]
+    ]
+    action: NotRequired[str]
+    purpose: Annotated[str, Field(description='A clause: "to ..." or "if ...".')]
+    instruction: Annotated[str, Field(description="What to do, in the API's terms.")]
+
+
+class _Told(BaseModel):
     code: str
-    message: str
+    statement: str = Field(description="What happened, in words that name no field or route.")
+    facts: dict[str, Any] = Field(description="The plain values in the statement.")
+    remedies: list[Remedy] = Field(description="The likeliest first.")
+
+
+class Notice(_Told):
+    """Something that was dropped, guessed or approximated, or that went wrong."""
+
+    message: str = Field(description="The statement and its remedies, in the API's terms.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, value: Any) -> Any:
+        """Releases to 0.2.0 stored only a code and a message."""
+        if isinstance(value, dict) and "statement" not in value and {"code", "message"} <= {*value}:
+            return value | Note.from_json(value).to_json()
+        return value
 
 
 class Page(BaseModel):
@@ -54,14 +95,15 @@ class Page(BaseModel):
 
 class FieldError(BaseModel):
     detail: str
+    statement: str
     pointer: str = Field(description="A JSON pointer to the field, row or column at fault.")
 
 
-class Problem(BaseModel):
+class Problem(_Told):
     """An error, as in RFC 9457."""
 
     type: str
     title: str
     status: int
-    detail: str = Field(description="What to change.")
+    detail: str = Field(description="The statement and its remedies, in the API's terms.")
     errors: list[FieldError] = []

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from app.schemas.base import Page, Status
+from app.schemas.base import Notice, Page, Status
 
 
 class Progress(BaseModel):
@@ -22,6 +22,7 @@ class Job(BaseModel):
     progress: Progress
     attempts: int
     error: str | None = Field(description="Why the job failed, and what to change.")
+    failure: Notice | None = Field(None, description="The same, with its facts and remedies.")
     created_at: datetime
     finished_at: datetime | None
 

@@ -180,9 +180,16 @@ class Summary(BaseModel):
     members: list[Member] | None = Field(None, description="Of an average; the weightiest first.")
 
 
+class Finding(Notice):
+    """One reason for a verdict."""
+
+    verdict: Literal["doubtful", "unreliable"]
+
+
 class Diagnostics(BaseModel):
     verdict: Literal["ok", "doubtful", "unreliable"]
     reasons: list[str] = Field(description="What is in doubt, and what to try.")
+    findings: list[Finding] = Field(description="The same, with their facts and remedies.")
     acceptance_rate: float | None = None
     r_hat: float | None = None
     ess: float | None = None
@@ -192,6 +199,16 @@ class Diagnostics(BaseModel):
     loo_coverage: float | None = Field(None, description="That of leave-one-out 90% intervals.")
     step_size: float | None = None
     leapfrog_steps: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, value: Any) -> Any:
+        """Releases to 0.2.0 stored only the reasons."""
+        if isinstance(value, dict) and "findings" not in value and "reasons" in value:
+            verdict = value.get("verdict")
+            found = [{"code": verdict, "message": r, "verdict": verdict} for r in value["reasons"]]
+            return value | {"findings": found}
+        return value
 
 
 class Model(BaseModel):
@@ -206,6 +223,7 @@ class Model(BaseModel):
     spec: dict[str, Any] = Field(description="The request, with its defaults.")
     warnings: list[Notice]
     error: str | None = Field(description="Why the fit failed, and what to change.")
+    failure: Notice | None = Field(None, description="The same, with its facts and remedies.")
     summary: Summary | None
     diagnostics: Diagnostics | None
     created_at: datetime

@@ -14,7 +14,9 @@ def caveats(context: Context, model_id: str, model: StoredModel) -> list[Note]:
     described = models.describe(context.store.get_model(model_id))
     subject = f"The model of {quote(model.target)}"
     verdict = described.diagnostics.verdict if described.diagnostics else "ok"
-    notes = [Note(w.code, w.message) for w in described.warnings if w.code in _DEPENDENT_ROWS]
+    notes = [
+        Note.from_json(w.model_dump()) for w in described.warnings if w.code in _DEPENDENT_ROWS
+    ]
     if verdict == "unreliable":
         message = f"{subject} is unreliable, and so is this answer. Read its `diagnostics`."
         notes.append(Note("unreliable_model", message))

@@ -4,7 +4,7 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError, NotFoundError, failure_of
 from app.modelling import rules
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.fit import Fit
@@ -136,7 +136,9 @@ def sweep_cache(context: Context) -> None:
 
 def describe(record: ModelRecord) -> Model:
     unfitted: dict[str, Any] = {"summary": None, "diagnostics": None, "warnings": []}
-    return Model.model_validate(vars(record) | unfitted | (record.report or {}))
+    return Model.model_validate(
+        vars(record) | failure_of(record.error) | unfitted | (record.report or {})
+    )
 
 
 def _distrust(model_id: str) -> None:
@@ -217,4 +219,4 @@ def _why_unusable(record: ModelRecord) -> str:
         return f"The model is {record.status}. Wait for it with GET /v1/models/{record.id}?wait=60."
     if record.status == "cancelled":
         return "The model's job was cancelled. Send its request to POST /v1/models again."
-    return f"The model's fit failed. {record.error}"
+    return f"The model's fit failed. {failure_of(record.error)['error']}"
