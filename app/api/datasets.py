@@ -1,5 +1,6 @@
 """Routes for tables."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
@@ -10,6 +11,7 @@ from app.api.bodies import FILE_BODY, OR_FILE
 from app.api.parameters import ContextDep, Cursor, DatasetId, Limit, Search
 from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import make_router
+from app.schemas.base import Row
 from app.schemas.datasets import (
     Dataset,
     DatasetChanges,
@@ -20,6 +22,7 @@ from app.schemas.datasets import (
 )
 from app.services import datasets, models
 from app.services.example import example_csv, example_rows
+from app.tables.table import Table
 from app.tables.writing import table_chunks
 from core.blocks import row_blocks
 
@@ -112,8 +115,12 @@ def get_rows(
     table = datasets.rows(context, dataset_id, offset, limit)
     if preferred(request, (JSON, CSV)) == CSV:
         return Stream(table_chunks(table), CSV)
+    return json_response({"rows": record_blocks(table)})
+
+
+def record_blocks(table: Table) -> Iterator[list[Row]]:
     blocks = row_blocks(table.row_count * bool(table.columns), len(table.columns) + 1, CHUNK_VALUES)
-    return json_response({"rows": map(table.records, blocks)})
+    return map(table.records, blocks)
 
 
 @router.delete("/datasets/{dataset_id}", status_code=204)

@@ -7,13 +7,20 @@ from fastapi import Body, Query, Request, Response
 
 from app.api.admission import Stream
 from app.api.bodies import FILE_BODY, OR_FILE
+from app.api.datasets import record_blocks
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import Options, make_router
 from app.modelling.answers import Answers
 from app.modelling.report import warnings
-from app.schemas.datasets import FileOptions, PredictionOptions
-from app.schemas.predictions import Evaluation, EvaluationRequest, PredictionRequest, Predictions
+from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
+from app.schemas.predictions import (
+    Cells,
+    Evaluation,
+    EvaluationRequest,
+    PredictionRequest,
+    Predictions,
+)
 from app.services import predictions
 from app.services.example import example_rows
 from app.tables.table import Table
@@ -64,6 +71,21 @@ def evaluate(
 ) -> Evaluation:
     """Score a model on rows that carry the target: JSON rows, a stored dataset or a table file."""
     return Evaluation(model_id=model_id, **predictions.evaluate(context, model_id, body, options))
+
+
+@router.post("/models/{model_id}/cells", response_model=Cells)
+def read_cells(
+    model_id: ModelId,
+    body: Annotated[DatasetRows, Body(examples=[{"rows": [{"hours": "7,5"}]}])],
+    context: ContextDep,
+) -> Response:
+    """Read cells such as `55%`, `18:30` or `7,5` as the model does, and predict nothing.
+
+    Any of its columns may be sent, the target too. An unreadable or ambiguous cell is a 422.
+    """
+    table = predictions.read_cells(context, model_id, body)
+    rows = record_blocks(table) if table.columns else [{}] * table.row_count
+    return json_response({"model_id": model_id, "rows": rows, "warnings": warnings(table.warnings)})
 
 
 def _blocks(answers: Answers) -> list[slice]:

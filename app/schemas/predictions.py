@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.schemas.base import Id, Notice, Rows, Strict
+from app.schemas.base import Id, Notice, Row, Rows, Strict
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 MOST_QUANTILES = 200
@@ -74,6 +74,12 @@ class ClassPrediction(Answer):
 class Predictions(BaseModel):
     model_id: str
     predictions: list[NumberPrediction | ClassPrediction]
+    warnings: list[Notice]
+
+
+class Cells(BaseModel):
+    model_id: str
+    rows: list[Row] = Field(description='Dates are ISO 8601, and a bound is text such as "<5".')
     warnings: list[Notice]
 
 

@@ -4,17 +4,19 @@ import time
 from functools import partial
 from typing import Any
 
-from app.errors import Fault, InvalidError
+from app.errors import InvalidError
 from app.modelling import answers, evaluations, moved_features
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
-from app.schemas.datasets import FileOptions, PredictionOptions
+from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest
 from app.services import models, tables
 from app.services.context import Context
 from app.services.packed_rows import unpacked
+from app.tables.reading import table_from_rows
 from app.tables.table import Table
+from core.values import Note, Remedy
 
 _QUICK_SECONDS = 0.003
 _QUICK_CHARACTERS = 4096
@@ -71,6 +73,12 @@ def evaluate(
     return evaluations.evaluate(query, partial(tables.training_rows_if_stored, context, model_id))
 
 
+def read_cells(context: Context, model_id: str, request: DatasetRows) -> Table:
+    """Any of a model's columns, as it reads them. What it would have to guess is refused."""
+    expected = tuple(c._replace(required=False) for c in models.load(context, model_id).expected)
+    return table_from_rows(unpacked(request.rows), context.limits, expected, sure=True)
+
+
 def _ask(
     context: Context, model: StoredModel, source: tables.Source, options: FileOptions | None
 ) -> tuple[Table, Query]:
@@ -90,6 +98,9 @@ def _either(name: str, body: tables.Upload | PredictionRequest, options: Predict
     if isinstance(body, tables.Upload) or name not in body.model_fields_set:
         return queried or PredictionRequest.model_fields[name].default
     if queried and queried != getattr(body, name):
-        detail = f"`{name}` is in both the body and the query, and they differ. Give it once."
-        raise InvalidError(detail, [Fault(detail, f"/{name}")])
+        statement = f"The body and the query differ in their {name}."
+        remedy = Remedy("question", name, None, "in one of them")
+        raise InvalidError.at(
+            f"/{name}", Note("given_twice", statement, {"field": name}, (remedy,))
+        )
     return getattr(body, name)

@@ -3,15 +3,16 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from app.errors import Fault, InvalidError, NotFoundError, RowsAbsentError
+from app.errors import InvalidError, NotFoundError, RowsAbsentError
 from app.modelling.costs import Cost, need
 from app.schemas.datasets import DatasetRows, FileOptions
 from app.schemas.predictions import RowSource
 from app.services.context import READ_SECONDS, Context
 from app.services.packed_rows import unpacked
-from app.tables.options import ReadOptions
+from app.tables.options import ReadOptions, option
 from app.tables.reading import read_table, table_from_rows
 from app.tables.table import Expected, Table
+from core.values import Action, Note
 
 _FOR_FILES_ONLY = ("delimiter", "skip", "skip_below", "header", "sheet", "encoding", "comment")
 
@@ -46,8 +47,11 @@ def load(
     stored = source.dataset_id if isinstance(source, RowSource) else None
     for name in given:
         if stored is not None or name in _FOR_FILES_ONLY:
-            detail = f"`{name}` is an option for reading a file, and none was sent. Leave it out."
-            raise InvalidError(detail, [Fault(detail, f"/{name}")])
+            statement = "An option for reading a file was given, and no file was sent."
+            remedy = option(name, None, "to use these rows")
+            raise InvalidError.at(
+                f"/{name}", Note("no_file", statement, {"option": name}, (remedy,))
+            )
     if stored is not None:
         return read_stored(context, stored)
     return table_from_rows(unpacked(source.rows or []), limits, expected, reading)
@@ -80,10 +84,17 @@ def training_rows(context: Context, model_id: str) -> Table:
     try:
         return read_stored(context, dataset_id)
     except NotFoundError:
-        raise RowsAbsentError(
-            f"This needs the model's training rows, which did not come with its file. Upload the "
-            f"table ({dataset_id}) to POST /v1/datasets, or import a file exported with its rows."
-        ) from None
+        statement = "This needs the model's training rows, which did not come with its file."
+        remedies = (
+            Action(
+                "upload_again",
+                f"upload the table ({dataset_id}) to POST /v1/datasets",
+                "to add them",
+            ),
+            Action("import_again", "import a file exported with its rows", "to add them"),
+        )
+        note = Note("rows_absent", statement, {"dataset_id": dataset_id}, remedies)
+        raise RowsAbsentError(note) from None
 
 
 def training_rows_if_stored(context: Context, model_id: str) -> Table | None:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from app.errors import ConflictError, DamagedError
 from app.storage.schema import blobs
-from core.values import Arrays
+from core.values import Arrays, Note
 
 FORMAT = 1
 CHUNK_BYTES = 2**20
@@ -71,7 +71,8 @@ def _read(
             buffer = io.BytesIO()
             for chunk in chunks:
                 if chunk.format > FORMAT:
-                    raise ConflictError("A newer Errorbar stored this. Upgrade the service.")
+                    statement = "A newer Errorbar stored this. Upgrade the service."
+                    raise ConflictError(Note("newer_format", statement))
                 buffer.write(chunk.data)
             yield name, _unpack(buffer)
 
@@ -86,4 +87,5 @@ def _unpack(buffer: io.BytesIO) -> Arrays:
     except (MemoryError, SystemError):
         raise
     except Exception as error:  # Damage can trip any part of the two parsers, zip's and NumPy's.
-        raise DamagedError("The saved state of this fit is damaged. Send it again.") from error
+        statement = "The saved state of this fit is damaged. Send it again."
+        raise DamagedError(Note("damaged_checkpoint", statement)) from error

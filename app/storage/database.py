@@ -28,18 +28,22 @@ from sqlalchemy import (
 from app.errors import StorageFullError, UnavailableError
 from app.settings import MIB, Settings
 from app.storage.schema import REVISION
+from core.values import Note
 
 _LOCK_SECONDS = 30
 _BATCH_PAGES = 2048
-_FULL = (
+_FULL = Note(
+    "storage_full",
     "The database's disk is full, and nothing was changed. Free some space, or delete models and"
-    " datasets, then try again."
+    " datasets, then try again.",
 )
-_READ_ONLY = (
+_READ_ONLY = Note(
+    "database_read_only",
     "The database is read-only, so nothing can be stored. Make its file and folder writable, or "
-    "name a PostgreSQL server and user that may write."
+    "name a PostgreSQL server and user that may write.",
 )
-_CORRUPT = "The database's file is damaged. Restore it from a backup."
+_CORRUPT = Note("database_damaged", "The database's file is damaged. Restore it from a backup.")
+_SILENT = Note("database_silent", "The database is not answering. Try again in a few seconds.")
 # It frees a job's row from a machine that vanished while holding it. It is set in each transaction
 # because PgBouncer refuses it for a connection.
 _IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
@@ -235,9 +239,7 @@ class Database:
                 error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError
             ):
                 raise
-            raise UnavailableError(
-                "The database is not answering. Try again in a few seconds."
-            ) from error
+            raise UnavailableError(_SILENT) from error
 
 
 def has_wal_reset_race(version: tuple[int, int, int]) -> bool:

@@ -15,9 +15,10 @@ from app.storage.models import DATASET_ID, remove_models
 from app.storage.pages import page
 from app.storage.records import DatasetRecord, Document, Page, moment
 from app.storage.schema import datasets, models
-from core.values import Arrays
+from core.values import Action, Arrays, Note
 
 _TABLE = "table"
+_WITH_MODELS = Action("delete_with_models", "pass `with_models=true`", "to delete them with it")
 _SPELLINGS = select(datasets.c.missing, datasets.c.zones)
 
 
@@ -141,9 +142,9 @@ class Datasets:
             one(connection, select(datasets.c.id).where(mine).with_for_update(), "dataset")
             found = connection.scalars(users.with_for_update(key_share=True)).all()
             if found and not with_models:
-                raise ConflictError(
-                    f"Models use this dataset ({', '.join(found[:5])}). Delete them first."
-                )
+                statement = f"Models use this dataset ({', '.join(found[:5])}). Delete them first."
+                facts = {"count": len(found), "models": found[:100]}
+                raise ConflictError(Note("dataset_in_use", statement, facts, (_WITH_MODELS,)))
             job_ids = remove_models(connection, found)
             connection.execute(delete(datasets).where(mine))
             blobs.remove(connection, dataset_id)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Row, func, select
 
+from app.errors import failure_of
 from app.schemas.base import Status
 from app.storage import ids
 from app.storage.database import Database
@@ -65,7 +66,7 @@ def _job(row: Row[*tuple[Any, ...]]) -> JobRecord:
         phase=row.phase,
         eta_seconds=eta_seconds(row),
         attempts=row.attempts,
-        error=row.error,
+        **failure_of(row.error),
         created_at=moment(row.created_at),
         finished_at=None if row.finished_at is None else moment(row.finished_at),
     )

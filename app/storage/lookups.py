@@ -7,11 +7,13 @@ from sqlalchemy import Connection, Row, Select
 
 from app.errors import DamagedError, NotFoundError
 from app.storage import blobs
-from core.values import Arrays
+from core.values import Action, Arrays, Note
 
+_UPLOAD = Action("upload_again", "upload its file again", "to mend it")
+_FIT = Action("fit_again", "delete it and send its request again", "to replace it")
 _DAMAGED = {
-    "dataset": "The stored table is damaged. Upload its file again, which mends it.",
-    "model": "The stored model is damaged. Delete it, and send its request again.",
+    "dataset": Note("damaged_table", "The stored table is damaged.", {}, (_UPLOAD,)),
+    "model": Note("damaged_model", "The stored model is damaged.", {}, (_FIT,)),
 }
 
 
@@ -25,7 +27,11 @@ def one(
 
 
 def unknown(kind: str) -> NotFoundError:
-    return NotFoundError(f"No {kind} has this id. GET /v1/{kind}s lists those that are stored.")
+    return NotFoundError(Note(f"unknown_{kind}", f"No {kind} has this id.", {}, (listed(kind),)))
+
+
+def listed(kind: str) -> Action:
+    return Action(f"list_{kind}s", f"see GET /v1/{kind}s", "to find it")
 
 
 def arrays_of(

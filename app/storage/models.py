@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, exc, func, insert, select, update
 
-from app.errors import ConflictError, QueueFullError
+from app.errors import ConflictError, QueueFullError, failure_of, raise_limit
 from app.schemas.base import Status
 from app.storage import blobs, ids
 from app.storage.database import Database
@@ -14,7 +14,7 @@ from app.storage.pages import page
 from app.storage.queue import RESULT, end_job
 from app.storage.records import ACTIVE, Document, ModelRecord, Page, moment
 from app.storage.schema import PLAN, datasets, jobs, models, names, units
-from core.values import Arrays
+from core.values import Arrays, Note
 
 DATASET_ID = func.coalesce(models.c.dataset_id, models.c.origin_dataset_id)
 _NAMES = select(func.aggregate_strings(names.c.name, " ")).where(names.c.model_id == models.c.id)
@@ -54,9 +54,13 @@ class Models:
             if job_id is not None:
                 active = select(func.count()).where(jobs.c.status.in_(ACTIVE))
                 if connection.execute(active).scalar_one() >= self._max_queue:
+                    statement = (
+                        f"{self._max_queue} fits are queued or running, which is the limit. "
+                        "Try again when some have ended, or cancel some."
+                    )
+                    remedy = raise_limit("ERRORBAR_MAX_QUEUE")
                     raise QueueFullError(
-                        f"{self._max_queue} fits are queued or running, which is the limit"
-                        " (ERRORBAR_MAX_QUEUE). Try again when some have ended, or cancel some."
+                        Note("queue_full", statement, {"limit": self._max_queue}, (remedy,))
                     )
                 self._add_job(connection, job_id, model_id, "queued", needs_kernels=needs_kernels)
                 connection.execute(insert(units), {"job_id": job_id, "position": PLAN})
@@ -167,9 +171,12 @@ def remove_models(connection: Connection, model_ids: Sequence[str]) -> list[str]
     for model_id in model_ids:
         named = select(names.c.name).where(names.c.model_id == model_id).limit(5)
         if found := connection.scalars(named).all():
+            statement = (
+                f"The model {model_id} is in use under a name ({', '.join(found)}). Point the name "
+                "at another model, or delete the name, first."
+            )
             raise ConflictError(
-                f"The model is in use under a name ({', '.join(found)}). Point the name at "
-                "another model, or delete the name, first."
+                Note("model_has_name", statement, {"model_id": model_id, "names": found})
             )
         gone = delete(jobs).where(jobs.c.model_id == model_id).returning(jobs.c.id)
         for job_id in connection.scalars(gone).all():
@@ -186,7 +193,7 @@ def _model(row: Row[*tuple[Any, ...]]) -> ModelRecord:
         spec=row.spec,
         job_id=row.job_id,
         status=row.status,
-        error=row.error,
+        **failure_of(row.error),
         report=_with_forms(row.report, dict(row.forms)) if row.report and row.forms else row.report,
         created_at=moment(row.created_at),
         dataset_name=row.dataset_name or (row.origin or {}).get("dataset_name"),

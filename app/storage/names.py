@@ -7,9 +7,11 @@ from sqlalchemy import Row, bindparam, delete, select, update
 from app.errors import NotFoundError
 from app.storage import ids
 from app.storage.database import Database
+from app.storage.lookups import listed
 from app.storage.pages import page
 from app.storage.records import NameRecord, Page, moment
 from app.storage.schema import models, names
+from core.values import Note
 
 MOST_HISTORY = 1000
 
@@ -27,8 +29,9 @@ class Names:
         if not ids.is_name(reference):
             return reference
         if (row := self._database.first(_MODEL_ID, name=reference)) is None:
+            remedies = listed("model"), listed("name")
             raise NotFoundError(
-                "No model has this id or name. GET /v1/models and /v1/names list those there are."
+                Note("unknown_model", "No model has this id or name.", {}, remedies)
             )
         return str(row[0])
 
@@ -38,7 +41,8 @@ class Names:
         model = select(models.c.id).where(models.c.id == model_id).with_for_update(key_share=True)
         with database.write() as connection:
             if connection.scalar(model) is None:
-                raise NotFoundError(f"The model {model_id} was deleted meanwhile. Fit it again.")
+                statement = f"The model {model_id} was deleted meanwhile. Fit it again."
+                raise NotFoundError(Note("unknown_model", statement, {"model_id": model_id}))
             row = None
             while row is None:  # The name may be deleted between the two statements.
                 database.insert_new(connection, names, name=name, model_id=model_id, history=[])
@@ -68,5 +72,5 @@ def _is(name: str) -> Any:
 
 def _name(row: Row[*tuple[Any, ...]] | None) -> NameRecord:
     if row is None:
-        raise NotFoundError("There is no such name. GET /v1/names lists those there are.")
+        raise NotFoundError(Note("unknown_name", "There is no such name.", {}, (listed("name"),)))
     return NameRecord(row.name, row.model_id, [(each, moment(at)) for each, at in row.history])

@@ -10,6 +10,7 @@ from app.errors import InvalidError
 from app.storage.database import Database
 from app.storage.records import Page
 from core.stages import pulse
+from core.values import Note, Remedy
 
 T = TypeVar("T")
 
@@ -27,7 +28,10 @@ def page(
 ) -> Page[T]:
     """`wanted` searches in Python, since the databases differ in how they fold letter case."""
     if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
-        raise InvalidError("`cursor` must be the `next` of an earlier page.")
+        remedy = Remedy("question", "cursor", None, "to start at the first")
+        raise InvalidError(
+            Note("unknown_cursor", "The cursor is not that of a page.", {}, (remedy,))
+        )
     before, size = cursor and int(cursor), _SEARCHED_ROWS if wanted else limit + 1
     found: list[tuple[int, T]] = []
     while len(found) <= limit:

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, or_, select, update
 
+from app.errors import raise_limit
 from app.schemas.base import Status
 from app.settings import Settings
 from app.storage import blobs
 from app.storage.database import Database
 from app.storage.records import ACTIVE, Document
 from app.storage.schema import claims, jobs, units
+from core.values import Note
 
 RESULT = "result"
 
@@ -146,7 +148,7 @@ class Queue:
         with suppress(FencedError), self.fenced(claim):
             pass
 
-    def fail(self, claim: Claim, reason: str) -> bool:
+    def fail(self, claim: Claim, reason: Note | str) -> bool:
         """Fail the claim's job. Report whether the claim still had the right to."""
         with suppress(FencedError), self.fenced(claim, durable=True) as (connection, job, _):
             end_job(self.database, connection, job.id, "failed", error=reason)
@@ -167,9 +169,12 @@ class Queue:
             connection.execute(lost.values(losses=units.c.losses + 1))
             losses = connection.execute(select(func.sum(units.c.losses)).where(mine)).scalar_one()
             if losses >= self._max_attempts:
-                reason = (
-                    f"The worker died {losses} times during this fit (ERRORBAR_MAX_ATTEMPTS). The"
-                    " usual cause is too little memory: try fewer weights, draws or rows."
+                reason = Note(
+                    "worker_died",
+                    f"The worker died {losses} times during this fit. The usual cause is too "
+                    "little memory: try fewer weights, draws or rows.",
+                    {"count": losses},
+                    (raise_limit("ERRORBAR_MAX_ATTEMPTS"),),
                 )
                 end_job(self.database, connection, job.id, "failed", error=reason)
             else:
@@ -183,7 +188,7 @@ def end_job(
     job_id: str,
     status: Status,
     *,
-    error: str | None = None,
+    error: Note | str | None = None,
     report: Document | None = None,
 ) -> None:
     """End a locked job and drop its checkpoints and claims, which is what stops its workers."""
@@ -193,8 +198,9 @@ def end_job(
     ended = update(jobs).where(jobs.c.id == job_id)
     if status == "succeeded":
         ended = ended.values(fraction=1.0)
+    stored = error.to_json() if isinstance(error, Note) else error
     connection.execute(
         ended.values(
-            status=status, phase=status, error=error, report=report, finished_at=database.now
+            status=status, phase=status, error=stored, report=report, finished_at=database.now
         )
     )

@@ -25,6 +25,7 @@ class DatasetRecord:
 @dataclass(frozen=True)
 class ModelRecord:
     """A request and the state of its latest job. `report` is there once that has succeeded.
+    If it has failed, `failure` is the note that says why, and `error` is its message.
 
     A model that came from a file, and an average that holds one, has an `origin`: the
     `dataset_name`, `missing` spellings and `zones` that its table had there.
@@ -41,6 +42,7 @@ class ModelRecord:
     dataset_name: str | None = None
     names: tuple[str, ...] = ()
     origin: Document | None = None
+    failure: Document | None = None
 
     @property
     def forms(self) -> dict[str, Form]:
@@ -72,6 +74,7 @@ class JobRecord:
     error: str | None
     created_at: datetime
     finished_at: datetime | None
+    failure: Document | None = None
 
     @property
     def ended(self) -> bool:

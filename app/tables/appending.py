@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.errors import Fault, InvalidError
+from app.errors import InvalidError
 from app.tables.cells import Reading
 from app.tables.columns.bounds import bound_notes
 from app.tables.columns.data_warnings import sentinel_notes
@@ -14,9 +14,11 @@ from app.tables.options import ReadOptions, TableLimits
 from app.tables.reading import capped
 from app.tables.table import Column, Expected, Kind, Table
 from app.tables.text import match_names, pointer, quoted
-from core.values import Array, Note
+from core.values import Action, Array, Note
 
 Read = Callable[[tuple[Expected, ...]], Table]
+
+_UPLOAD = Action("upload_again", "send them to POST /v1/datasets", "to store the rows")
 
 
 def appended(table: Table, read: Read, limits: TableLimits) -> Table:
@@ -35,7 +37,7 @@ def appended(table: Table, read: Read, limits: TableLimits) -> Table:
     if not rows.row_count:
         return replace(table, warnings=rows.warnings)
     if not table.columns:
-        raise InvalidError("This dataset has no columns. Send the rows to POST /v1/datasets.")
+        raise InvalidError(Note("no_columns", "This dataset has no columns.", {}, (_UPLOAD,)))
     _refuse_other_columns(table, rows, added)
     limits.check_shape(table.row_count + rows.row_count, len(table.columns))
     notes, columns, spelled = list(rows.warnings), [], added
@@ -59,7 +61,7 @@ def appended(table: Table, read: Read, limits: TableLimits) -> Table:
         columns.append(column)
     if absent := [old.name for old, new in zip(table.columns, added, strict=True) if new is None]:
         message = f"The added rows lack {quoted(absent)}, so those cells are missing."
-        notes.append(Note("missing_columns", message))
+        notes.append(Note("missing_columns", message, {"columns": absent}))
     notes += bound_notes(columns) + sentinel_notes(columns)
     return Table(tuple(columns), table.row_count + rows.row_count, capped(notes))
 
@@ -80,7 +82,9 @@ def _refuse_other_columns(table: Table, rows: Table, added: list[Column | None])
             f"The dataset has no column {quoted(others)}. Its columns are "
             f"{quoted(table.names, 30)}. Rename or remove the others, or upload the whole table."
         )
-        raise InvalidError(detail, [Fault(detail, pointer(0, others[0]))])
+        raise InvalidError.at(
+            pointer(0, others[0]), Note("other_columns", detail, {"columns": others})
+        )
 
 
 def _joined(old: Column, new: Column) -> Column:

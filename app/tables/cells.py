@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.errors import Fault
 from app.tables.columns.bounds import is_bound
@@ -11,7 +11,7 @@ from app.tables.columns.dates import is_date, parse_hours
 from app.tables.columns.numbers import is_number
 from app.tables.options import ReadOptions
 from app.tables.text import Cell, label, place
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 # Among categories these must match exactly, since "Na" and "none" can be real levels.
 MISSING_LABELS = frozenset(
@@ -40,6 +40,7 @@ class Reading:
     no doubt of it, and `decimal_points` says whether any cell has one. `continental` marks a file
     separated by semicolons, which suggests decimal commas and dates with the day first. `spaced`
     marks one that is split at runs of spaces. Of a workbook's `sheets`, `sheet` is read.
+    If it must be `sure`, a cell that is unreadable or ambiguous is a fault, and not a warning.
     """
 
     options: ReadOptions
@@ -48,17 +49,22 @@ class Reading:
     decimal_points: bool = False
     continental: bool = False
     spaced: bool = False
+    sure: bool = False
     sheets: tuple[str, ...] = ()
     sheet: str | None = None
     notes: list[Note] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
-    def warn(self, code: str, message: str) -> None:
-        self.notes.append(Note(code, message))
+    def warn(self, code: str, statement: str, *remedies: Remedy, **facts: Any) -> None:
+        self.notes.append(Note(code, statement, facts, remedies))
 
-    def warn_once(self, code: str, message: str) -> None:
+    def warn_once(self, code: str, statement: str, **facts: Any) -> None:
         if all(note.code != code for note in self.notes):
-            self.warn(code, message)
+            self.warn(code, statement, **facts)
+
+    def where(self, row: int) -> dict[str, int]:
+        """The facts of `place`."""
+        return {"row": row + 1} | ({"line": self.lines[row]} if self.lines else {})
 
     def place(self, row: int) -> str:
         return place(row, self.lines)

@@ -16,10 +16,10 @@ from app.tables.formats.parquet import parquet_columns
 from app.tables.formats.records import Record, record_columns
 from app.tables.formats.workbook import XLS_START, ZIP_START, workbook_rows
 from app.tables.layout.grid import read_grid
-from app.tables.options import ReadOptions, TableLimits
+from app.tables.options import ReadOptions, TableLimits, refusal
 from app.tables.table import Expected, Table
 from app.tables.text import match_names, quote
-from core.values import Note
+from core.values import Action, Note
 
 __all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]
 
@@ -30,8 +30,13 @@ _OTHER_FORMATS = {
     rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture or a PDF. Send CSV, xlsx or Parquet",
     rb"\x89HDF|\x93NUMPY|ARROW1|SQLite format": "in another format. Send CSV, xlsx or Parquet",
     rb"(?i)\s*<(!doctype|html|\?xml|table)": "HTML or XML. Send CSV, xlsx or Parquet",
-    rb'\s*(\[\s*)?\{\s*"': 'JSON. Send it as {"rows": [...]} with Content-Type: application/json',
 }
+_SEND_BYTES = Action(
+    "upload_again", "use `curl --data-binary @file`", "to send the file's own bytes"
+)
+_SEND_JSON = Action(
+    "send_as_json", 'send {"rows": [...]} with Content-Type: application/json', "to have it read"
+)
 
 
 def read_table(
@@ -46,13 +51,29 @@ def read_table(
     With `expected`, the columns that a model reads get the kinds they had in training.
     """
     reading = Reading(options)
+    try:
+        return _read_file(body, content_type, reading, limits, expected)
+    except InvalidError as error:
+        if reading.sheets:  # Another sheet may be the remedy, whatever is wrong with this one.
+            facts = {**error.note.facts, "sheet": reading.sheet, "sheets": reading.sheets}
+            error.note = error.note._replace(facts=facts)
+        raise
+
+
+def _read_file(
+    body: bytes,
+    content_type: str | None,
+    reading: Reading,
+    limits: TableLimits,
+    expected: Sequence[Expected] | None,
+) -> Table:
     if body.startswith(b"PAR1") and (body.endswith(b"PAR1") or b"\0" in body[:1000]):
         with parquet_columns(body, reading, limits) as (columns, count):
             return _typed_table(columns, count, reading, expected)
     if body.startswith((ZIP_START, XLS_START)):
         rows = workbook_rows(body, reading, limits)
     else:
-        _check_is_text(body, content_type or "", options)
+        _check_is_text(body, content_type or "", reading.options)
         limits.check_lines(body.count(b"\n"))
         rows = delimited_rows(body, reading)
     columns = read_grid(rows, reading, limits, expected)
@@ -65,6 +86,7 @@ def read_table(
             "totals_row",
             f"Line {reading.lines[-1]} is the sum of the rows above it, so it was left out as a "
             "row of totals. If it is data, move it up.",
+            {"line": reading.lines[-1]},
         )
         table = replace(table.take(slice(-1)), warnings=(*table.warnings, note))
     return table
@@ -75,9 +97,10 @@ def table_from_rows(
     limits: TableLimits,
     expected: Sequence[Expected] | None = None,
     options: ReadOptions = _NO_OPTIONS,
+    sure: bool = False,
 ) -> Table:
-    """Read JSON rows. Strings are read as the cells of a file would be."""
-    reading = Reading(options)
+    """Read JSON rows. Strings are read as the cells of a file would be. `sure` is `Reading`'s."""
+    reading = Reading(options, sure=sure)
     return _typed_table(
         record_columns(rows, reading, limits, expected), len(rows), reading, expected
     )
@@ -87,19 +110,21 @@ def _check_is_text(body: bytes, content_type: str, options: ReadOptions) -> None
     start = body[:1000].removeprefix(b"\xef\xbb\xbf")
     for signature, advice in _OTHER_FORMATS.items():
         if re.match(signature, start):
-            raise InvalidError(f"The body is {advice}.")
+            raise refusal("unknown_format", f"The file is {advice}.")
+    if re.match(rb'\s*(\[\s*)?\{\s*"', start):
+        statement = "The file is JSON, but was sent as another type."
+        raise InvalidError(Note("unknown_format", statement, {}, (_SEND_JSON,)))
     if body and re.search("parquet|spreadsheetml", content_type) and b"\0" in start[::2][1:]:
-        raise InvalidError(
-            "The body is not the xlsx or Parquet file that its Content-Type says. "
-            "Send the file's own bytes, as `curl --data-binary @file` does."
-        )
+        statement = "What was sent is not the xlsx or Parquet file that its type says."
+        raise InvalidError(Note("unknown_format", statement, {}, (_SEND_BYTES,)))
     if re.fullmatch(rb"@?[^\s,;]+\.(csv|tsv|txt|dat|xlsx?|ods|parquet)\s*", start, re.IGNORECASE):
-        raise InvalidError(
-            "The body is a file's name. Send its contents, as `curl --data-binary @file` does."
-        )
+        statement = "What was sent is a file's name."
+        raise InvalidError(Note("unknown_format", statement, {}, (_SEND_BYTES,)))
     declared = options.encoding is not None or start[:2] in (b"\xff\xfe", b"\xfe\xff")
     if len(re.findall(rb"[\x01-\x08]", start)) > 10 and not declared:
-        raise InvalidError("The body is binary, in no known format. Send CSV, xlsx or Parquet.")
+        raise refusal(
+            "unknown_format", "The file is binary, in no known format. Send CSV, xlsx or Parquet."
+        )
 
 
 def _typed_table(
@@ -118,7 +143,7 @@ def _typed_table(
             for index, column in enumerate(raw)
         ]
     if reading.faults:
-        raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
+        raise InvalidError(reading.faults[0].note, reading.faults[:MOST_FAULTS])
     return Table(tuple(columns), count, capped(reading.notes), reading.sheets, reading.sheet)
 
 
@@ -133,7 +158,10 @@ def _unique_names(names: list[str], reading: Reading) -> list[str]:
                 copies[name] += 1
             taken.add(renamed)
             reading.warn(
-                "duplicate_name", f"Another column named {quote(name)} became {quote(renamed)}."
+                "duplicate_name",
+                f"Another column named {quote(name)} became {quote(renamed)}.",
+                column=renamed,
+                name=name,
             )
             name = renamed
         distinct.append(name)
@@ -149,5 +177,8 @@ def capped(notes: list[Note]) -> tuple[Note, ...]:
         if counts[note.code] <= _MOST_NOTES_PER_CODE:
             kept.append(note)
     extra = counts - Counter(note.code for note in kept)
-    kept += [Note(code, f"The same holds in {n:,} more columns.") for code, n in extra.items()]
+    kept += [
+        Note(code, f"The same holds in {n:,} more columns.", {"more_columns": n})
+        for code, n in extra.items()
+    ]
     return tuple(kept)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from app.errors import Fault, InvalidError
+from app.errors import InvalidError
 from app.schemas.forms import Form
 from app.tables.text import Cell, match_names, plain, quote, quoted
 from core.values import Array, Arrays, Note
@@ -176,7 +176,9 @@ class Table:
         detail = f"The table has no column {quote(name)}."
         detail += f" Did you mean {quote(close[0])}?" if close else ""
         detail += f" Its columns are {quoted(self.names, 30)}." if self.columns else ""
-        raise InvalidError(detail, [Fault(detail, pointer)] if pointer else [])
+        facts = {"column": name, "closest": close[0] if close else None, "columns": self.names[:30]}
+        note = Note("unknown_column", detail, facts)
+        raise InvalidError.at(pointer, note) if pointer else InvalidError(note)
 
     def take(self, rows: Array | slice) -> "Table":
         columns = tuple(column.take(rows) for column in self.columns)
@@ -209,7 +211,7 @@ class Table:
     def to_arrays(self) -> Arrays:
         description = {
             "row_count": self.row_count,
-            "warnings": self.warnings,
+            "warnings": [note.to_json() for note in self.warnings],
             "columns": [
                 {"name": c.name, "kind": c.kind, "levels": c.levels, "style": c.style.to_json()}
                 for c in self.columns
@@ -237,7 +239,7 @@ class Table:
             )
             for index, fields in enumerate(description["columns"])
         )
-        warnings = tuple(Note(*note) for note in description["warnings"])
+        warnings = tuple(map(Note.from_json, description["warnings"]))
         return cls(columns, description["row_count"], warnings)
 
 

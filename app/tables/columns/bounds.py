@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.tables.columns.numbers import Number, hundredth, parse_number
+from app.tables.options import as_missing
 from app.tables.table import Column
 from app.tables.text import LONGEST_VALUE, listing, quote
 from core.values import Array, Note
@@ -109,7 +110,10 @@ def bound_notes(columns: Sequence[Column]) -> list[Note]:
     counts = [f"{quote(column.name)} ({column.censored:,})" for column in holders]
     message = (
         f"Some cells of {listing(counts, 15)} give only a bound, such as {quote(example)}. They "
-        "count as bounds in a target, and as missing in a feature. If they mean no value, name "
-        "each spelling with `missing`."
+        "count as bounds in a target, and as missing in a feature."
     )
-    return [Note("bounds_in_cells", message)]
+    spellings = (str(cell) for c in holders for cell in c.take(c.is_censored).cells(0, 1000))
+    facts = {"columns": [{"column": c.name, "count": c.censored} for c in holders], "cell": example}
+    return [
+        Note("bounds_in_cells", message, facts, (as_missing(spellings, "if they mean no value"),))
+    ]

@@ -7,10 +7,11 @@ import numpy as np
 
 from app.tables.columns.dates import parse_date
 from app.tables.columns.numbers import is_number, parse_number
+from app.tables.options import as_missing, option
 from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, label, listing, quote, quoted
 from core.preprocessing.outliers import far_values
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 99.99, 999.9, 999.99, 9999.9]
 _HIGH_CODES = frozenset([*_NINES, 32767.0, 65535.0])
@@ -25,39 +26,46 @@ _CELLS_SEEN = 1000
 
 def sentinel_notes(columns: list[Column]) -> list[Note]:
     """One warning for each likely code, naming the columns that hold it."""
-    found: dict[float, list[str]] = {}
+    found: dict[float, dict[str, int]] = {}
     for column in columns:
         if column.kind == "number":
             for code in _sentinels(column.values[~np.isnan(column.values)]):
                 count = int((column.values == code).sum())
-                found.setdefault(code, []).append(f"{quote(column.name)} ({count:,})")
-    return [note for column in columns for note in _date_sentinel_notes(column)] + [
-        Note(
-            "possible_sentinel",
-            f"{label(code)} stands apart from the other values of {listing(names, 15)}, and was "
-            f"kept as a number. If it means no value, upload with `missing={label(code)}`.",
+                found.setdefault(code, {})[column.name] = count
+    notes = [note for column in columns for note in _date_sentinel_notes(column)]
+    for code, counts in found.items():
+        names = listing((f"{quote(name)} ({count:,})" for name, count in counts.items()), 15)
+        statement = (
+            f"{label(code)} stands apart from the other values of {names}, and was kept as a "
+            "number."
         )
-        for code, names in found.items()
-    ]
+        facts = {"value": code, "columns": [{"column": c, "count": n} for c, n in counts.items()]}
+        remedy = as_missing([label(code)], "if it means no value")
+        notes.append(Note("possible_sentinel", statement, facts, (remedy,)))
+    return notes
 
 
 def far_notes(columns: list[Column], rows: Array) -> list[Note]:
     """Values far from all the others that are no customary code. `rows` are their table's rows."""
-    places = []
+    places, firsts, spellings = [], [], list[str]()
     for column in columns:
         values = column.values
         if (far := far_values(values)).any():
             (found,) = (far & ~np.isin(values, _sentinels(values[~np.isnan(values)]))).nonzero()
-            places += [
-                f"{label(float(values[first]))} in row {rows[first] + 1} of {quote(column.name)}"
-                + f" (and {len(found) - 1:,} more)" * (len(found) > 1)
-                for first in found[:1]
-            ]
+            if len(found):
+                value, row = float(values[found[0]]), int(rows[found[0]]) + 1
+                more = f" (and {len(found) - 1:,} more)" * (len(found) > 1)
+                places.append(f"{label(value)} in row {row} of {quote(column.name)}{more}")
+                firsts.append(
+                    {"column": column.name, "count": len(found), "value": value, "row": row}
+                )
+                spellings += map(label, np.unique(values[found])[:20].tolist())
     message = (
         f"Some values lie far from all the others, and were kept: {listing(places, 10)}. If they "
-        "are mistakes, correct them, or upload with `missing` set to them."
+        "are mistakes, correct them."
     )
-    return [Note("far_values", message)] if places else []
+    remedy = as_missing(spellings, "to take them for no value")
+    return [Note("far_values", message, {"columns": firsts}, (remedy,))] if places else []
 
 
 def _date_sentinel_notes(column: Column) -> list[Note]:
@@ -71,8 +79,9 @@ def _date_sentinel_notes(column: Column) -> list[Note]:
     return [
         Note(
             "possible_sentinel",
-            f"{day} stands apart from the other dates of {quote(column.name)}, and was kept. If it "
-            "means no value, upload with `missing` set to the file's spelling of it.",
+            f"{day} stands apart from the other dates of {quote(column.name)}, and was kept.",
+            {"value": day, "columns": [{"column": column.name}]},
+            (as_missing((), "if the file's spelling of it means no value"),),
         )
         for day in apart
         if day in _NO_DATES
@@ -109,10 +118,14 @@ def code_notes(column: Column, cells: Sequence[Cell]) -> list[Note]:
         return []
     message = (
         f"Column {quote(column.name)} was read as numbers, but {quote(code.strip())} looks like a "
-        "code. If it is one, list the column in a model's `categorical`, or leave it out of "
-        "`features`."
+        "code."
     )
-    return [Note("possible_code", message)]
+    remedies = (
+        Remedy("model", field, [column.name], "if it is one", "add")
+        for field in ("categorical", "leave_out")
+    )
+    facts = {"column": column.name, "cell": code.strip()}
+    return [Note("possible_code", message, facts, tuple(remedies))]
 
 
 def label_notes(column: Column) -> list[Note]:
@@ -121,11 +134,13 @@ def label_notes(column: Column) -> list[Note]:
     start = f"Column {quote(column.name)} was read as {column.kind}"
     for spelling in ("%b-%y", "%b %y"):
         if levels and all(parse_date(level, True, spelling) is not None for level in levels):
-            message = (
-                f"{start}, since {quote(levels[0])} could end in a day or a year. If it is a "
-                f"month and its year, pass `date_format={spelling}`."
-            )
-            return [Note("ambiguous_date", message)]
+            message = f"{start}, since {quote(levels[0])} could end in a day or a year."
+            remedy = option("date_format", spelling, "if it is a month and its year")
+            return [
+                Note(
+                    "ambiguous_date", message, {"column": column.name, "cell": levels[0]}, (remedy,)
+                )
+            ]
     amounts = {
         text: n for text in levels if (n := parse_number(text, ".") or parse_number(text, ","))
     }
@@ -138,7 +153,7 @@ def label_notes(column: Column) -> list[Note]:
         f"{start}, not as numbers, because its units differ: {quoted(examples.values(), 3)}. "
         "Convert them to one."
     )
-    return [Note("mixed_column", message)]
+    return [Note("mixed_column", message, {"column": column.name, "units": list(examples)[:10]})]
 
 
 def lone_column_notes(columns: Sequence[Column]) -> list[Note]:
@@ -152,23 +167,26 @@ def lone_column_notes(columns: Sequence[Column]) -> list[Note]:
     name, most = _SEPARATORS[mark], 2 * counts[mark] > len(texts)
     numbers = sum(len(cells := text.split()) > 1 and any(map(is_number, cells)) for text in texts)
     if most and mark in ",;|\t":
-        cause = (
-            f"its lines did not split at {name}. Remove any quotation marks around whole lines, "
-            "or pass `delimiter`"
-        )
+        cause = f"its lines did not split at {name}. Remove any quotation marks around whole lines"
+        remedy = option("delimiter", mark.replace("\t", "tab"), "if there are none")
     elif most or mark in column.name:
-        cause = f"{name} is not taken for a separator. If it is one, pass it as `delimiter`"
+        cause = f"{name} is not taken for a separator"
+        remedy = option("delimiter", mark.replace("\t", "tab"), "if it is one")
     elif 2 * numbers > len(texts):
         cause = (
             "spaces do not split its lines into even columns. If they should, fill each empty "
-            "cell with NA and pass `delimiter` as `space`"
+            "cell with NA"
         )
+        remedy = option("delimiter", "space", "to split them all the same")
     elif column.kind == "text":
-        cause = "no separator was found. If it has several, pass their `delimiter`"
+        cause, remedy = (
+            "no separator was found",
+            option("delimiter", ASK, "if it has several columns"),
+        )
     else:
         return []
     message = f"The file was read as one column, named {quote(column.name)}, because {cause}."
-    return [Note("one_column", message)]
+    return [Note("one_column", message, {"column": column.name}, (remedy,))]
 
 
 def ends_in_totals(table: Table) -> bool:

@@ -58,7 +58,7 @@ def strptime_format(date_format: str) -> str:
     except (ValueError, re.error):
         pass
     raise bad_option(
-        "date_format", "`date_format` must be a format with a year, such as %d/%m/%Y or DD/MM/YYYY."
+        "date_format", "The date format must have a year, such as %d/%m/%Y or DD/MM/YYYY."
     )
 
 

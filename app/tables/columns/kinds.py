@@ -18,10 +18,11 @@ from app.tables.columns.forms import form_of
 from app.tables.columns.labels import as_labels, verbatim
 from app.tables.columns.numbers import is_number
 from app.tables.columns.values import Attempt, as_dates, as_hours, as_numbers, without_listed
+from app.tables.options import as_missing, option
 from app.tables.table import HOURS, Column, Expected, Kind, Style
 from app.tables.text import LONGEST_VALUE, Cell, counted, label, listing, pointer, quote, words
 from core.stages import pulse
-from core.values import Array
+from core.values import ASK, Array, Note
 
 # The share of a column's cells that may be unreadable, when it is stored and when it is predicted.
 RARE = 0.1
@@ -30,6 +31,10 @@ MOST_FAULTS = 20
 
 _NUMBER_TYPES = {int, float, type(None)}
 _DATE_WORDS = {"date", "datum", "fecha", "timestamp", "datetime", "when", "created", "dt"}
+_PLAIN_SPELLINGS = {
+    "ambiguous_decimal": "Write it without a mark between thousands, or with one more decimal.",
+    "ambiguous_date": "Write it as 2024-01-31.",
+}
 
 
 def read_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) -> Column:
@@ -67,14 +72,21 @@ def _typed_column(name: str, cells: Sequence[Cell] | Array, reading: Reading) ->
         reading.warn(
             "mixed_column",
             f"Column {quote(name)} was read as {column.kind}, not as numbers, because of "
-            f"{counted(len(attempt.odd), 'cell')} such as {quote(text)} in {reading.place(row)}. "
-            "If they mean no value, name each spelling with `missing`.",
+            f"{counted(len(attempt.odd), 'cell')} such as {quote(text)} in {reading.place(row)}.",
+            as_missing(attempt.odd.values(), "if they mean no value"),
+            column=name,
+            count=len(attempt.odd),
+            cell=text[:LONGEST_VALUE],
+            **reading.where(row),
         )
     elif 2 * dated >= len(sample):
         reading.warn(
             "mixed_column",
             f"Column {quote(name)} was read as {column.kind}, because only some of its cells are "
-            "dates of one spelling. Pass `date_format`, or name other cells with `missing`.",
+            "dates of one spelling.",
+            option("date_format", ASK, "if they are spelled another way"),
+            as_missing((), "if the others mean no value"),
+            column=name,
         )
     else:
         reading.notes += label_notes(column)
@@ -104,9 +116,12 @@ def read_expected(
             attempt = as_numbers(name, listed, reading, style, trained=True)
             attempt = _with_booleans(attempt, expected.switch)
     kind = expected.kind if expected else "number"
-    if expected and expected.required and len(attempt.odd) > RARE_IN_PREDICTION * len(cells):
+    if reading.sure:
+        reading.faults += _ambiguous(name, cells, attempt.notes)
+    many = len(attempt.odd) > RARE_IN_PREDICTION * len(cells)
+    if reading.sure or (expected and expected.required and many):
         reading.faults += [
-            _unreadable(text, name, kind, row, reading.place(row))
+            _unreadable(text, name, kind, row, reading)
             for row, text in list(attempt.odd.items())[:MOST_FAULTS]
         ]
     return _accept(name, kind, attempt, reading)
@@ -145,15 +160,25 @@ def _starts_with_times(cells: Sequence[Cell]) -> bool:
     return bool(texts) and all(parse_hours(text) is not None for text in texts)
 
 
-def _unreadable(text: str, name: str, kind: Kind, row: int, where: str) -> Fault:
+def _unreadable(text: str, name: str, kind: Kind, row: int, reading: Reading) -> Fault:
     wanted = "a date such as 2024-01-31" if kind == "date" else "a number"
     advice = "Correct it, or leave it empty if it is unknown."
     if kind == "date" and re.fullmatch(r"[2-5][0-9]{4}([.,][0-9]+)?", text):
         advice = "If it is a spreadsheet's serial date, format the column as dates and save again."
-    return Fault(
-        f"{quote(text)} in {where}, column {quote(name)}, is not {wanted}. {advice}",
-        pointer(row, name),
-    )
+    statement = f"{quote(text)} in {reading.place(row)}, column {quote(name)}, is not {wanted}."
+    facts = {"column": name, "cell": text[:LONGEST_VALUE], "kind": kind, **reading.where(row)}
+    return Fault(Note("unreadable_cell", f"{statement} {advice}", facts), pointer(row, name))
+
+
+def _ambiguous(name: str, cells: Sequence[Cell] | Array, notes: list[Note]) -> list[Fault]:
+    faults = []
+    for note in notes:
+        if (advice := _PLAIN_SPELLINGS.get(note.code)) is not None:
+            text = note.facts["cell"]
+            row = next((row for row, cell in enumerate(cells) if text in label(cell)), 0)
+            statement = f"In column {quote(name)}, {quote(text)} can be read in two ways. {advice}"
+            faults.append(Fault(Note(note.code, statement, note.facts), pointer(row, name)))
+    return faults
 
 
 def _with_options(style: Style, reading: Reading) -> Style:
@@ -210,6 +235,7 @@ def _numbers_or_dates(
             "date_serial",
             f"Column {quote(name)} was read as numbers, but {label(low)} looks like a "
             "spreadsheet's serial date. If it is one, format the column as dates and save again.",
+            column=name,
         )
     return _accept(name, "number", attempt, reading)
 
@@ -229,6 +255,9 @@ def _accept(name: str, kind: Kind, attempt: Attempt, reading: Reading) -> Column
             "unreadable_cells",
             f"Column {quote(name)} holds {kind}s, so {counted(len(attempt.odd), 'cell')} that "
             f"could not be read became missing: {listing(cells)}{more}.",
+            column=name,
+            count=len(attempt.odd),
+            **reading.where(min(attempt.odd)),
         )
         # What was passed over in training must not stop a prediction.
         spellings = [text for text, _ in Counter(attempt.odd.values()).most_common(20)]

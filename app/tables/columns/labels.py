@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.tables.cells import MISSING_LABELS, Reading
+from app.tables.options import as_missing
 from app.tables.table import Column, Kind, Style
 from app.tables.text import Cell, fold, label, quote, quoted
 from core.values import Array
@@ -38,6 +39,8 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
             "spellings_merged",
             f"In column {quote(name)}, spellings that differ only in case, spaces or typography "
             f"are one value: {quoted(groups[merged[0]])} became {quote(merged[0])}.",
+            column=name,
+            count=len(merged),
         )
     codes = {text: float(code) for code, level in enumerate(levels) for text in groups[level]}
     values = np.array([codes.get(text, np.nan) for text in texts], dtype=np.float64)
@@ -49,6 +52,8 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
             "similar_levels",
             f"In column {quote(name)}, {quoted(pair)} were kept as two levels. "
             "If they are one, spell them alike.",
+            column=name,
+            levels=pair,
         )
     return Column(name, kind, values, tuple(levels), style)
 
@@ -81,15 +86,21 @@ def _missing_spellings(name: str, counts: Counter[str], reading: Reading, style:
     for text in sorted(kept.intersection(ambiguous)):
         reading.warn(
             "ambiguous_missing",
-            f"In column {quote(name)}, {quote(text)} was kept as a category, like its neighbours. "
-            f"If it means no value, pass `missing={text}`.",
+            f"In column {quote(name)}, {quote(text)} was kept as a category, like its neighbours.",
+            as_missing([text], "if it means no value"),
+            column=name,
+            cell=text,
         )
     if dropped := [text for text in ambiguous if text not in kept]:
+        count = sum(counts[text] for text in dropped)
         reading.warn(
             "ambiguous_missing",
             f"In column {quote(name)}, {quoted(dropped)} was read as missing "
-            f"({sum(counts[text] for text in dropped):,} of {counts.total():,} rows). "
-            "If it is a real category, pass an empty `missing=`.",
+            f"({count:,} of {counts.total():,} rows).",
+            as_missing([""], "if it is a real category"),
+            column=name,
+            cell=dropped[0],
+            count=count,
         )
     return absent.union(dropped)
 

@@ -15,10 +15,11 @@ from app.tables.columns.dates import has_either_order, parse_date, parse_hours, 
 from app.tables.columns.durations import parse_duration
 from app.tables.columns.numbers import OTHER_MARK, Number, parse_number
 from app.tables.columns.zones import column_zone, to_trained_zone
+from app.tables.options import option
 from app.tables.table import HOURS, Style, iso_date
 from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
 from core.stages import pulse
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 _Parsed = TypeVar("_Parsed")
 
@@ -56,9 +57,10 @@ def as_numbers(
         if others:
             message = (
                 f"Column {quote(name)} mixes decimal points and commas: "
-                f"{_read_as(*next(iter(others.items())))}. Pass `decimal` to accept only one."
+                f"{_read_as(*next(iter(others.items())))}."
             )
-            notes.append(Note("mixed_decimal_marks", message))
+            remedy = option("decimal", decimal, "to accept only the usual one")
+            notes += _guess("mixed_decimal_marks", message, name, next(iter(others)), remedy)
             parsed |= others
     bare = values[~np.isnan(values)]
     unit = numbers.shared_unit(parsed, counts, len(bare))
@@ -72,7 +74,7 @@ def as_numbers(
         parsed |= {text: Number(numbers.hundredth(parsed[text].value), unit) for text in marked}
     if marked and not (trained and unit == style.unit):
         message = f"In column {quote(name)}, {_read_as(marked[0], parsed[marked[0]])}."
-        notes.append(Note("percentages" if unit == "%" else "unit_removed", message))
+        notes.append(_unit_note(name, marked[0], unit, message))
     odd = _fill(values, rest, {text: number.value for text, number in parsed.items()})
 
     def parse(text: str) -> Number | None:
@@ -110,8 +112,17 @@ def _bound_unit_notes(name: str, bounds: dict[str, Bound], known_unit: str) -> l
     for text, bound in bounds.items():
         if bound.unit not in ("", known_unit):
             message = f"In column {quote(name)}, {quote(text)} is a bound of {label(bound.value)}."
-            return [Note("percentages" if bound.unit == "%" else "unit_removed", message)]
+            return [_unit_note(name, text, bound.unit, message)]
     return []
+
+
+def _unit_note(name: str, text: str, unit: str, statement: str) -> Note:
+    code = "percentages" if unit == "%" else "unit_removed"
+    return Note(code, statement, {"column": name, "cell": text, "unit": unit})
+
+
+def _guess(code: str, statement: str, name: str, text: str, *remedies: Remedy) -> list[Note]:
+    return [Note(code, statement, {"column": name, "cell": text}, remedies)]
 
 
 def _split(cells: Sequence[Cell]) -> tuple[list[str], Array | None]:
@@ -191,9 +202,10 @@ def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tup
     assert number is not None
     message = (
         f"In column {quote(name)}, {quote(doubtful[1])} could separate decimals or thousands: "
-        f"{_read_as(doubtful[0], number)}. If that is wrong, pass `decimal={OTHER_MARK[decimal]}`."
+        f"{_read_as(doubtful[0], number)}."
     )
-    return decimal, [Note("ambiguous_decimal", message)]
+    remedy = option("decimal", OTHER_MARK[decimal], "if that is wrong")
+    return decimal, _guess("ambiguous_decimal", message, name, doubtful[0], remedy)
 
 
 def _lone_comma_notes(
@@ -206,9 +218,10 @@ def _lone_comma_notes(
         return []
     message = (
         f"In column {quote(name)}, the comma of {quote(example[0])} was read as a decimal mark, "
-        "though other columns have decimal points. If such cells are lists, pass `decimal=.`."
+        "though other columns have decimal points."
     )
-    return [Note("mixed_decimal_marks", message)]
+    remedy = option("decimal", ".", "if such cells are lists")
+    return _guess("mixed_decimal_marks", message, name, example[0], remedy)
 
 
 def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> Attempt:
@@ -231,6 +244,7 @@ def as_hours(name: str, cells: Sequence[Cell], style: Style, trained: bool) -> A
             "time_as_hours",
             f"Column {quote(name)} holds times, which were read as hours: "
             f"{quote(text)} is {parsed[text]:.6g}.",
+            {"column": name, "cell": text},
         )
         for text in list(parsed)[: int(style.unit != HOURS)]
     ]
@@ -291,7 +305,7 @@ def _century_notes(name: str, parsed: dict[str, float]) -> list[Note]:
         f"In column {quote(name)}, {quote(latest)} was read as a date in {year}. If it is a "
         "century earlier, save the file with years of four digits."
     )
-    return [Note("ambiguous_date", message)]
+    return _guess("ambiguous_date", message, name, latest)
 
 
 def _year_first_notes(name: str, texts: list[str]) -> list[Note]:
@@ -301,11 +315,9 @@ def _year_first_notes(name: str, texts: list[str]) -> list[Note]:
     if last.max() > 31 or middle.max() > 12 or len(set(last)) <= len(set(first)):
         return []
     mark = re.findall("[-/.]", texts[0])[0]
-    message = (
-        f"In column {quote(name)}, {quote(texts[0])} was read with the year last. "
-        f"If the year comes first, pass `date_format=%y{mark}%m{mark}%d`."
-    )
-    return [Note("ambiguous_date", message)]
+    message = f"In column {quote(name)}, {quote(texts[0])} was read with the year last."
+    remedy = option("date_format", f"%y{mark}%m{mark}%d", "if the year comes first")
+    return _guess("ambiguous_date", message, name, texts[0], remedy)
 
 
 def _day_order(
@@ -333,6 +345,7 @@ def _day_order(
     other = "%m/%d/%Y" if day_first else "%d/%m/%Y"
     message = (
         f"In column {quote(name)} either the day or the month could come first: {quote(text)} "
-        f"was read as {iso_date(seconds)}. If that is wrong, pass `date_format={other}`."
+        f"was read as {iso_date(seconds)}."
     )
-    return day_first, [Note("ambiguous_date", message)]
+    remedy = option("date_format", other, "if that is wrong")
+    return day_first, _guess("ambiguous_date", message, name, text, remedy)

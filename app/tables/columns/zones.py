@@ -21,7 +21,7 @@ def column_zone(name: str, moments: Mapping[str, Moment]) -> tuple[int | str, li
         f"In column {quote(name)} only some times have a zone. The others, such as {quote(bare)}, "
         "were taken as UTC. If they are not, add their zone."
     )
-    return 0, [Note("time_zone", message)] if any(offset for _, offset in offsets) else []
+    return 0, [_note(name, message)] if any(offset for _, offset in offsets) else []
 
 
 def to_trained_zone(
@@ -37,11 +37,15 @@ def to_trained_zone(
             f"Times in column {quote(name)} have no zone, so they were read in that of the latest "
             f"training row, {zone}. To be sure, write them as 2024-01-31T14:00{zone}."
         )
-        return trained, [Note("time_zone", message)]
+        return trained, [_note(name, message)]
     if trained == NO_ZONE and zoned:
         message = (
             f"Times in column {quote(name)} have a zone and were moved to UTC, but the training "
             "rows had none. If those were not in UTC, send times on their clock, without a zone."
         )
-        return 0, [Note("time_zone", message)]
+        return 0, [_note(name, message)]
     return 0, []
+
+
+def _note(name: str, statement: str) -> Note:
+    return Note("time_zone", statement, {"column": name})

@@ -7,19 +7,20 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from app.errors import InvalidError, TooLargeError
+from app.errors import TooLargeError
 from app.tables.cells import Reading, is_value
 from app.tables.formats.dialect import Dialect, declared_delimiter, find_dialect
 from app.tables.layout.shapes import Row, Rows
-from app.tables.options import bad_option
+from app.tables.options import bad_option, option, refusal
 from core.stages import pulse
+from core.values import ASK, Note
 
 _LONGEST_ROW = 2**21
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NAMES_LABEL = re.compile(r"^(columns?|data|fields|names|units|variables):\s*", re.IGNORECASE)
 # Python lists these as text encodings, but no table is saved in one.
 _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
-_ENCODING_ADVICE = "Pass its `encoding`, such as shift_jis, gbk or cp1251, or save it as CSV UTF-8."
+_ENCODING = option("encoding", ASK, "if its character set is shift_jis, gbk, cp1251 or another")
 
 
 def delimited_rows(body: bytes, reading: Reading) -> Rows:
@@ -40,14 +41,18 @@ def _encoding(body: bytes, reading: Reading) -> str:
         body, steps=1, chunk_size=0, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise InvalidError(
-            f"The body is not text in UTF-8, UTF-16 or Windows-1252. {_ENCODING_ADVICE}"
+        raise refusal(
+            "unknown_encoding",
+            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.",
+            _ENCODING,
         )
     if match.encoding == "cp1252":
         reading.warn(
             "encoding_guessed",
-            "The file is not UTF-8, so it was read as Windows-1252. If names or labels look "
-            f"garbled, that was wrong. {_ENCODING_ADVICE}",
+            "The file is not UTF-8, so it was read as Windows-1252. If names "
+            "or labels look garbled, that was wrong.",
+            _ENCODING,
+            encoding="cp1252",
         )
     return match.encoding
 
@@ -59,7 +64,7 @@ def _known_encoding(name: str) -> str:
     except (LookupError, ValueError):
         pass
     raise bad_option(
-        "encoding", "`encoding` must name a character set, such as utf-8, shift_jis, gbk or cp1251."
+        "encoding", "The encoding must be a character set, such as utf-8, shift_jis, gbk or cp1251."
     )
 
 
@@ -73,17 +78,18 @@ def _lines(body: bytes, encoding: str) -> Iterator[str]:
             _check_length(len(line))
             yield line.replace("\0", "")
     except UnicodeError:
-        raise bad_option(
-            "encoding", f"The body is not text in {encoding}. {_ENCODING_ADVICE}"
-        ) from None
+        statement = f"The file is not text in {encoding}."
+        note = Note("unknown_encoding", statement, {"encoding": encoding}, (_ENCODING,))
+        raise bad_option("encoding", note) from None
 
 
 def _check_length(characters: int) -> None:
     if characters > _LONGEST_ROW:
-        raise TooLargeError(
+        statement = (
             f"A row is past the limit of {_LONGEST_ROW:,} characters. "
             "Send a table with one row a line."
         )
+        raise TooLargeError(Note("row_too_long", statement, {"limit": _LONGEST_ROW}))
 
 
 def _rows(body: bytes, encoding: str, dialect: Dialect, mark: str) -> Iterator[Row]:
@@ -124,9 +130,11 @@ def _rows(body: bytes, encoding: str, dialect: Dialect, mark: str) -> Iterator[R
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error:
-        raise InvalidError(
+        raise refusal(
+            "cell_too_long",
             f"Line {line} starts a cell of more than {csv.field_size_limit():,} characters. "
-            "Close its quotation mark, or shorten it."
+            "Close its quotation mark, or shorten it.",
+            line=line,
         ) from None
 
 
@@ -160,7 +168,9 @@ def _check_quotes(cells: list[str], line: int, delimiter: str) -> None:
     for cell in cells:
         rows = [part.count(delimiter) for part in cell.split("\n")[1:] if part]
         if rows and min(rows[:-1] or rows) >= needed and (len(rows) > 1 or cell.endswith("\n")):
-            raise InvalidError(
+            raise refusal(
+                "open_quote",
                 f"A quotation mark in line {line} is not closed, so its cell swallows the rows "
-                "below. Close it, or double it if it is part of the text."
+                "below. Close it, or double it if it is part of the text.",
+                line=line,
             )

@@ -60,7 +60,7 @@ def _given_delimiter(options: ReadOptions) -> str | None:
     given = _DELIMITER_NAMES.get(options.delimiter.lower(), options.delimiter)
     if len(given) != 1 or given in '"\r\n\0':
         raise bad_option(
-            "delimiter", "`delimiter` must be one character, such as ',' or ';', or 'tab'."
+            "delimiter", "The separator must be one character, such as ',' or ';', or 'tab'."
         )
     return given
 

@@ -14,13 +14,14 @@ import zipfile
 from collections.abc import Iterator
 from functools import partial
 
-from app.errors import InvalidError, TooLargeError
+from app.errors import TooLargeError, raise_limit
 from app.subprocesses import exit_status
 from app.tables.cells import Reading
 from app.tables.formats import sheets
 from app.tables.formats.archives import unpacked_parts
 from app.tables.formats.sheets import Grid, Sheet, Value
-from app.tables.options import TableLimits
+from app.tables.options import TableLimits, refusal
+from core.values import Note
 
 _BYTES_PER_CELL = 32
 _BYTES_OF_PYTHON = 2**27
@@ -82,13 +83,15 @@ def _check_exit(code: int, limits: TableLimits) -> None:
     if code == sheets.TOO_MANY_BYTES:
         limits.check_decompressed(limits.decompressed_bytes + 1)
     if code in (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGXCPU):
-        raise TooLargeError(
-            "The workbook is damaged, or takes more memory than ERRORBAR_MAX_CELLS and "
-            "ERRORBAR_MAX_DECOMPRESSED_BYTES allow. Delete cells far from the table, or save it "
-            "as CSV."
+        statement = (
+            "The workbook is damaged, or takes more memory than the limits allow. Delete cells far "
+            "from the table, or save it as CSV."
         )
+        remedies = raise_limit("ERRORBAR_MAX_CELLS"), raise_limit("ERRORBAR_MAX_DECOMPRESSED_BYTES")
+        raise TooLargeError(Note("table_too_large", statement, {}, remedies))
     if code:
-        raise InvalidError(
+        raise refusal(
+            "damaged_file",
             "The workbook is damaged, has a password, or is another kind of document. "
-            "Save it as plain xlsx or CSV."
+            "Save it as plain xlsx or CSV.",
         )

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
-from app.tables.options import TableLimits, too_large
+from app.tables.options import TableLimits, refusal, too_large
 from app.tables.text import Cell, label, quoted
 from core.stages import pulse
 from core.values import Array
@@ -52,18 +51,20 @@ def parquet_columns(
             rows = relation.aggregate("count(*)").fetchall()[0][0]
             limits.check_shape(rows, len(relation.columns))
             if rows == 0:
-                raise InvalidError("The file has columns but no rows. Add at least one row.")
+                raise refusal("no_rows", "The file has columns but no rows. Add at least one row.")
             schema = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
             names = _top_names(connection.execute(schema, [path]).fetchall())
             yield _columns(relation, names, reading, limits), rows
         except duckdb.OutOfMemoryException:
             raise too_large(
-                f"{limits.decompressed_bytes:,} bytes once decompressed",
+                limits.decompressed_bytes,
+                "bytes once decompressed",
                 "ERRORBAR_MAX_DECOMPRESSED_BYTES",
             ) from None
         except (duckdb.Error, UnicodeDecodeError):
-            raise InvalidError(
-                "The Parquet file is damaged, incomplete or encrypted. Write it again."
+            raise refusal(
+                "damaged_file",
+                "The Parquet file is damaged, incomplete or encrypted. Write it again.",
             ) from None
 
 
@@ -98,9 +99,13 @@ def _columns(
         load = partial(_load, relation, position, kind.id)
         columns.append(RawColumn(label(name) or f"unnamed_{position}", load))
     if not columns:
-        raise InvalidError("Every column is nested or binary. Send one value a cell.")
+        raise refusal("nested_columns", "Every column is nested or binary. Send one value a cell.")
     if unreadable:
-        reading.warn("nested_columns", f"Left out as nested or binary: {quoted(unreadable)}.")
+        reading.warn(
+            "nested_columns",
+            f"Left out as nested or binary: {quoted(unreadable)}.",
+            columns=unreadable,
+        )
     return columns
 
 

@@ -12,6 +12,7 @@ from app.tables.columns.kinds import MOST_FAULTS
 from app.tables.options import TableLimits
 from app.tables.table import Expected
 from app.tables.text import Cell, fold, label, match_names, pointer, quote
+from core.values import Note
 
 Record = Mapping[str, Any]
 
@@ -61,8 +62,12 @@ def _report_absent(rows: Sequence[Record], name: str, keys: list[str], reading: 
     lacking = [index for index, row in enumerate(rows) if not any(key in row for key in keys)]
     reading.faults += [
         Fault(
-            f"Column {quote(name)}, which the model needs, is missing from {reading.place(index)}. "
-            "Add it, as null if the value is unknown.",
+            Note(
+                "missing_column",
+                f"Column {quote(name)}, which the model needs, is missing from "
+                f"{reading.place(index)}. Add it, as null if the value is unknown.",
+                {"column": name, **reading.where(index)},
+            ),
             pointer(index, name),
         )
         for index in lacking[:MOST_FAULTS]
@@ -81,10 +86,14 @@ def _cells(rows: Sequence[Record], keys: list[str], reading: Reading, used: bool
         return [cell if type(cell) in _CELL_TYPES else json.dumps(cell) for cell in cells]
     faults = [
         Fault(
-            f"The cell in {reading.place(index)}, column {quote(first)}, is a list or an object. "
-            "Send a number, a string, a boolean or null.",
+            Note(
+                "nested_cell",
+                f"The cell in {reading.place(index)}, column {quote(first)}, is a list or an "
+                "object. Send a number, a string, a boolean or null.",
+                {"column": first, **reading.where(index)},
+            ),
             pointer(index, first),
         )
         for index in nested[:MOST_FAULTS]
     ]
-    raise InvalidError(faults[0].detail, faults)
+    raise InvalidError(faults[0].note, faults)

@@ -9,14 +9,14 @@ from functools import partial
 from itertools import islice
 from xml.parsers import expat
 
-from app.errors import InvalidError
 from app.tables.cells import Reading, is_value
 from app.tables.formats.isolated import isolated_sheets, ods_sheets
 from app.tables.formats.sheets import Grid, Sheet, is_panic, open_sheets
 from app.tables.formats.xlsx import UNSAVED, repacked
 from app.tables.layout.shapes import Row, Rows
-from app.tables.options import TableLimits, bad_option
+from app.tables.options import TableLimits, bad_option, option, refusal
 from app.tables.text import Cell, label, match_names, quote, quoted, tidy
+from core.values import ASK, Note
 
 ZIP_START, XLS_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -39,8 +39,9 @@ def workbook_rows(body: bytes, reading: Reading, limits: TableLimits) -> Rows:
     except BaseException as error:
         if not (isinstance(error, (CalamineError, *_ARCHIVE_ERRORS)) or is_panic(error)):
             raise
-        raise InvalidError(
-            "The workbook is damaged or incomplete. Open it and save it again, as xlsx or CSV."
+        raise refusal(
+            "damaged_file",
+            "The workbook is damaged or incomplete. Open it and save it again, as xlsx or CSV.",
         ) from None
     return partial(_rows, grid, reading)
 
@@ -53,9 +54,10 @@ def _sheets(body: bytes, reading: Reading, limits: TableLimits) -> list[Sheet]:
             return open_sheets(repacked(archive, limits))
         if "content.xml" in archive.namelist():
             return ods_sheets(archive, reading, limits)
-    raise InvalidError(
-        "The body is a zip archive, but not an xlsx or ods workbook. "
-        "Unpack it, or save the table as xlsx or CSV."
+    raise refusal(
+        "unknown_format",
+        "The file is a zip archive, but not an xlsx or ods workbook. "
+        "Unpack it, or save the table as xlsx or CSV.",
     )
 
 
@@ -67,9 +69,11 @@ def _rows(grid: Grid, reading: Reading) -> Iterator[Row]:
     merged: dict[int, tuple[int, Cell]] = {}
     for line, raw in enumerate(grid.rows(), 1):
         if raw is None:
-            raise InvalidError(
+            raise refusal(
+                "date_too_large",
                 f"Line {line} has a cell that is formatted as a date or a time, but whose number "
-                "is too large for one. Correct it, or format it as a number."
+                "is too large for one. Correct it, or format it as a number.",
+                line=line,
             )
         if not raw:
             continue
@@ -80,6 +84,7 @@ def _rows(grid: Grid, reading: Reading) -> Iterator[Row]:
                 "unsaved_formulas",
                 f"Formulas have no saved value, first in line {line}, so their cells were read as "
                 "missing. Open the workbook in a spreadsheet, recalculate it and save it.",
+                line=line,
             )
         # Fill only rows of data, so that a two-row header or an empty row stays as it is.
         is_data = bool(merged) and any(map(is_value, cells))
@@ -90,6 +95,7 @@ def _rows(grid: Grid, reading: Reading) -> Iterator[Row]:
                     "merged_cells",
                     f"A merged cell was read into each of its rows, as {quote(label(cell))} "
                     f"into line {line}. If those rows have no value there, unmerge the cells.",
+                    line=line,
                 )
         merged |= {index: (last, cells[index]) for index, last in starting.get(line, {}).items()}
         yield Row(line, cells)
@@ -104,11 +110,9 @@ def _choose_sheet(sheets: list[Sheet], reading: Reading) -> Grid:
         if index is None and re.fullmatch("[0-9]{1,6}", asked) and 1 <= int(asked) <= len(names):
             index = int(asked) - 1
         if index is None:
-            raise bad_option(
-                "sheet",
-                f"The workbook has no sheet {quote(asked)}. Pass one of {quoted(names, 30)}, "
-                "or its position counted from 1.",
-            )
+            statement = f"The workbook has no sheet {quote(asked)}. It has {quoted(names, 30)}."
+            remedy = option("sheet", ASK, "to choose one by its name, or its position from 1")
+            raise bad_option("sheet", Note("unknown_sheet", statement, {}, (remedy,)))
         reading.sheet = names[index]
         return sheets[index].load()
     tables = [sheet for sheet in sheets if sheet.is_table]
@@ -120,12 +124,15 @@ def _choose_sheet(sheets: list[Sheet], reading: Reading) -> Grid:
         if cells and (chosen is None or _is_notes(chosen, cells)):
             chosen, name = grid, sheet.name
     if chosen is None:
-        raise InvalidError("The workbook is empty. Send one with a header and rows.")
+        raise refusal("empty_file", "The workbook is empty. Send one with a header and rows.")
     reading.sheet = name
-    if others := quoted(other for other in filled if other != name):
+    if others := [other for other in filled if other != name]:
         reading.warn(
             "sheet_chosen",
-            f"Sheet {quote(name)} was read. To read {others} instead, pass `sheet`.",
+            f"Sheet {quote(name)} was read, and not {quoted(others)}.",
+            option("sheet", ASK if others[1:] else others[0], "to read another"),
+            sheet=name,
+            sheets=reading.sheets,
         )
     return chosen
 

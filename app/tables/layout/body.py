@@ -5,13 +5,16 @@ from bisect import bisect
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
+from typing import Any
 
-from app.errors import Fault, InvalidError
+from app.errors import InvalidError
 from app.tables.cells import Reading, is_missing, is_value
 from app.tables.layout.comments import is_comment_below
 from app.tables.layout.header import Header
 from app.tables.layout.shapes import Row
+from app.tables.options import option
 from app.tables.text import counted, fold, label, listing, quote
+from core.values import ASK, Note
 
 _FIRST_ROWS = 100
 _TAIL_ROWS = 8
@@ -23,10 +26,12 @@ _FOOTNOTE = re.compile(r"(source|notes?)\b|[*`©]|\(?\d+ (rows|records)")
 _CAUSES = {
     "header": ("repeated_header", "as a repeat of the header"),
     "note": ("note_skipped", "as a title or a note"),
-    "comment": ("note_skipped", "as a comment; if it is data, pass an empty `comment=`"),
+    "comment": ("note_skipped", "as a comment"),
     "footer": ("note_skipped", "as a footer, which lacks the shape of the rows above"),
     "totals": ("totals_row", "as a summary of the rows above; if it is data, relabel it"),
 }
+
+NO_COMMENTS = option("comment", "", "if such lines are data")
 
 
 class Body:
@@ -134,27 +139,42 @@ class Body:
     def _end_at_table(self, row: Row, count: int) -> None:
         self.reading.warn(
             "second_table",
-            f"Line {row.line} starts another table, which was left out with all below it. "
-            f"To read that one, pass `skip={row.line - 1}`.",
+            f"Line {row.line} starts another table, which was left out with all below it.",
+            option("skip", row.line - 1, "to read that one"),
+            line=row.line,
         )
         seen = sum(other.line > row.line for other in self.first_rows)
         self.second_table = seen + sum(1 for _ in islice(self.rest, count + 1))
 
     def _warn_of_loss(self) -> None:
-        causes = {
-            "stand above the header; pass `skip` to say where the table starts": self.rows_above,
-            "belong to a second table; pass `skip` to read that one": self.second_table,
-            "start as comments do; pass an empty `comment=` to keep them": self.rows_in_comments,
-            "lack the table's shape; check `delimiter`, and the lines that `note_skipped` names": (
-                len(self.left_out.get("note", [])) + len(self.left_out.get("footer", []))
+        misfits = len(self.left_out.get("note", [])) + len(self.left_out.get("footer", []))
+        causes = [
+            (
+                self.rows_above,
+                "stand above the header",
+                option("skip", ASK, "to say where the table starts"),
             ),
-        }
+            (
+                self.second_table,
+                "belong to a second table",
+                option("skip", ASK, "to read that one"),
+            ),
+            (self.rows_in_comments, "start as comments do", NO_COMMENTS),
+            (
+                misfits,
+                "lack the table's shape",
+                option("delimiter", ASK, "if they were split wrongly"),
+            ),
+        ]
         kept = len(self.reading.lines)
-        if sum(causes.values()) > kept:
+        if sum(cause[0] for cause in causes) > kept:
+            _, reason, remedy = max(causes, key=lambda cause: cause[0])
             self.reading.warn(
                 "most_rows_left_out",
                 f"Only {counted(kept, 'row')} became data, and more lines than that were left "
-                f"out. Most of them {max(causes, key=causes.__getitem__)}.",
+                f"out. Most of them {reason}.",
+                remedy,
+                rows=kept,
             )
 
     def _repeats_header(self, row: Row) -> bool:
@@ -245,10 +265,14 @@ class Body:
             detail = (
                 f"Line {row.line} has {len(cells):,} cells, but the table has "
                 f"{counted(width, 'column')}. Put quotes around cells that hold the separator "
-                "(a decimal comma, say), "
-                "or pass `delimiter` or `skip` if the header was misread."
+                "(a decimal comma, say)."
             )
-            raise InvalidError(detail, [Fault(detail, f"/rows/{len(self.reading.lines)}")])
+            facts = {"line": row.line, "cells": len(cells), "columns": width}
+            remedies = (
+                option(name, ASK, "if the header was misread") for name in ("delimiter", "skip")
+            )
+            note = Note("long_row", detail, facts, tuple(remedies))
+            raise InvalidError.at(f"/rows/{len(self.reading.lines)}", note)
         if len(cells) < self.width:
             self.short.append(row.line)
         return Row(row.line, [*cells[:width], *[""] * (width - len(cells))])
@@ -263,12 +287,15 @@ class Body:
         for cause, lines in self.left_out.items():
             code, reason = _CAUSES[cause]
             example = quote(self.examples[cause])
-            self.reading.warn(code, f"Left out {_lines(lines)} ({example}) {reason}.")
+            statement = f"Left out {_lines(lines)} ({example}) {reason}."
+            remedies = [NO_COMMENTS] if cause == "comment" else []
+            self.reading.warn(code, statement, *remedies, **_line_facts(lines))
         if self.short:
             self.reading.warn(
                 "short_rows",
                 f"There are fewer cells than columns in {_lines(self.short)}. The last ones "
                 "were read as missing there; check that no cell before them was lost.",
+                **_line_facts(self.short),
             )
         if subtotals := sorted(
             text for text in self.totals_above if _TOTAL.sub(r"\1\2", text) == text
@@ -277,11 +304,16 @@ class Body:
                 "totals_row",
                 f"Rows labelled {quote(subtotals[0])} in the body of the table were kept. "
                 "If they add up other rows, delete them.",
+                label=subtotals[0],
             )
 
 
 def _lines(lines: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {listing(map(str, sorted(lines)), 5)}"
+
+
+def _line_facts(lines: list[int]) -> dict[str, Any]:
+    return {"count": len(lines), "lines": sorted(lines)[:20]}
 
 
 def _first_cell(row: Row) -> tuple[int, str]:

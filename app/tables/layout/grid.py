@@ -4,14 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
 from app.tables.columns.numbers import is_number, proven_decimal
-from app.tables.layout.body import Body
+from app.tables.layout.body import NO_COMMENTS, Body
 from app.tables.layout.comments import is_marked
 from app.tables.layout.header import find_header
 from app.tables.layout.shapes import Row, Rows
-from app.tables.options import TableLimits
+from app.tables.options import TableLimits, option, refusal
 from app.tables.table import Expected
 from app.tables.text import Cell, label
 from core.stages import pulse
@@ -39,13 +38,12 @@ def read_grid(
         reading.lines.append(row.line)
         store.add(row.cells)
     if not reading.lines:
-        cause = " past those that `skip_below` counts" if reading.options.skip_below else ""
         if "comment" in body.left_out:
-            raise InvalidError(
-                "Every line below the header is a comment. If they are data, pass an empty "
-                "`comment=`."
-            )
-        raise InvalidError(f"The file has a header but no rows{cause}. Add a row of data.")
+            raise refusal("no_rows", "Every line below the header is a comment.", NO_COMMENTS)
+        if reading.options.skip_below:
+            statement = "The file has a header but no rows past the lines left out under it."
+            raise refusal("no_rows", statement, option("skip_below", None, "to keep those"))
+        raise refusal("no_rows", "The file has a header but no rows. Add a row of data.")
     store.flush()
     passed = reading.lines[-1] - reading.lines[0] + 1 - len(reading.lines)
     if len(names) == 1 and passed > len(body.left_out.get("comment", [])):
@@ -67,17 +65,17 @@ def _head(rows: Rows, reading: Reading, limits: TableLimits) -> list[Row]:
     options = reading.options
     filled = partial(_filled_rows, skip=options.skip or 0, limits=limits)
     head = _first_rows(filled(rows()), options.mark)
+    if not head and options.skip:
+        statement = f"The file is empty after line {options.skip:,}."
+        raise refusal("empty_file", statement, option("skip", None, "to have the table found"))
     if not head:
-        after = " after the lines that `skip` passes over" if options.skip else ""
-        raise InvalidError(f"The file is empty{after}. Send a table with a header and rows.")
+        raise refusal("empty_file", "The file is empty. Send a table with a header and rows.")
     if not all(is_marked(row, options.mark) for row in head):
         return head
     # Every row may start with the mark, as colours and ticket numbers do.
     if options.comment is None and label(head[-1].cells[0])[1:2].isalnum():
         return _first_rows(filled(rows()), "")
-    raise InvalidError(
-        "Every line of the file is a comment. If they are data, pass an empty `comment=`."
-    )
+    raise refusal("no_rows", "Every line of the file is a comment.", NO_COMMENTS)
 
 
 def _first_rows(rows: Iterable[Row], mark: str) -> list[Row]:

@@ -17,8 +17,10 @@ from app.tables.layout.names import (
     top_line,
 )
 from app.tables.layout.shapes import Line, Row, Shape, line_of, longest_run, shape_of
+from app.tables.options import option
 from app.tables.table import Expected
 from app.tables.text import Cell, label, name_key, quote, quoted
+from core.values import ASK
 
 _MOST_UNITS_ROWS = 2
 
@@ -64,7 +66,9 @@ def find_header(head: list[Row], reading: Reading, expected: Sequence[Expected] 
         reading.warn(
             "header_comment",
             f"Line {header.number} is a comment that names the columns, so it was read as the "
-            f"header, without its {quote(options.mark)}. To keep that, pass an empty `comment=`.",
+            f"header, without its {quote(options.mark)}.",
+            option("comment", "", "to keep that"),
+            line=header.number,
         )
     start = _first_data_line(header, lines_below(header, lines), shape, reading)
     return Header(header.row.cells, start, shape, rows_above)
@@ -106,15 +110,18 @@ def _is_header(top: Line, below: list[Line], shape: Shape, reading: Reading) -> 
     if _is_series(top, below[:ROWS_JUDGED]):
         reading.warn(
             "numeric_header",
-            f"Line {top.number} was read as the header although it holds numbers. "
-            "If it is data, pass `header=false`.",
+            f"Line {top.number} was read as the header although it holds numbers.",
+            option("header", False, "if it is data"),
+            line=top.number,
         )
         return True
     reading.warn(
         "no_header",
         f"Line {top.number} looks like data, not a header, so the columns were "
-        "named column_1, column_2 and so on. If it does hold names, pass `header=true`; "
-        "`header=false` confirms that it does not.",
+        "named column_1, column_2 and so on.",
+        option("header", True, "if it does hold names"),
+        option("header", False, "to confirm that it does not"),
+        line=top.number,
     )
     return False
 
@@ -161,8 +168,10 @@ def _first_data_line(header: Line, below: list[Line], shape: Shape, reading: Rea
         reading.warn(
             "units_row",
             f"Line {line.number} ({quoted(filter(None, line.texts), 4)}) looks like units or a "
-            "second header row, and was left out. If it holds the column names, pass "
-            f"`skip={line.number - 1}`; if it is data, `skip_below={start - header.number - 1}`.",
+            "second header row, and was left out.",
+            option("skip", line.number - 1, "if it holds the column names"),
+            option("skip_below", start - header.number - 1, "if it is data"),
+            line=line.number,
         )
         start = line.number + 1
     return start
@@ -186,6 +195,8 @@ def _warn_of_title(lines: list[Line], reading: Reading) -> None:
         span = f"Lines {first} to {last}" if lines[1:] else f"Line {first}"
         reading.warn(
             "title_skipped",
-            f"{span} ({quote(' '.join(lines[0].texts))}) above the table: left out as a title. "
-            "If the table starts elsewhere, pass the number of lines above it as `skip`.",
+            f"{span} ({quote(' '.join(lines[0].texts))}) above the table: left out as a title.",
+            option("skip", ASK, "if the table has another number of lines above it"),
+            line=first,
+            last_line=last,
         )

@@ -137,3 +137,14 @@ def test_a_table_goes_with_all_of_its_models_or_stays(client):
     assert client.delete(f"{path}?with_models=true").status_code == 204
     assert ok(client.get(listing))["items"] == []
     problem(client.get(path), 404)
+
+
+def test_cells_are_read_without_a_guess(client):
+    model = fit(client, client.post("/v1/datasets", content=continental()).json())
+
+    read = ok(client.ask(model, "cells", rows=[TYPED, {"yield": "31,5%"}]))["rows"]
+
+    assert read == [PLAIN | {"yield": None}, dict.fromkeys(PLAIN) | {"yield": 0.315}]
+    for cell, code in (("1.250", "ambiguous_decimal"), ("seven", "unreadable_cell")):
+        refusal = problem(client.ask(model, "cells", rows=[{"dose": "7"}, {"dose": cell}]))
+        assert (refusal["code"], refusal["errors"][0]["pointer"]) == (code, "/rows/1/dose")

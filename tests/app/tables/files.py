@@ -42,8 +42,8 @@ def cells(table):
 def notes(holder):
     """Each warning's messages, by its code."""
     found = {}
-    for code, message in holder.warnings:
-        found[code] = found.get(code, "") + message
+    for note in holder.warnings:
+        found[note.code] = found.get(note.code, "") + note.message
     return found
 
 
