@@ -1,9 +1,9 @@
 """What can go wrong with a request, in terms that the API turns into RFC 9457 problems."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
-from core.values import Action, Note
+from core.values import Action, Note, Remedy
 
 
 class Fault(NamedTuple):
@@ -37,23 +37,6 @@ class ProblemError(Exception):
     def at(cls, pointer: str, note: Note | str) -> Self:
         """The error of one field, row or column."""
         return cls(note, [Fault(note, pointer)])
-
-
-def code_of(title: str) -> str:
-    return title.lower().replace(" ", "_")
-
-
-def failure_of(stored: Mapping[str, Any] | str | None) -> dict[str, Any]:
-    """A job's `error` and `failure`, from what it stored: a note, or in 0.2.0 only its text."""
-    if stored is None:
-        return {"error": None, "failure": None}
-    failure = Note("fit_failed", stored).to_json() if isinstance(stored, str) else stored
-    return {"error": failure["message"], "failure": failure}
-
-
-def raise_limit(setting: str) -> Action:
-    """The remedy for whoever runs the service."""
-    return Action("raise_limit", f"raise {setting}", "to allow more", setting)
 
 
 class NotFoundError(ProblemError):
@@ -109,3 +92,31 @@ class UnavailableError(ProblemError):
 class StorageFullError(ProblemError):
     status = 507
     title = "Storage full"
+
+
+def code_of(title: str) -> str:
+    return title.lower().replace(" ", "_")
+
+
+def refuse(
+    pointer: str,
+    statement: str,
+    *remedies: Remedy | Action,
+    code: str = "invalid_request",
+    **facts: Any,
+) -> NoReturn:
+    """Refuse a request for the field, row or column at `pointer`."""
+    raise InvalidError.at(pointer, Note(code, statement, facts, remedies))
+
+
+def raise_limit(setting: str) -> Action:
+    """The remedy for whoever runs the service."""
+    return Action("raise_limit", f"raise {setting}", "to allow more", setting)
+
+
+def failure_of(stored: Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """A job's `error` and `failure`, from what it stored: a note, or in 0.2.0 only its text."""
+    if stored is None:
+        return {"error": None, "failure": None}
+    failure = Note("fit_failed", stored).to_json() if isinstance(stored, str) else stored
+    return {"error": failure["message"], "failure": failure}

@@ -82,22 +82,7 @@ class Client(Connection):
         such as `group="batch"`, `family="linear"` or `noise={"kind": "known", "column": "se"}`.
         `read` holds the options for reading a file.
         """
-        request = self._fields(fields)
-        for name, tag in _TAGS.items():
-            if isinstance(request.get(name), str):
-                request[name] = {tag: request[name]}
-        named = isinstance(target, str | int)
-        source = _tables.read(table, _tables.names_in(request | {"target": named and target}))
-        if not named:
-            source, target = source.with_target(target)
-        request["target"], read_warnings = str(target), []
-        if source.dataset_id or source.rows == []:
-            _refuse_options(read)
-            request |= source.fields()
-        else:
-            dataset = self._upload(source, read)
-            request["dataset_id"], read_warnings = dataset.id, dataset.warnings
-            request |= _categorical(source, dataset, request)
+        request, source, read_warnings = self._model_request(table, target, read, fields)
         try:
             reply = self.request("POST", "/v1/models", json=request, params={"wait": 0})
             model = Model(self, reply, source.library)
@@ -107,6 +92,21 @@ class Client(Connection):
         finally:  # How a table was read often explains a refusal.
             warn(read_warnings)
         return model
+
+    def plan(
+        self, table: Table, target: Any = None, *, read: Options = None, **fields: Any
+    ) -> Json:
+        """What `fit` would do with these arguments: its `task`, `outcome` and `columns`.
+
+        The table is stored, and nothing is fitted. Without a `target`, a usable one is picked.
+        """
+        request, _, told = self._model_request(table, target, read, fields)
+        try:
+            plan = self.request("POST", "/v1/plans", json=request)
+            told = [*told, *plan["warnings"]]
+        finally:
+            warn(told)
+        return plan
 
     def model(self, model_id: str) -> Model:
         """A stored model, by its id or a name. It stays that model when the name moves on."""
@@ -245,6 +245,26 @@ class Client(Connection):
     def __deepcopy__(self, _: object) -> Self:
         """The clones of an estimator keep talking to one service."""
         return self
+
+    def _model_request(
+        self, table: Table, target: Any, read: Options, fields: Json
+    ) -> tuple[Json, Source, list[Json]]:
+        """The request, its table, which is stored by now, and the warnings of reading that."""
+        request = self._fields(fields)
+        for name, tag in _TAGS.items():
+            if isinstance(request.get(name), str):
+                request[name] = {tag: request[name]}
+        named = isinstance(target, str | int | None)
+        source = _tables.read(table, _tables.names_in(request | {"target": named and target}))
+        if not named:
+            source, target = source.with_target(target)
+        request["target"] = None if target is None else str(target)
+        if source.dataset_id or source.rows == []:
+            _refuse_options(read)
+            return request | source.fields(), source, []
+        dataset = self._upload(source, read)
+        request |= {"dataset_id": dataset.id} | _categorical(source, dataset, request)
+        return request, source, dataset.warnings
 
     def _ask(self, method: str, path: str, **request: Any) -> Json:
         reply = self.request(method, path, **request)

@@ -99,7 +99,7 @@ def lines(model: Json) -> Iterator[Line]:
         return
     if validation := summary.get("validation"):
         yield from _validation(validation)
-    kind = _outcome(summary)
+    kind = outcome(summary)
     features, rows = _counted(len(summary["features"]), "feature"), summary["rows_used"]
     yield "Predicts", f"{summary['target']} ({kind}), from {features} and {_counted(rows, 'row')}"
     took = f", in {duration(summary['seconds'])}" if (summary["seconds"] or 0) >= 0.05 else ""
@@ -174,13 +174,14 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def _outcome(summary: Json) -> str:
-    outcome = summary.get("outcome") or {}
+def outcome(summary: Json) -> str:
+    """What the target is taken to be, in a model's summary or in a plan."""
+    taken = summary.get("outcome") or {}
     if classes := summary["classes"]:
-        return f"one of {len(classes)} {'ordered ' * (outcome.get('kind') == 'ordinal')}classes"
-    kind = _OUTCOMES.get(outcome.get("kind", ""), "a number")
-    if None not in (outcome.get("lower"), outcome.get("upper")):
-        kind = f"a number from {outcome['lower']:g} to {outcome['upper']:g}"
+        return f"one of {len(classes)} {'ordered ' * (taken.get('kind') == 'ordinal')}classes"
+    kind = _OUTCOMES.get(taken.get("kind", ""), "a number")
+    if None not in (taken.get("lower"), taken.get("upper")):
+        kind = f"a number from {taken['lower']:g} to {taken['upper']:g}"
     return kind + _scale(summary)
 
 

@@ -8,7 +8,8 @@ from fastapi.openapi.models import Example
 from app.api.parameters import ContextDep, Cursor, Limit, ModelId, Search, Wait
 from app.api.routing import make_router
 from app.schemas.models import Model, ModelPage, ModelRequest
-from app.services import models
+from app.schemas.plans import Plan, PlanRequest
+from app.services import models, plans
 from app.services.example import example_rows
 from app.storage.records import ACTIVE
 
@@ -51,6 +52,17 @@ async def create_model(
     response.status_code = 202 if model.status in ACTIVE else 200
     response.headers["Location"] = f"/v1/models/{model.id}"
     return model
+
+
+@router.post("/plans")
+def create_plan(
+    body: Annotated[PlanRequest, Body(examples=[{"rows": example_rows(40)}])], context: ContextDep
+) -> Plan:
+    """Say what a fit of this request would do with each column. Nothing is fitted or stored.
+
+    A request that a fit would refuse is refused in the same words.
+    """
+    return plans.plan(context, body)
 
 
 @router.get("/models")

@@ -9,7 +9,7 @@ import typer
 
 from app.cli import remote
 from app.cli.remote import Json, Remote, route, stop
-from app.cli.summaries import show_model
+from app.cli.summaries import show_model, show_plan
 from errorbar._progress import ACTIVE, follow
 from errorbar._summary import failure
 
@@ -39,9 +39,14 @@ def _flag(text: str, panel: str = _TARGET, metavar: str | None = None) -> Any:
 def fit(
     context: typer.Context,
     table: remote.TableFile,
-    target: Annotated[str, typer.Option("--target", "-t", help="The column to predict.")],
+    target: Annotated[
+        str | None, typer.Option("--target", "-t", help="The column to predict.")
+    ] = None,
     feature: Annotated[
         list[str] | None, typer.Option(help="A column to use; repeat.", show_default="all usable")
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(help="A column not to use; repeat.")
     ] = None,
     categorical: Annotated[
         list[str] | None, typer.Option(help="A number column that holds categories; repeat.")
@@ -97,12 +102,17 @@ def fit(
     spec: Annotated[
         str, typer.Option(metavar="JSON", help="Any other fields of POST /v1/models.")
     ] = "{}",
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Only show what the fit would do. Needs no --target.")
+    ] = False,
     wait: Annotated[bool, typer.Option(help="Follow the job to its end.")] = True,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
 ) -> None:
     """Fit a model to a table, or to the id of a stored one, and summarise it."""
+    if target is None and not plan:
+        stop("Give --target, the column to predict. --plan shows the columns.", remote.MISUSED)
     if not all(math.isfinite(number or 0) for number in (lower, upper, noise_sd)):
         stop("--lower, --upper and --noise-sd take finite numbers.", remote.MISUSED)
     degree = 1 if interactions and degree is None else degree
@@ -113,6 +123,7 @@ def fit(
     flags = {
         "target": target,
         "features": feature,
+        "leave_out": leave_out,
         "categorical": categorical,
         "task": task,
         "family": {"kind": kind, "degree": degree, "hidden": hidden, "interactions": interactions}
@@ -133,6 +144,11 @@ def fit(
     name = None if str(table) == "-" else remote.plain(table.stem)[:200]
     service = Remote(url, key, as_json)
     request["dataset_id"] = remote.stored(service, table, context, name=name)["id"]
+    if plan:
+        (remote.echo_json if as_json else show_plan)(
+            service.request("POST", "/v1/plans", json=request)
+        )
+        return
     model = service.request("POST", "/v1/models", params={"wait": 0}, json=request)
     if wait and model["status"] in ACTIVE:
         _follow(service, model["job_id"])

@@ -25,6 +25,18 @@ def show_model(model: Json) -> None:
         typer.echo(f"\nNext: errorbar predict {model['id']} TABLE")
 
 
+def show_plan(plan: Json) -> None:
+    warn(plan["warnings"])
+    _line(
+        "Predicts", f"{plan['target']} ({_summary.outcome(plan)}), from {plan['rows_used']:,} rows"
+    )
+    if plan["parameters"]:
+        _line("Parameters", ", ".join(plan["parameters"]))
+    typer.echo()
+    rows = [(c["name"], c["role"].replace("_", " "), c["reason"] or "") for c in plan["columns"]]
+    _table(("COLUMN", "ROLE", "WHY"), rows, {"next": None})
+
+
 def show_dataset(dataset: Json) -> None:
     _line("Table", dataset["id"])
     warn(dataset["warnings"])

@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from app.encoding.observations import Censoring
 
+# What each of a request's `roles` makes of a column.
+ROLES = {
+    "censored/column": "the censoring flag",
+    "noise/column": "the known error",
+    "group": "the group",
+}
+
 
 @dataclass(frozen=True)
 class EncodingRequest:
@@ -18,6 +25,7 @@ class EncodingRequest:
 
     target: str
     features: Sequence[str] | None = None
+    leave_out: Sequence[str] = ()
     categorical: Sequence[str] = ()
     task: str | None = None
     classes: Sequence[str] | None = None

@@ -1,15 +1,19 @@
 """Which columns a model uses as features."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NoReturn
 
 import numpy as np
 
-from app.encoding.request import EncodingRequest
-from app.tables.options import bad_option
+from app.encoding.request import ROLES, EncodingRequest
+from app.encoding.target import fit_target, rows_with_target
+from app.errors import InvalidError, refuse
 from app.tables.table import Column, Table
 from app.tables.text import quote, quoted, words
 from core.preprocessing.scaling import is_constant
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 _ID_WORDS = {"id", "uid", "uuid", "idx", "identifier", "key", "pk", "rowid", "rownames", "#"}
 _NUMBER_WORDS = {"number", "no", "nr", "num", "index", "code"}
@@ -42,76 +46,119 @@ def choose_features(
     """`table` holds the rows used in training."""
     roles = {table.column(name, f"/{field}").name: field for field, name in request.roles.items()}
     if target.name in roles:
-        raise bad_option(
-            roles[target.name], f"{quote(target.name)} is the target. Name another column."
-        )
+        _refuse_two_parts(roles[target.name], f"{quote(target.name)} is the target.")
     if len(roles) < len(request.roles):
-        raise bad_option(list(request.roles)[-1], "One column cannot play two parts. Name another.")
+        _refuse_two_parts(list(request.roles)[-1], "One column cannot play two parts.")
     time = _time(table, request.time, {target.name, *roles, *categorical}) if request.time else None
+    unwanted = {
+        table.column(name, f"/leave_out/{index}").name
+        for index, name in enumerate(request.leave_out)
+    } - {time and time.name}
     if request.features is not None:
-        chosen = _named(table, target, request, roles)
+        chosen = _named(table, target, request, roles, unwanted)
         return [*chosen, time] if time and time.name not in [c.name for c in chosen] else chosen
     others = [c for c in table.columns if c.name != target.name and c.name not in roles]
-    reasons = {column.name: _unusable(column, column.name in categorical) for column in others}
-    usable = [column for column in others if reasons[column.name] is None]
-    identifiers = [
-        column.name
-        for column in usable
-        if column.name not in categorical and _is_identifier(column, table)
-    ]
-    if len(identifiers) < len(usable):
-        reasons |= dict.fromkeys(identifiers, "identifier_column")
-    reasons |= {time.name: None} if time else {}
-    for code, reason in _REASONS.items():
-        if names := [name for name, found in reasons.items() if found == code]:
-            advice = "" if code == "empty_column" else " To use one, list it in `features`."
-            notes.append(Note(code, f"Left out {reason}: {quoted(names, 30)}.{advice}"))
-    chosen = [column for column in others if reasons[column.name] is None]
+    reasons = left_out_by_default(table, others, categorical)
+    if len(reasons) == len(others):  # Identifiers are better than no feature at all.
+        reasons = {name: code for name, code in reasons.items() if code != "identifier_column"}
+    reasons.pop(time.name if time else "", None)
+    chosen = [c for c in others if c.name not in reasons and c.name not in unwanted]
+    for code in _REASONS:
+        if names := [name for name, own in reasons.items() if own == code and name not in unwanted]:
+            notes.append(_left_out(code, names))
     if not chosen and not request.group:
-        message = "No column can serve as a feature, so every row gets the same prediction."
-        notes.append(Note("no_features", message))
+        statement = "No column can serve as a feature, so every row gets the same prediction."
+        notes.append(Note("no_features", statement))
     return chosen
 
 
+def left_out_by_default(
+    table: Table, columns: list[Column], categorical: set[str]
+) -> dict[str, str]:
+    """Those that are of no use as features, each with the code of its warning."""
+    reasons = {}
+    for column in columns:
+        declared = column.name in categorical
+        if code := _unusable(column, declared):
+            reasons[column.name] = code
+        elif not declared and _is_identifier(column, table):
+            reasons[column.name] = "identifier_column"
+    return reasons
+
+
+def possible_targets(table: Table, request: EncodingRequest) -> Iterator[str]:
+    """The columns that could be predicted, from the last. Those that are mostly empty follow."""
+    named = [*request.roles.values(), *(request.features or ()), *request.leave_out, request.time]
+    taken = {column.name for name in named if name and (column := table.find(name))}
+    free = [column for column in reversed(table.columns) if column.name not in taken]
+    categorical = {column.name for name in request.categorical if (column := table.find(name))}
+    for column in sorted(free, key=lambda column: column.missing > table.row_count / 2):
+        if left_out_by_default(table, [column], categorical):
+            continue
+        with suppress(InvalidError):
+            rows = rows_with_target(column, [])
+            fit_target(column.take(rows), request, column.name in categorical, rows, [])
+            yield column.name
+
+
+def _left_out(code: str, names: list[str]) -> Note:
+    statement = f"Left out {_REASONS[code]}: {quoted(names, 30)}."
+    remedies = (Remedy("model", "features", ASK, "to choose the features yourself"),) * (
+        code != "empty_column"
+    )
+    return Note(code, statement, {"columns": names}, remedies)
+
+
+def _refuse_two_parts(field: str, statement: str) -> NoReturn:
+    remedy = Remedy("model", field.replace("/", "."), ASK, "to name another column")
+    refuse(f"/{field}", statement, remedy, code="column_in_two_roles")
+
+
 def _time(table: Table, name: str, taken: set[str]) -> Column:
-    column = table.column(name, "/time")
+    column, statement = table.column(name, "/time"), ""
     if column.name in taken or column.kind not in ("number", "date"):
-        raise bad_option(
-            "time", f"`time` takes a feature of dates or numbers, and {quote(name)} is none."
+        statement = f"The time must be a feature of dates or numbers, and {quote(name)} is none."
+    elif np.isnan(column.values).any() or len(np.unique(column.values)) < 4:
+        statement = (
+            f"Column {quote(name)} must have a time in every row, and at least 4 different ones."
         )
-    if np.isnan(column.values).any() or len(np.unique(column.values)) < 4:
-        raise bad_option(
-            "time",
-            f"Column {quote(name)} must have a time in every row, and at least 4 different ones. "
-            "Correct it, or leave out `time`.",
-        )
+    if statement:
+        remedy = Remedy("model", "time", None, "to fit without an order in time")
+        refuse("/time", statement, remedy, code="unusable_time", column=column.name)
     return column
 
 
 def _named(
-    table: Table, target: Column, request: EncodingRequest, roles: dict[str, str]
+    table: Table,
+    target: Column,
+    request: EncodingRequest,
+    roles: dict[str, str],
+    unwanted: set[str],
 ) -> list[Column]:
     chosen: dict[str, Column] = {}
     for index, name in enumerate(request.features or ()):
-        field = f"features/{index}"
-        column = table.column(name, f"/{field}")
-        if column.name == target.name:
-            raise bad_option(field, f"{quote(name)} is the target. Take it out of `features`.")
-        if roles.get(column.name) == "group":
+        pointer = f"/features/{index}"
+        column = table.column(name, pointer)
+        if roles.get(column.name) == "group" or column.name in unwanted:
             continue
-        if column.name in roles:
-            role = roles[column.name].replace("/", ".")
-            raise bad_option(
-                field, f"{quote(name)} is `{role}`, and no feature. Take it out of `features`."
-            )
         if column.name in chosen:
-            raise bad_option(field, f"`features` lists {quote(column.name)} twice. List it once.")
-        if np.isnan(column.values).all() and (table.row_count or column.kind != "number"):
-            raise bad_option(
-                field,
-                f"Column {quote(name)} has no values to learn from. Take it out of `features`.",
-            )
-        chosen[column.name] = column
+            refuse(pointer, f"The features include {quote(column.name)} twice. List it once.")
+        if column.name == target.name:
+            fault = "is the target"
+        elif column.name in roles:
+            fault = f"is {ROLES[roles[column.name]]}"
+        elif np.isnan(column.values).all() and (table.row_count or column.kind != "number"):
+            fault = "has no values to learn from"
+        else:
+            chosen[column.name] = column
+            continue
+        refuse(
+            pointer,
+            f"Column {quote(name)} {fault}, so it cannot be a feature.",
+            Remedy("model", "features", [name], "to fit without it", "remove"),
+            code="unusable_feature",
+            column=column.name,
+        )
     return list(chosen.values())
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from app.exports.archive import JSON_GROWTH, as_damage, damaged
 from app.modelling.costs import Cost, need
+from app.schemas.base import Notice
 from app.schemas.comparisons import AverageRequest
 from app.schemas.exports import Manifest, Zone
 from app.schemas.models import ModelSpec
@@ -35,7 +36,7 @@ class _Column(BaseModel, strict=True):
 
 class _Description(BaseModel, strict=True):
     row_count: int = Field(ge=0)
-    warnings: list[tuple[str, str]] = Field(fail_fast=True)
+    warnings: list[tuple[str, str] | Notice] = Field(fail_fast=True)
     columns: list[_Column] = Field(fail_fast=True)
 
 

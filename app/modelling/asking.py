@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.errors import Fault, InvalidError
+from app.errors import Fault, InvalidError, refuse
 from app.modelling.costs import Cost, need, row_seconds
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.settings import MIB, variable
 from app.tables.options import TableLimits

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
+from app.errors import refuse
 from app.modelling.comparisons import Entrant, by_row_notes, leave_one_outs, on_same_observations
 from app.modelling.fit import Outcome
 from app.modelling.report import report
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import quoted
 from core.analysis import comparison

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.encoding.features import DAY, UNSEEN, Feature
+from app.errors import refuse
 from app.modelling.asking import read_cells, token
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.schemas.bounds import Bound
 from app.tables.table import Column, Expected, Table

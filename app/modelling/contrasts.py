@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.encoding.features import Feature
-from app.errors import InvalidError
-from app.modelling.rules import refuse
+from app.errors import InvalidError, refuse
 from app.modelling.stored import StoredModel
 from app.schemas.effects import EffectRequest
 from app.tables.cells import Reading

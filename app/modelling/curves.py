@@ -11,8 +11,8 @@ import numpy as np
 from app.encoding.encoder import Encoder
 from app.encoding.request import EncodingRequest
 from app.encoding.training import MOST_LEVELS, Training, fit_encoder
+from app.errors import refuse
 from app.modelling.hypotheses import level_code
-from app.modelling.rules import refuse
 from app.modelling.stored import Part
 from app.schemas.specs import CurveFamily, CurveParameter
 from app.tables.table import Column, Table
@@ -38,6 +38,21 @@ def _at(name: str, field: str = "") -> str:
     return f"/family/parameters/{escaped}" + f"/{field}" * bool(field)
 
 
+def _right_side(formula: str, target: str) -> str:
+    """The left side of `rate = ...` is blanked, so that a fault keeps its place in the text."""
+    left = rf"^\s*`?{re.escape(target)}`?\s*(=(?!=)|~)"
+    return re.sub(left, lambda found: " " * len(found[0]), formula, flags=re.I)
+
+
+def can_give(formula: str, target: str) -> bool:
+    """Whether a formula could be that of this column: it is sound, and does not use it."""
+    try:
+        variables = parse(_right_side(formula, target)).variables
+    except FormulaError:
+        return False
+    return fold(target) not in {fold(_spelled(each)) for each in variables}
+
+
 class BoundCurve:
     """The features are the columns that the formula and `by` name, with their raw values."""
 
@@ -47,9 +62,7 @@ class BoundCurve:
         self._given, self._table, self._request = family.parameters, table, request
         self._target, self._notes = table.column(request.target, "/target").name, list[Note]()
         self._shadowing = tuple(c for c in CONSTANTS if c in (*table.names, *family.parameters))
-        # The left side of `rate = …` is blanked, so that a fault keeps its place in the text.
-        left = rf"\s*`?{re.escape(self._target)}`?\s*(=(?!=)|~)"
-        self._text = re.sub("^" + left, lambda m: " " * len(m[0]), family.formula, flags=re.I)
+        self._text = _right_side(family.formula, self._target)
         try:
             self._formula = parse(self._text, self._shadowing)
             self._columns = {each: self._column(each) for each in self._formula.variables}
@@ -91,6 +104,8 @@ class BoundCurve:
         listed = self._request.features
         if listed is not None and fold(column.name) not in map(fold, listed):
             fail(f"{quote(name)} is not in `features`. Add it there, or leave `features` out.")
+        if column.name in self._request.leave_out:
+            fail(f"{quote(name)} is left out.")
         labelled = self._labelled(column)
         if variable.level is None and labelled and not set(column.levels) <= {"false", "true"}:
             fail(
@@ -173,6 +188,7 @@ class BoundCurve:
         request = replace(
             self._request,
             features=tuple(self._used),
+            leave_out=[name for name in self._request.leave_out if name not in self._used],
             categorical=categorical,
             standardize=False,
             drop_first_level=False,

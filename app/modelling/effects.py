@@ -9,13 +9,12 @@ import numpy as np
 
 from app.encoding.encoder import Encoded, Encoder
 from app.encoding.inputs import Values
-from app.errors import InvalidError
+from app.errors import InvalidError, refuse
 from app.modelling.asking import check_rows
 from app.modelling.contrasts import Contrast, code, contrasts, named_feature
 from app.modelling.labels import wanted_class
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.modelling.training_rows import learned_from
 from app.schemas.effects import EffectRequest

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from app.errors import refuse
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.schemas.expansions import ExpansionRequest
 from core.analysis import expansions
 from core.formula import Formula, parse

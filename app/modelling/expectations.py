@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import ConflictError
+from app.errors import ConflictError, refuse
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.modelling.weights import NO_COMMON_WEIGHTS, blend_notes, leading_members, scale_notes
 from app.tables.text import listing, match_names

@@ -39,20 +39,21 @@ class Outcome(NamedTuple):
 class Fit:
     """Holds only what follows from its arguments, so any worker can take up any stage.
 
-    Raises ProblemError where the request is at fault.
+    `notes` are the warnings of reading and encoding the table. Raises ProblemError where
+    the request is at fault.
     """
 
     def __init__(self, spec: dict[str, Any], table: Table, max_classes: int = sys.maxsize) -> None:
         self.spec = ModelSpec.model_validate({k: v for k, v in spec.items() if k != "dataset_id"})
         self._finite: Enumeration | None = None
-        self._equation = ""
+        self.equation = ""
         if self.spec.family.kind == "hypotheses":
             self._finite = Enumeration(self.spec, self.spec.family, table, max_classes)
             self.encoder, self.training = self._finite.encoder, self._finite.training
         elif self.spec.family.kind == "curve":
             curve = BoundCurve(self.spec.family, table, encoding_request(self.spec, max_classes))
             self.encoder, self.training = curve.encoder, curve.training
-            self._encodings, self._equation = [(self.encoder, self.training)], curve.equation.pack()
+            self._encodings, self.equation = [(self.encoder, self.training)], curve.equation.pack()
         else:
             request = encoding_request(self.spec, max_classes)
             self.encoder, self.training = fit_encoder(table, request)
@@ -73,17 +74,18 @@ class Fit:
         )
         # A warning that the encoder repeats is kept as it gives it: for the columns in use.
         repeated = {note.code for note in self.training.warnings}
-        self._reading_notes = [note for note in table.warnings if note.code not in repeated]
+        read = (note for note in table.warnings if note.code not in repeated)
+        self.notes = (*read, *self.training.warnings)
 
     @cached_property
     def problem(self) -> Problem:
-        return build_problem(self.spec, self._encodings, self._equation)
+        return build_problem(self.spec, self._encodings, self.equation)
 
     def estimate(self) -> Estimate:
         if self._finite:
             return self._finite.estimate()
         with explained(self.encoder, rows=self.training.rows):
-            if self._equation:
+            if self.equation:
                 require_defined(self.problem)
             return fitting.estimate(self.problem)
 
@@ -102,7 +104,7 @@ class Fit:
     def _outcome(self, fitted: Fitted) -> Outcome:
         encoder, intervals = self.encoder, None
         figures = fitted_figures(fitted, len(self.training.target))
-        notes = [*self._reading_notes, *self.training.warnings]
+        notes = list(self.notes)
         notes += [note for note in fitted.notes if note.code not in {known.code for known in notes}]
         if not self._finite:
             problem = self.problem.scales[fitted.scale]
@@ -121,8 +123,8 @@ class Fit:
             notes += outcomes.notes(self.spec, problem, fitted.posterior)
         parts, (density, rank) = (Part(1.0, encoder, fitted.posterior),), fitted.loo or (None, None)
         model = StoredModel(parts, self.training.rows_id, density, rank, intervals)
-        if self._equation:
-            figures["parameters"] = parameter_table(parts[0], Equation.unpack(self._equation))
+        if self.equation:
+            figures["parameters"] = parameter_table(parts[0], Equation.unpack(self.equation))
         if encoder.group:
             figures["group_sd"] = cast(Parametric, fitted.posterior.members[0]).group_sd(
                 parts[0].units

@@ -10,8 +10,8 @@ from app.encoding.features import OTHER, UNSEEN, Feature, Levels, as_category, n
 from app.encoding.inputs import Inputs, Values
 from app.encoding.request import EncodingRequest
 from app.encoding.training import MOST_LEVELS, fit_encoder
+from app.errors import refuse
 from app.modelling.problems import encoding_request, explained
-from app.modelling.rules import refuse
 from app.schemas.models import ModelSpec
 from app.schemas.specs import HypothesesFamily
 from app.tables.table import Column, Table
@@ -38,6 +38,7 @@ class Enumeration:
         request = replace(
             encoding_request(spec, max_classes),
             features=(),
+            leave_out=spec.leave_out if table.row_count else (),
             categorical=spec.categorical if table.row_count else (),
             task="classification",
             standardize=False,
@@ -135,7 +136,8 @@ class _Binding:
             known = [table.column(name, f"/features/{i}") for i, name in enumerate(spec.features)]
         else:
             known = [Column(name, "number", np.empty(0)) for name in spec.features]
-        self._known = {column.name: column for column in known if column.name != target}
+        barred = {target, *spec.leave_out}
+        self._known = {column.name: column for column in known if column.name not in barred}
         self.shadowing = [name for name in CONSTANTS if name in self._known]
         # For each column in use, the levels that it is compared with; None if it is a number.
         self._levels: dict[str, list[str] | None] = {}

@@ -1,6 +1,6 @@
 """The class that a question is about."""
 
-from app.modelling.rules import refuse
+from app.errors import refuse
 from app.modelling.stored import StoredModel
 from app.schemas.specs import Label
 from app.tables.text import label, match_names, quote, quoted

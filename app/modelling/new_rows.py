@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidError
+from app.errors import InvalidError, refuse
 from app.modelling.answers import outside_notes
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.overlap import training_rows
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.table import Table
 from app.tables.text import fold, quote

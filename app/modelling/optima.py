@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy.special import ndtri
 
+from app.errors import refuse
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import LARGEST, Space, space
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.schemas.optima import Labels, OptimaRequest
 from app.tables.text import label, listing, match_names, quote, quoted

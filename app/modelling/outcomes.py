@@ -6,7 +6,7 @@ import numpy as np
 
 from app.encoding.observations import first_of
 from app.encoding.training import Training
-from app.modelling.rules import refuse
+from app.errors import refuse
 from app.schemas.models import ModelSpec
 from app.tables.text import label, place, quote
 from core.auto.scales import candidate_warps
@@ -15,7 +15,7 @@ from core.distributions.warps import SquareRoot, Warp
 from core.posterior import Posterior
 from core.preprocessing.scaling import is_constant
 from core.problem import Problem
-from core.values import Note
+from core.values import Note, Remedy
 
 WORDS = {
     "positive": "a positive number",
@@ -48,8 +48,12 @@ def warps_of(spec: ModelSpec, training: Training) -> list[Warp]:
         refuse(
             "/outcome",
             f"The target {quote(spec.target)} is to be {in_words(outcome)}, but it has "
-            f"{first_of(outside, target.y, lambda row: place(training.rows[row]))}. Correct the "
-            "rows, or change `outcome`.",
+            f"{first_of(outside, target.y, lambda row: place(training.rows[row]))}.",
+            Remedy("model", "outcome", None, "if those rows are right"),
+            code="outside_outcome",
+            column=spec.target,
+            count=outside.sum(),
+            row=training.rows[outside.argmax()],
         )
     # An exponential gives Student-t noise no mean.
     plain = raw or (not flexible and "student_t" in spec.noise.kind)
@@ -80,18 +84,21 @@ def notes(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]
     if problem.data.classes or spec.outcome.kind != "auto" or not problem.rows:
         return []
     found = [] if problem.warp.outcome.inferred else _impossible_values(spec, problem, posterior)
-    return found + _possible_classes(spec, problem) * (spec.task is None)
+    return found + possible_classes(spec, problem)
 
 
-def _possible_classes(spec: ModelSpec, problem: Problem) -> list[Note]:
-    if not (codes := few_codes(problem.data.target.y)):
+def possible_classes(spec: ModelSpec, problem: Problem) -> list[Note]:
+    unsaid = spec.task is None and spec.outcome.kind == "auto" and not problem.data.classes
+    if not (codes := unsaid and few_codes(problem.data.target.y)):
         return []
-    message = (
-        f"The target {quote(spec.target)} has only {codes} whole values, and was fitted as a "
-        'number. If they are codes for classes, set "task": "classification"; if they are grades, '
-        'set "outcome": {"kind": "ordinal"}.'
+    statement = (
+        f"The target {quote(spec.target)} has only {codes} whole values, and is taken as a number."
     )
-    return [Note("possible_classes", message)]
+    remedies = (
+        Remedy("model", "task", "classification", "if they are codes for classes"),
+        Remedy("model", "outcome.kind", "ordinal", "if they are grades"),
+    )
+    return [Note("possible_classes", statement, {"column": spec.target, "count": codes}, remedies)]
 
 
 def _impossible_values(spec: ModelSpec, problem: Problem, posterior: Posterior) -> list[Note]:
@@ -106,8 +113,14 @@ def _impossible_values(spec: ModelSpec, problem: Problem, posterior: Posterior) 
     with np.errstate(all="ignore"):
         figures = posterior.thinned(CHECKED_ROWS).predict(x).figures([0.05, 0.95])
     share = np.mean((figures["lower"] < apparent.lower) | (figures["upper"] > apparent.upper))
-    message = (
+    statement = (
         f"In every row {quote(spec.target)} is {in_words(apparent)}, but {share:.0%} of the rows' "
-        f"90% intervals leave that range. If it cannot, set `outcome` to `{apparent.kind}`."
+        "90% intervals leave that range."
     )
-    return [Note("impossible_values", message)] * bool(share >= 0.01)
+    purpose = "if it cannot leave it"
+    remedy = Remedy("model", "outcome.kind", apparent.kind, purpose)
+    if apparent.kind == "bounded":
+        ends = {"kind": "bounded", "lower": apparent.lower, "upper": apparent.upper}
+        remedy = Remedy("model", "outcome", ends, purpose)
+    facts = {"column": spec.target, "share": share}
+    return [Note("impossible_values", statement, facts, (remedy,))] * bool(share >= 0.01)

@@ -40,6 +40,7 @@ def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
         known_error=getattr(spec.noise, "column", None),
         target=spec.target,
         features=None if spec.features is None else tuple(spec.features),
+        leave_out=tuple(spec.leave_out),
         categorical=tuple(spec.categorical),
         task="classification" if ordinal else spec.task or ("regression" if numeric else None),
         classes=None if classes is None else tuple(map(label, classes)),

@@ -1,10 +1,8 @@
 """Which choices work together. Each refusal says what would."""
 
-from typing import NoReturn
-
 import numpy as np
 
-from app.errors import Fault, InvalidError
+from app.errors import refuse as refuse
 from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import BoundedOutcome, NumberOutcome
@@ -15,10 +13,6 @@ from core.inference.results import Estimate
 _NAME_A_FAMILY = 'Name a family, such as {"kind": "linear"}'
 _FIX_ALPHA = 'Give a prior such as {"kind": "gaussian", "precision": 1}'
 _FIX_BETA = 'Give a noise such as {"kind": "gaussian", "precision": 25}'
-
-
-def refuse(pointer: str, detail: str) -> NoReturn:
-    raise InvalidError(detail, [Fault(detail, pointer)])
 
 
 def check_choices(spec: ModelSpec) -> None:

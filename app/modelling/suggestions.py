@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.errors import ConflictError
+from app.errors import ConflictError, refuse
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import space
 from app.modelling.labels import wanted_class
 from app.modelling.predict import Query
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.schemas.suggestions import SuggestionRequest
 from app.tables.table import Table

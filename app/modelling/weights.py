@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from app.encoding.target import Target
-from app.errors import ConflictError
+from app.errors import ConflictError, refuse
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import Part, StoredModel
 from app.settings import variable
 from app.tables.text import listing, quote

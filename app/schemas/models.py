@@ -19,6 +19,9 @@ class ModelSpec(Strict):
     features: Names | None = Field(
         None, description="The columns to predict from; by default, every usable one."
     )
+    leave_out: Names = Field(
+        [], description="Columns that are no features. The rest stay as they are."
+    )
     categorical: Names = Field([], description="Number columns to treat as categories.")
     task: Task | None = Field(
         None, description="By default, text, booleans and a column of 0 and 1 are classes."

@@ -11,6 +11,8 @@ Transform = Annotated[
     Literal["auto", "none", "log"],
     Field(description="The scale to fit on. `auto` takes the one that predicts best."),
 ]
+OutcomeKind = Literal["real", "positive", "nonnegative", "count", "bounded", "ordinal"]
+TransformKind = Literal["none", "log", "sqrt", "softplus", "logit"]
 End = Annotated[float, Field(ge=-1e100, le=1e100)]
 
 
@@ -61,8 +63,8 @@ class Censoring(Strict):
 class FittedOutcome(BaseModel):
     """What the target was taken to be."""
 
-    kind: Literal["real", "positive", "nonnegative", "count", "bounded", "ordinal"]
-    transform: Literal["none", "log", "sqrt", "softplus", "logit"]
+    kind: OutcomeKind
+    transform: TransformKind
     shift: float | None = Field(
         None, description="What is added to the target before its log or root is taken."
     )

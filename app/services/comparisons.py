@@ -4,11 +4,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from app.errors import NotFoundError
+from app.errors import NotFoundError, refuse
 from app.modelling import averages, comparisons, new_rows
 from app.modelling.comparisons import Entrant
 from app.modelling.costs import NUMBER_BYTES, Cost, need
-from app.modelling.rules import refuse
 from app.schemas.comparisons import AverageRequest, ComparisonRequest
 from app.schemas.models import Model
 from app.services import models, names, tables

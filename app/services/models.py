@@ -17,6 +17,7 @@ from app.services.gate import current_ticket
 from app.storage import ids
 from app.storage.records import ACTIVE, Document, ModelRecord
 from app.storage.store import job_of
+from app.tables.table import Table
 from app.tables.text import match_names
 
 # A model's description takes about this many times its bytes once it is parsed.
@@ -141,6 +142,37 @@ def describe(record: ModelRecord) -> Model:
     )
 
 
+def canonical(request: ModelRequest, names: list[str]) -> dict[str, Any]:
+    """The request with its defaults, and with columns named as the table spells them."""
+
+    def spelled(given: list[str]) -> list[str]:
+        found = zip(given, match_names(given, names), strict=True)
+        return [name if index is None else names[index] for name, index in found]
+
+    spec = {
+        **request.model_dump(mode="json", include=set(ModelSpec.model_fields) - {"leave_out"}),
+        "target": spelled([request.target])[0],
+        "features": None if request.features is None else spelled(request.features),
+        "categorical": spelled(request.categorical),
+        "group": request.group and spelled([request.group])[0],
+        "time": request.time and spelled([request.time])[0],
+    }
+    # An empty `leave_out` is no part of a model's id, which 0.2.0 gave without it.
+    return spec | ({"leave_out": spelled(request.leave_out)} if request.leave_out else {})
+
+
+def need_to_plan(table: Table) -> None:
+    values = table.row_count * sum(min(len(c.levels), _MOST_LEVELS) or 1 for c in table.columns)
+    need(Cost("inputs", 2e-7 * values, _PLANNING_COPIES * NUMBER_BYTES * values))
+
+
+def checked_fit(context: Context, spec: dict[str, Any], table: Table) -> Fit:
+    """Refuses whatever can be refused without fitting."""
+    fit = Fit(spec, table, context.settings.max_classes)
+    rules.check_size(fit.spec, fit.estimate(), context.settings)
+    return fit
+
+
 def _distrust(model_id: str) -> None:
     """From here on, a failure of this request may be the fault of the model's file."""
     if (ticket := current_ticket.get(None)) is not None:
@@ -159,7 +191,8 @@ def _find_by_dataset(
 ) -> ModelRecord | None:
     """Needs only the dataset's description, so a cached fit never reads its table."""
     names = [c["name"] for c in context.store.get_dataset(dataset_id).description["columns"]]
-    return _find(context, ids.model_id(dataset_id, _canonical(request, dataset_id, names)))
+    spec = {"dataset_id": dataset_id} | canonical(request, names)
+    return _find(context, ids.model_id(dataset_id, spec))
 
 
 def _find(context: Context, model_id: str) -> ModelRecord | None:
@@ -175,18 +208,15 @@ def _find(context: Context, model_id: str) -> ModelRecord | None:
 def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     table = tables.load(context, request)
     dataset_id = request.dataset_id or ids.dataset_id(table.content_id())
-    spec = _canonical(request, dataset_id, table.names)
+    spec = {"dataset_id": dataset_id} | canonical(request, table.names)
     model_id = ids.model_id(dataset_id, spec)
     if (known := _find(context, model_id)) is not None:
         styled = any(c.style.missing or c.style.zone is not None for c in table.columns)
         if request.dataset_id is None and (styled or known.origin):
             datasets.keep(context, table)
         return known
-    values = table.row_count * sum(min(len(c.levels), _MOST_LEVELS) or 1 for c in table.columns)
-    need(Cost("inputs", 2e-7 * values, _PLANNING_COPIES * NUMBER_BYTES * values))
-    # Whatever can be refused without fitting is refused now, before anything is stored.
-    estimate = Fit(spec, table, context.settings.max_classes).estimate()
-    rules.check_size(request, estimate, context.settings)
+    need_to_plan(table)
+    checked_fit(context, spec, table)
     if request.dataset_id is None:
         datasets.keep(context, table)
     sampled = request.inference.method in _SAMPLERS
@@ -194,24 +224,6 @@ def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     (context.metrics.fit_misses if new else context.metrics.fit_hits).inc()
     context.dispatcher.wake()
     return record
-
-
-def _canonical(request: ModelRequest, dataset_id: str, names: list[str]) -> dict[str, Any]:
-    """The request with its defaults, and with columns named as the table spells them."""
-
-    def spelled(given: list[str]) -> list[str]:
-        found = zip(given, match_names(given, names), strict=True)
-        return [name if index is None else names[index] for name, index in found]
-
-    return {
-        "dataset_id": dataset_id,
-        **request.model_dump(mode="json", include=set(ModelSpec.model_fields)),
-        "target": spelled([request.target])[0],
-        "features": None if request.features is None else spelled(request.features),
-        "categorical": spelled(request.categorical),
-        "group": request.group and spelled([request.group])[0],
-        "time": request.time and spelled([request.time])[0],
-    }
 
 
 def _why_unusable(record: ModelRecord) -> str:

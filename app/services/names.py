@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.errors import InvalidError
-from app.modelling.rules import refuse
+from app.errors import InvalidError, refuse
 from app.schemas.names import ModelName, NamePage, Tenure
 from app.services import models
 from app.services.context import Context

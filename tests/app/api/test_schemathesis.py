@@ -40,6 +40,7 @@ def sound_bodies(pair):
         "rows": {"rows": ROWS},
         "{name}": {"model_id": ids[0]},
         "models": rows | {"target": target, "features": None, "categorical": []},
+        "plans": rows | {"target": None, "features": None, "family": {"kind": "linear"}},
         "predictions": rows,
         "evaluations": rows,
         "suggestions": rows | {"bounds": None},
