@@ -40,8 +40,13 @@ class Datasets:
                 return _dataset(known), False
         packed = blobs.pack(arrays)
         with self.database.write(size=len(packed)) as connection:
-            values = {"name": name, "description": description, "created_at": self.database.now}
-            values["forms"] = [(column, form.stored()) for column, form in (forms or {}).items()]
+            values: Document = {
+                "name": name,
+                "description": description,
+                "created_at": self.database.now,
+            }
+            if forms:
+                values["forms"] = [(column, form.stored()) for column, form in forms.items()]
             new = self.database.insert_new(connection, datasets, id=dataset_id, **values)
             if new:
                 blobs.put(connection, dataset_id, _TABLE, packed)

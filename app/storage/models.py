@@ -101,7 +101,10 @@ class Models:
         It changes with the model's job, and when its dataset learns a spelling, zone or form.
         """
         row = self.database.first(_VERSION, id=ids.searchable(model_id))
-        return None if row is None else " ".join(map(str, row))
+        if row is None:
+            return None
+        learned = sum(filter(None, row[1:]))
+        return f"{row[0]} {learned}" if learned else str(row[0])
 
     def model_arrays(self, job_id: str) -> Arrays:
         """Return what the job of a model that has succeeded published."""

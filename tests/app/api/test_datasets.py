@@ -28,7 +28,7 @@ def test_a_table_is_stored_once_and_described(make_client):
     assert created["name"] == "mixes"
     assert created["row_count"] == 3
     assert created["preview"] == ROWS
-    assert created["columns"] == [
+    assert [{k: v for k, v in c.items() if k != "form"} for c in created["columns"]] == [
         {"name": "age", "kind": "number", "missing": 1, "censored": 0},
         {"name": "kiln", "kind": "category", "missing": 0, "censored": 0},
     ]

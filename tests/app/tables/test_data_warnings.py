@@ -68,7 +68,7 @@ def test_the_options_that_these_warnings_name_mend_the_column():
 
 @pytest.mark.parametrize("text", ['"x,y"\n"1,2"\n"3,4"\n', "x:y\n1:2\n3:4\n"])
 def test_lines_that_do_not_split_are_named(text):
-    assert "`delimiter`" in notes(read(text))["one_column"]
+    assert "`delimiter" in notes(read(text))["one_column"]
 
 
 def test_a_merged_cell_holds_for_its_rows_but_not_in_the_header():
@@ -92,3 +92,28 @@ def test_reading_can_be_abandoned():
 
     with listening(leave), pytest.raises(InterruptedError):
         read("x,y\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("a,b\n1,2\n3,4\n5,7\n\nc,d\n9,8\n7,5\n", "second_table"),
+        ("a,b\nmm,kg\n1,2\n3,4\n5,7\n", "units_row"),
+        ("1,2\n3,4\n5,7\n", "no_header"),
+        ("a,b\n1,2\n3,4\n-999,7\n2,1\n-999,3\n", "possible_sentinel"),
+        ("a,b\n<1,2\n3,4\n5,7\n", "bounds_in_cells"),
+        ("a;b\n1.234;2\n3.456;4\n", "ambiguous_decimal"),
+        ("a,b\n01/02/2024,2\n03/04/2024,4\n", "ambiguous_date"),
+        ("a,b\nJan-24,2\nFeb-24,4\n", "ambiguous_date"),
+        ("a,b\nred,2\nNA,4\nblue,5\n", "ambiguous_missing"),
+        ("a:b\n1.5:2\n3.5:4\n", "one_column"),
+    ],
+)
+def test_a_ready_remedy_settles_its_warning(body, code):
+    (note,) = (note for note in read(body).warnings if note.code == code)
+    remedy = note.remedies[-1]
+    value = tuple(remedy.value) if remedy.change == "add" else remedy.value
+
+    assert "`" not in note.statement
+    assert note.facts
+    assert code not in notes(read(body, **{remedy.field: value}))
