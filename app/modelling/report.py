@@ -27,9 +27,10 @@ def report(
         "feature_details": [feature.describe() for feature in features.values()],
         "loo": None if model.loo_log_density is None else _total(model.loo_log_density),
     }
+    findings = [f.note.to_json() | {"verdict": f.verdict} for f in diagnostics.findings]
     document = {
         "summary": summary | figures,
-        "diagnostics": asdict(diagnostics),
+        "diagnostics": asdict(diagnostics) | {"reasons": diagnostics.reasons, "findings": findings},
         "warnings": warnings(notes),
     }
     # The round trip turns NumPy's numbers into Python's, and undefined ones into None.

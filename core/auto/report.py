@@ -8,7 +8,7 @@ from core.auto.scoring import contenders_of, wants_one_model
 from core.inference.laplace.approximation import Mode
 from core.inference.results import Candidate, Chosen
 from core.problem import Family, Problem
-from core.values import Note
+from core.values import ASK, Note, Remedy
 
 Key = tuple[Family, str]
 
@@ -89,11 +89,13 @@ def chosen(
 def limitations(problem: Problem, modes: Sequence[Mode], leader: Family) -> tuple[Note, ...]:
     """Warnings of what `auto` left out."""
     left_out = _left_out(problem, leader)
-    message = (
+    statement = (
         f"The leading model does without {len(left_out)} of the features, which showed no effect "
-        "in these rows; `summary.chosen` lists them. Name a `family` to keep every one."
+        "in these rows."
     )
-    return (Note("features_screened", message),) * bool(left_out) + _size_notes(problem, modes)
+    remedy = Remedy("model", "family", ASK, "to keep every one")
+    screened = Note("features_screened", statement, {"columns": left_out}, (remedy,))
+    return (screened,) * bool(left_out) + _size_notes(problem, modes)
 
 
 def _size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:
@@ -103,9 +105,10 @@ def _size_notes(problem: Problem, modes: Sequence[Mode]) -> tuple[Note, ...]:
         return ()
     largest = max(map(sum, tried))
     models = f"networks of up to {largest} units" if largest else "a linear model"
-    message = (
+    statement = (
         f"With {problem.x.shape[1]:,} inputs and {problem.rows:,} rows, full curvature was "
-        f"affordable only for {models}. "
-        "Name a larger network in `family` to fit it with approximate curvature."
+        f"affordable only for {models}."
     )
-    return (Note("size_limited", message),)
+    facts = {"inputs": problem.x.shape[1], "rows": problem.rows, "units": largest}
+    remedy = Remedy("model", "family", ASK, "to fit a larger network with approximate curvature")
+    return (Note("size_limited", statement, facts, (remedy,)),)

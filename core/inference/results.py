@@ -159,18 +159,20 @@ def of_points(
     loo, shapes = leave_one_out.of_points(problem, points)
     failed = int((shapes > PARETO_LIMIT).sum())
     if failed > FAILED_SHARE * problem.rows and not (selection and selection.held_out):
-        reason = (
+        statement = (
             f"For {failed:,} rows, leaving the row out changes the fit too much to be judged from "
-            f"these draws (Pareto k over {PARETO_LIMIT}), so `validation` flatters the model. Use "
-            "the method `laplace`, a smaller family, or more rows."
+            f"these draws (Pareto k over {PARETO_LIMIT}), so the held-out scores flatter the "
+            "model. More rows or a smaller model would help."
         )
-        findings = [*findings, Finding("doubtful", reason)]
+        remedy = verdict.use_method("laplace", "to judge it without draws")
+        note = Note("leave_one_out_unreliable", statement, {"count": failed}, (remedy,))
+        findings = [*findings, Finding("doubtful", note)]
     elif failed > FAILED_SHARE * problem.rows:
-        message = (
+        statement = (
             f"Pareto k is over {PARETO_LIMIT} for {failed:,} rows, so leave-one-out from these "
-            "draws would flatter the model. Judge it by `validation`."
+            "draws would flatter the model. Judge it by its held-out scores."
         )
-        notes = [*notes, Note("leave_one_out_unreliable", message)]
+        notes = [*notes, Note("leave_one_out_unreliable", statement, {"count": failed})]
     left_out = partial(leave_one_out.predictions, problem, points)
     return assemble(
         problem,

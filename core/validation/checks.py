@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import bdtr, chdtrc, ndtri
@@ -21,8 +21,8 @@ from core.preprocessing.dependence import autocorrelation
 from core.problem import Problem
 from core.validation.held_out import HeldOut
 from core.validation.skill import Scored
-from core.validation.verdict import Finding, remedy
-from core.values import Array, Note
+from core.validation.verdict import Finding, remedies
+from core.values import ASK, Array, Note, Remedy
 
 FALSE_ALARMS = 0.005
 # A model has skill if it gains this many standard errors on the baseline, and this share.
@@ -102,61 +102,72 @@ class Checks:
         return found + (overall or list(self._local_coverage())) + list(self._bias())
 
     def notes(self) -> list[Note]:
-        notes = [Note("no_skill", finding.reason) for finding in self._skill()]
+        notes = [finding.note for finding in self._skill()]
         if folds.scheme(self.problem.data) != "rows":
             return notes
         lag = autocorrelation(self._errors[0][0][np.argsort(self.scored.rows)])
         if lag > max(
             LEAST_AUTOCORRELATION, -ndtri(FALSE_ALARMS / 5) / math.sqrt(len(self.scored.rows))
         ):
-            message = (
+            statement = (
                 f"The errors of neighbouring rows follow one another (correlation {lag:.2f}), so "
-                "the error bars are too narrow for later rows. If the rows are in order of time, "
-                "name its column as `time`; if they come in batches, name that column as `group`."
+                "the error bars are too narrow for later rows."
             )
-            notes.append(Note("possible_time_order", message))
+            structures = (
+                Remedy("model", "time", ASK, "if a column puts the rows in order of time"),
+                Remedy("model", "group", ASK, "if a column names their batches"),
+            )
+            notes.append(Note("possible_time_order", statement, {"correlation": lag}, structures))
         return notes
 
     def _skill(self) -> Iterator[Finding]:
         data = self.problem.data
         if data.numeric and not self.skilful and np.ptp(data.target.y):
-            more = "Add features that bear on the target, or more rows"
-            more += "" if self.problem.family.kind == "auto" else ", or leave out `family`"
-            yield Finding(
-                "doubtful",
+            statement = (
                 "On rows that it did not learn from, the model does no better, beyond chance, than "
-                f"one that ignores the features. {more}.",
+                "one that ignores the features. Add features that bear on the target, or more rows."
             )
+            others = (Remedy("model", "family", None, "to try more kinds of model"),)
+            named = self.problem.family.kind != "auto"
+            yield Finding("doubtful", Note("no_skill", statement, {}, others * named))
 
-    def _views(self, paired: bool) -> list[tuple[str, Array]]:
-        """Quantities to sort the rows by, with their names."""
+    def _finding(
+        self,
+        code: str,
+        statement: str,
+        verdict: str = "doubtful",
+        noise: bool = False,
+        **facts: Any,
+    ) -> Finding:
+        return Finding(verdict, Note(code, statement, facts, remedies(self.problem, noise)))
+
+    def _views(self, paired: bool) -> list[tuple[tuple[str, ...], Array]]:
+        """Quantities to sort the rows by, with the features in each. The prediction has none."""
         data, rows = self.problem.data, self.scored.rows
         inputs = range(min(len(data.numeric), MOST_INPUTS))
-        views = [
-            (f"`{data.feature_names[data.input_features[i]]}`", data.x[rows, i]) for i in inputs
+        views: list[tuple[tuple[str, ...], Array]] = [
+            ((data.feature_names[data.input_features[i]],), data.x[rows, i]) for i in inputs
         ]
         numbers = [
-            (name, x - np.median(x))
-            for (name, x), plain in zip(views, data.numeric, strict=False)
+            (names, x - np.median(x))
+            for (names, x), plain in zip(views, data.numeric, strict=False)
             if plain
         ]
         if paired and len(numbers) <= MOST_PAIRED:
-            views += [
-                (f"{a} and {b} together", x * z) for (a, x), (b, z) in combinations(numbers, 2)
-            ]
+            views += [(a + b, x * z) for (a, x), (b, z) in combinations(numbers, 2)]
         if not data.classes:
             means = self.held_out.each(
                 lambda b: b.latent.acquisition(1, 0) - b.latent.acquisition(-1, 0)
             )
-            views.append(("the prediction", means))
+            views.append(((), means))
         return views
 
     def _pattern(self) -> Iterator[Finding]:
-        views, worst = self._views(paired=True), (0.0, "")
+        views, worst = self._views(paired=True), (0.0, tuple[str, ...]())
         for errors, variance in self._errors:
             errors = errors - variance * errors.sum() / max(variance.sum(), 1e-300)
             share = self._independent(errors) / len(errors)
-            for name, values in views:
+            for names, values in views:
                 bins = _bins(values, min(BINS, len(values) // 6))
                 spread = np.bincount(bins, variance)
                 used = spread > 1.5 * bool(self.problem.data.classes)
@@ -168,12 +179,14 @@ class Checks:
                     chdtrc(dof, share * statistic) * len(views) * len(self._errors)
                     < 2 * FALSE_ALARMS
                 ):
-                    worst = max(worst, (float(statistic - dof) / len(errors), name))
+                    worst = max(worst, (float(statistic - dof) / len(errors), names))
         if worst[0] > LEAST_PATTERN:
-            yield Finding(
-                "doubtful",
-                f"The errors on held-out rows have a shape: they depend on {worst[1]}, so the "
-                f"model is too high in some places and too low in others. {remedy(self.problem)}",
+            yield self._finding(
+                "errors_have_shape",
+                f"The errors on held-out rows have a shape: they depend on {_in_words(worst[1])}, "
+                "so the model is too high in some places and too low in others. A feature may be "
+                "missing.",
+                columns=worst[1],
             )
 
     @cached_property
@@ -195,27 +208,32 @@ class Checks:
         given = problem.noise.precision is not None or not problem.noise.extra
         if covered < 0.84 and self._too_few(self._inside):
             verdict = "unreliable" if covered < 0.75 - chance else "doubtful"
-            yield Finding(verdict, f"{seen} narrow. {remedy(problem, noise=True)}")
+            yield self._finding(
+                "bars_too_narrow", f"{seen} narrow.", verdict, noise=True, coverage=covered
+            )
         # A target that never varies is inside any interval.
         elif covered > 0.9 + max(0.085, chance) and given and np.ptp(problem.observed.y) > 0:
-            yield Finding("doubtful", f"{seen} wide. {remedy(problem, noise=True)}")
+            yield self._finding("bars_too_wide", f"{seen} wide.", noise=True, coverage=covered)
 
     def _local_coverage(self) -> Iterator[Finding]:
         views = self._views(paired=False)
-        covered, name, where = 1.0, "", ""
+        covered, names, where = 1.0, tuple[str, ...](), ""
         for view, values in views:
             bins = _bins(values, 4)
             for k in range(bins.max() + 1):
                 inside = self._inside[bins == k]
                 if inside.mean() < covered and self._too_few(inside, 2 * len(views)):
-                    covered, name = float(inside.mean()), view
+                    covered, names = float(inside.mean()), view
                     where = "low" if k == 0 else "high" if k == bins.max() else "middling"
         if covered < 0.78:
-            yield Finding(
-                "doubtful",
-                f"Where {name} is {where}, only {covered:.0%} of the held-out rows fall inside "
-                "their 90% interval: the error bars are too narrow there. "
-                f"{remedy(self.problem, noise=True)}",
+            yield self._finding(
+                "bars_too_narrow_in_places",
+                f"Where {_in_words(names)} is {where}, only {covered:.0%} of the held-out rows "
+                "fall inside their 90% interval: the error bars are too narrow there.",
+                noise=True,
+                columns=names,
+                where=where,
+                coverage=covered,
             )
 
     def _bias(self) -> Iterator[Finding]:
@@ -226,20 +244,28 @@ class Checks:
         limit = max(LEAST_BIAS, -ndtri(FALSE_ALARMS / 4) / math.sqrt(self._independent(errors)))
         if abs(errors.mean()) > limit * errors.std():
             actual = self.problem.data.target.y[self.scored.rows].mean()
-            yield Finding(
-                "doubtful",
+            yield self._finding(
+                "biased_mean",
                 f"The mean is biased: held-out rows average {actual:.4g}, and their predictions "
-                f"{actual - errors.mean():.4g}. {remedy(self.problem, noise=True)}",
+                f"{actual - errors.mean():.4g}.",
+                noise=True,
+                actual=actual,
+                predicted=actual - errors.mean(),
             )
 
     def _overconfidence(self) -> Iterator[Finding]:
         gain = self.scored.gains()[0][0]
         if gain.mean() + 2 * gain.std() / math.sqrt(self._independent(gain)) < -0.05:
-            yield Finding(
-                "unreliable" if gain.mean() < -0.3 else "doubtful",
+            yield self._finding(
+                "overconfident",
                 "Held-out rows are predicted worse than by the classes' frequencies alone: the "
-                f"model is overconfident. {remedy(self.problem)}",
+                "model is overconfident.",
+                "unreliable" if gain.mean() < -0.3 else "doubtful",
             )
+
+
+def _in_words(names: tuple[str, ...]) -> str:
+    return " and ".join(map(repr, names)) + " together" * (len(names) > 1) or "the prediction"
 
 
 def _bins(values: Array, count: int) -> Array:

@@ -1,7 +1,7 @@
 """What can make a curve's parameters less certain than their intervals say."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -19,8 +19,8 @@ from core.inference.results import Fitted
 from core.posterior import Gaussian, Points
 from core.problem import Problem
 from core.validation import verdict
-from core.validation.verdict import Finding
-from core.values import Array, Note
+from core.validation.verdict import Finding, use_method
+from core.values import ASK, Array, Note, Remedy
 
 # Columns of the Jacobian, scaled to length 1, are dependent if a mix of them is shorter than this.
 # Below it the covariance has lost its digits to rounding.
@@ -36,7 +36,12 @@ NEARLY_BEST = 1.5
 # A parameter is at the edge of the formula's domain if that is within this many deviations.
 EDGE = 1e-3
 MOST_FOLLOWED, MOST_NAMED = 24, 8
-_BOUND = "Give bounds, or `mean` and `sd`, in `parameters`"
+_BOUND = "to give bounds or a prior"
+_HMC = use_method("hmc", "to sample within the bounds")
+
+
+def _constrain(purpose: str) -> Remedy:
+    return Remedy("model", "family.parameters", ASK, purpose)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -93,7 +98,16 @@ class Checks:
         """The values that differ from those reported."""
         gaps = np.abs(theta - self.theta) > np.minimum(self.sd, 0.01 * np.abs(self.theta))
         chosen = np.flatnonzero(gaps | ~gaps.any())
-        return _listed([f"`{self.equation.names[k]}` = {theta[k]:.4g}" for k in chosen])
+        return _listed([f"{self.equation.names[k]!r} = {theta[k]:.4g}" for k in chosen])
+
+    def _values(self, theta: Array) -> dict[str, dict[str, float]]:
+        return {"values": dict(zip(self.equation.names, theta.tolist(), strict=True))}
+
+    def _about(self, indices: Iterable[int], code: str, statement: str, *remedies: Remedy) -> Note:
+        """`statement` holds `{}` where the names of these parameters belong."""
+        names = [self.equation.names[k] for k in indices]
+        listed = _listed([*map(repr, names)])
+        return Note(code, statement.format(listed), {"parameters": names}, remedies)
 
     @cached_property
     def dependent(self) -> Array:
@@ -145,42 +159,54 @@ class Checks:
 
     def undetermined(self, drawn: bool) -> Iterator[Finding]:
         """Where a proper posterior was `drawn` from, its intervals are right whatever its shape."""
-        names, equation = [f"`{name}`" for name in self.equation.names], self.equation
+        equation, dependent = self.equation, np.flatnonzero(self.dependent)
         improper = equation.open_sides[:, self.dependent].any()
-        if self.dependent.any() and (improper or not drawn):
-            listed = _listed([names[k] for k in np.flatnonzero(self.dependent)])
-            together = (
-                f"The rows cannot tell {listed} apart: they can change together and leave the fit "
-                "as it is. Put a number in place of one, simplify the formula, or give one a "
-                "`mean` and `sd` in `parameters`."
+        if len(dependent) and (improper or not drawn):
+            together = self._about(
+                dependent,
+                "not_identified",
+                "The rows cannot tell {} apart: they can change together and leave the fit as it "
+                "is. Put a number in place of one, or simplify the formula.",
+                _constrain("to give one a prior instead"),
             )
-            alone = (
-                f"The rows do not determine {listed}: it can change and leave the fit as it is. "
-                "Take it out of the formula, or give it both bounds and use the method `hmc`."
+            alone = self._about(
+                dependent,
+                "not_identified",
+                "The rows do not determine {}: it can change and leave the fit as it is. Take it "
+                "out of the formula.",
+                _constrain("to give it both bounds instead"),
+                _HMC,
             )
-            reason = together if self.dependent.sum() > 1 else alone
-            yield Finding("unreliable" if improper else "doubtful", reason)
+            note = together if len(dependent) > 1 else alone
+            yield Finding("unreliable" if improper else "doubtful", note)
         if self.at_edge.any():
-            yield Finding(
-                "unreliable",
-                f"The best fit has {_listed([names[k] for k in np.flatnonzero(self.at_edge)])} "
-                "at the edge of where the formula is defined, so its error bar means nothing. Give "
-                "that edge as a bound in `parameters`, and use the method `hmc`.",
+            note = self._about(
+                np.flatnonzero(self.at_edge),
+                "at_edge_of_formula",
+                "The best fit has {} at the edge of where the formula is defined, so its error bar "
+                "means nothing.",
+                _constrain("to give that edge as a bound"),
+                _HMC,
             )
+            yield Finding("unreliable", note)
         if self.unlimited:
-            sides = [f"no {('lower', 'upper')[s]} limit on {names[k]}" for s, k in self.unlimited]
-            yield Finding(
-                "unreliable",
-                f"The rows set {_listed(sides)}: the fit is about as good however far out it "
-                f"goes, so the posterior is improper. {_BOUND}, or add rows where the curve "
-                "depends on it.",
+            open_ends = [(("lower", "upper")[s], equation.names[k]) for s, k in self.unlimited]
+            statement = (
+                f"The rows set {_listed([f'no {s} limit on {name!r}' for s, name in open_ends])}: "
+                "the fit is about as good however far out it goes, so the posterior is improper. "
+                "Add rows where the curve depends on it."
             )
+            sides, names = zip(*open_ends, strict=True)
+            facts, remedy = {"parameters": names, "sides": sides}, _constrain(_BOUND)
+            yield Finding("unreliable", Note("unlimited_parameter", statement, facts, (remedy,)))
         if self.gaussian.model.likelihood.learned and self.problem.rows <= self.mode.determined:
-            yield Finding(
-                "unreliable",
+            statement = (
                 f"{self.problem.rows} rows cannot measure the noise beside {equation.size} "
-                "parameters. Add rows, or give noise.sd.",
+                "parameters. Add rows."
             )
+            remedy = Remedy("model", "noise.sd", ASK, "if the size of the noise is known")
+            note = Note("noise_not_measured", statement, {"rows": self.problem.rows}, (remedy,))
+            yield Finding("unreliable", note)
 
     def run_away(self, points: Points) -> Iterator[Finding]:
         """Draws find a plateau that is too low for a profile to count, since it has no end."""
@@ -189,12 +215,9 @@ class Checks:
         )
         shares = np.array([points.shares @ (sign * gaps > FAR) for sign in (-1, 1)])
         if len(lost := np.flatnonzero((shares * self.equation.open_sides).max(axis=0) > 1e-3)):
-            listed = _listed([f"`{self.equation.names[k]}`" for k in lost])
-            yield Finding(
-                "unreliable",
-                f"The draws of {listed} run off without limit, so the posterior is improper. "
-                f"{_BOUND}.",
-            )
+            statement = "The draws of {} run off without limit, so the posterior is improper."
+            note = self._about(lost, "unlimited_parameter", statement, _constrain(_BOUND))
+            yield Finding("unreliable", note)
 
     def unexplored(self, points: Points) -> Iterator[Finding]:
         """Chains can agree with each other and all stop short on a thin ridge. The farthest draw of
@@ -213,34 +236,35 @@ class Checks:
         narrow = (span < 4 * self.sd)[np.flatnonzero(inside) % size]
         short = np.flatnonzero(inside)[alike & narrow & (fits.cost < lowest + NEARLY_BEST)] % size
         if len(short):
-            listed = _listed([f"`{self.equation.names[k]}`" for k in np.unique(short)])
-            yield Finding(
-                "doubtful",
-                f"Values of {listed} beyond all the draws fit nearly as well as the best, so the "
-                "intervals may be too narrow. Raise `warmup`, or write the formula so that its "
-                "parameters depend less on each other, as by centring a column.",
+            note = self._about(
+                np.unique(short),
+                "ridge_unexplored",
+                "Values of {} beyond all the draws fit nearly as well as the best, so the "
+                "intervals may be too narrow. Write the formula so that its parameters depend less "
+                "on each other, as by centring a column.",
+                Remedy("model", "inference.warmup", ASK, "to warm up for longer"),
             )
+            yield Finding("doubtful", note)
 
     def rivals(self) -> Iterator[Finding]:
         starts = np.reshape(self.curve.modes.rivals, (-1, self.equation.size))
         fits = self.squares.descended(starts, 30, 1e-3).best(len(starts))
         apart = (np.abs(fits.theta - self.theta) > 4 * self.sd).any(axis=1)
         for theta in fits.theta[apart & (fits.cost < self._limit)][:1]:
-            yield Finding(
-                "doubtful",
-                f"Another fit is about as good, and lies outside these intervals: "
-                f"{self._spelled(theta)}. Rule it out with bounds, or use the method `hmc`, which "
-                "weighs both.",
+            statement = (
+                "Another fit is about as good, and lies outside these intervals: "
+                f"{self._spelled(theta)}."
             )
+            remedies = use_method("hmc", "to weigh both"), _constrain("to rule one out with bounds")
+            yield Finding("doubtful", Note("rival_fit", statement, self._values(theta), remedies))
 
     def twins(self) -> Iterator[Finding]:
-        for theta in self.curve.modes.twins[:1]:
-            if (np.abs(np.array(theta) - self.theta) > self.sd).any():
-                yield Finding(
-                    "doubtful",
-                    f"Other values fit the rows exactly as well: {self._spelled(np.array(theta))}. "
-                    "Choose between them with bounds or a `start` in `parameters`.",
-                )
+        for theta in map(np.array, self.curve.modes.twins[:1]):
+            if (np.abs(theta - self.theta) > self.sd).any():
+                statement = f"Other values fit the rows exactly as well: {self._spelled(theta)}."
+                remedy = _constrain("to choose between them with bounds or a start")
+                note = Note("equal_fits", statement, self._values(theta), (remedy,))
+                yield Finding("doubtful", note)
 
     def _located(self, points: Points) -> Array:
         """Which parameters the draws hold to well under their prior's spread. The place of a step
@@ -250,23 +274,24 @@ class Checks:
         return np.asarray(variance * (self.equation.precision + 12 / (upper - lower) ** 2) < 0.1)
 
     def notes(self, points: Points | None) -> Iterator[Note]:
-        modes, names = self.curve.modes, self.equation.names
+        modes = self.curve.modes
         if modes.start_loss > 0.01:
-            yield Note(
-                "better_mode",
-                f"The given start leads to {self._spelled(np.array(modes.from_start))}, but a "
-                f"better fit exists, by {modes.start_loss:.3g} in log-likelihood. The better one "
-                "is reported. To keep to the other, give bounds.",
+            theta = np.array(modes.from_start)
+            statement = (
+                f"The given start leads to {self._spelled(theta)}, but a better fit exists, by "
+                f"{modes.start_loss:.3g} in log-likelihood. The better one is reported."
             )
+            remedy = _constrain("to keep to the other with bounds")
+            yield Note("better_mode", statement, self._values(theta), (remedy,))
         if len(pressed := np.flatnonzero((self.theta == self.equation.bounds).any(axis=0))):
-            listed = _listed([f"`{names[k]}`" for k in pressed])
-            yield Note("at_bound", f"The best fit has {listed} at a bound. Check that it is right.")
+            statement = "The best fit has {} at a bound. Check that it is right."
+            yield self._about(pressed, "at_bound", statement)
         alone = self.dependent.sum() == 1 and not self.equation.open_sides[:, self.dependent].any()
         if self.dependent.any() and not (
             points and alone and self._located(points)[self.dependent]
         ):
-            listed = _listed([f"`{names[k]}`" for k in np.flatnonzero(self.dependent)])
-            yield Note("not_identified", f"At the best fit, the rows do not determine {listed}.")
+            statement = "At the best fit, the rows do not determine {}."
+            yield self._about(np.flatnonzero(self.dependent), "not_identified", statement)
 
 
 def judged(problem: Problem, mode: Mode, fitted: Fitted) -> Fitted:
@@ -283,7 +308,7 @@ def judged(problem: Problem, mode: Mode, fitted: Fitted) -> Fitted:
             findings += [] if drawn else checks.rivals()
             twins, chosen = list(checks.twins()), not np.isnan(checks.equation.start).all()
             findings += twins * (not chosen)
-            notes += [Note("equal_fits", finding.reason) for finding in twins]
+            notes += [finding.note for finding in twins]
         if method == "laplace" and not findings:
             findings += gaussian_check.findings(problem, checks.gaussian)
         if method == "laplace":

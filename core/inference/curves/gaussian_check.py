@@ -16,8 +16,8 @@ from core.inference.weighted.importance import log_standard
 from core.posterior import Gaussian
 from core.posterior.points import quantiles
 from core.problem import Problem
-from core.validation.verdict import Finding
-from core.values import Array
+from core.validation.verdict import Finding, use_method
+from core.values import ASK, Array, Note, Remedy
 
 CHECK_STREAM = 19
 # Draws × rows that are weighed, within these bounds on the draws.
@@ -66,10 +66,13 @@ def findings(problem: Problem, gaussian: Gaussian) -> list[Finding]:
         stated = softmax(log_standard(white, dof) - proposal)
         if not (fault := _difference(cast(Curve, model.function.shared), weights, true, stated)):
             return []
-    reason = f"A Gaussian is a poor picture of this posterior: {fault}. Use the method `hmc`"
-    open_sides = cast(Curve, model.function.shared).equation.open_sides.any()
-    reason += ", best with the bounds that you know the parameters to have." if open_sides else "."
-    return [Finding("doubtful", reason)]
+    remedies = [use_method("hmc", "to sample its true shape")]
+    if cast(Curve, model.function.shared).equation.open_sides.any():
+        remedies.append(
+            Remedy("model", "family.parameters", ASK, "to give any bounds that you know")
+        )
+    statement = f"A Gaussian is a poor picture of this posterior: {fault}."
+    return [Finding("doubtful", Note("not_gaussian", statement, {}, tuple(remedies)))]
 
 
 def _difference(curve: Curve, weights: Array, true: Array, stated: Array) -> str:
@@ -88,7 +91,7 @@ def _difference(curve: Curve, weights: Array, true: Array, stated: Array) -> str
     if faults[worst := int(faults.argmax())] <= 1:
         return ""
     return (
-        f"by importance sampling, the 90% interval of `{curve.equation.names[worst]}` is nearer "
+        f"by importance sampling, the 90% interval of {curve.equation.names[worst]!r} is nearer "
         "{:.4g} to {:.4g} than {:.4g} to {:.4g}".format(*real[worst], *given[worst])
     )
 

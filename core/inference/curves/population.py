@@ -18,7 +18,7 @@ from core.inference.curves.proposal import Proposal
 from core.inference.energy import Energy
 from core.kernels.state import DIVERGENCE
 from core.linalg.covariance import Dense
-from core.values import Array, ModelError
+from core.values import ASK, Array, ModelError, Note, Remedy
 
 Generator = np.random.Generator
 
@@ -225,10 +225,11 @@ def begin(density: Density, mode: Array, rng: Generator) -> Population:
     free = start.draw(count, rng)
     log_posterior = chart.log_density(free)
     if (defined := np.isfinite(log_posterior)).sum() <= 2 * free.shape[1]:
-        raise ModelError(
-            "The formula is undefined nearly everywhere about its best fit, so it cannot be "
-            "sampled. Give its parameters bounds inside which it is defined."
+        statement = "The formula is undefined nearly everywhere about its best fit, so it cannot be sampled."
+        remedy = Remedy(
+            "model", "family.parameters", ASK, "to give bounds within which it is defined"
         )
+        raise ModelError(Note("undefined_formula", statement, {}, (remedy,)))
     population = Population(chart, start, free[defined], log_posterior[defined], start, 0.0)
     population.temper(rng)
     return population

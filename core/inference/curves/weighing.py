@@ -22,8 +22,8 @@ from core.model import Model
 from core.posterior import Cells, Points
 from core.problem import Problem
 from core.stages import Step
-from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays, ModelError, Note, nested, under
+from core.validation.verdict import Diagnostics, Finding, use_method
+from core.values import ASK, Array, Arrays, ModelError, Note, Remedy, nested, under
 
 KIND, PHASE, SEARCH_SHARE = "weighed walkers", "weighing points", 0.1
 # A grid reaches past the outermost walkers by this share of their range. More cuts less of the
@@ -49,10 +49,12 @@ def _count(density: Density) -> int:
     problem = density.problem
     weighted.given_box(problem)
     if problem.method.proposal == "prior" and math.isinf(density.curve.equation.log_prior_volume):
-        raise ModelError(
-            "The proposal `prior` needs both bounds, or `mean` and `sd`, for every parameter. "
-            "Give them, or use the proposal `laplace`."
+        statement = "Drawing from the prior needs both bounds, or a prior, for every parameter."
+        remedies = (
+            Remedy("model", "family.parameters", ASK, "to give them"),
+            Remedy("model", "inference.proposal", "laplace", "to draw around the best fit"),
         )
+        raise ModelError(Note("improper_prior", statement, {}, remedies))
     if problem.method.name == "grid":
         return int(_axes(density).prod())
     return problem.method.draws or importance.DRAWS
@@ -76,7 +78,14 @@ def units(problem: Problem, selection: Selection | None) -> list[Arrays]:
     if (given := weighted.given_box(problem)) is not None:
         box[:, : given.shape[1]] = (given - density.curve.origin).clip(*density.curve.limits)
         if not (box[0] < box[1]).all():
-            raise ModelError("The box of `lower` and `upper` lies outside a parameter's bounds.")
+            raise ModelError(
+                Note(
+                    "box_outside_bounds",
+                    "The box to search lies outside a parameter's bounds.",
+                    {},
+                    weighted.move_box("to move it"),
+                )
+            )
     shared = nested("proposal", walkers.proposal.to_arrays())
     shared |= {"model": search.model.pack(), "mode": search.weights, "box": box}
     return [u | {"kind": np.array(KIND)} for u in weighted.units(problem, _count(density), shared)]
@@ -129,22 +138,22 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     points = density.member(positions, log_posterior, log_weights, Cells if on_grid else Points)
     slices = int(_axes(density)[0]) if on_grid else importance.EDGE_SLICES
     cells = ((tally.positions - box[0]) / width * slices).clip(0, slices - 1).astype(int)
-    findings, measured = dict[str, list[Finding]](), Diagnostics()
-    names = [f"`{name}`" for name in curve.equation.names]
+    findings, measured = list[Finding](), Diagnostics()
+    names = [*map(repr, curve.equation.names)]
     if on_grid or problem.method.proposal == "uniform":
         edges = (box != density.limits)[:, : len(names)]
-        findings["mass_on_edge"] = weighted.edge_findings(
+        findings += weighted.edge_findings(
             cells[:, : len(names)], slices, points.shares, edges, names
         )
     log_evidence = float(tally.totals[0]) - math.log(count)
     if on_grid:
-        findings["mass_in_one_cell"] = _coarseness(cells, points.shares, names)
+        findings += _coarseness(cells, points.shares, names)
         log_evidence += float(np.log(width).sum())
     else:
         ess = min(math.exp(2 * tally.totals[0] - tally.totals[1]), count)
         shape = importance.pareto_k(tally.heaviest, count)
         top = math.exp(tally.heaviest.max() - tally.totals[0])
-        findings["few_effective_draws"] = importance.degeneracy(problem, ess, shape, top)
+        findings += importance.degeneracy(problem, ess, shape, top)
         measured = Diagnostics(ess=ess, pareto_k=shape)
     fitted = weighted.fitted(problem, tally, points, log_evidence, measured, findings)
     # The vague prior on a noise that is learned would decide the evidence.
@@ -154,10 +163,8 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     fitted = replace(fitted, log_evidence=log_evidence if known else None)
     if not on_grid or (problem.method.lower is not None and problem.method.points is not None):
         return fitted
-    ends = box[:, : curve.size] + curve.origin
-    lower, upper = (", ".join(f"{bound:.6g}" for bound in side) for side in ends)
-    message = f"The grid has {slices} points for each weight, from [{lower}] to [{upper}]."
-    return replace(fitted, notes=(Note("grid_chosen", message), *fitted.notes))
+    note = weighted.grid_note(slices, box[:, : curve.size] + curve.origin)
+    return replace(fitted, notes=(note, *fitted.notes))
 
 
 def _coarseness(cells: Array, shares: Array, names: list[str]) -> list[Finding]:
@@ -170,8 +177,8 @@ def _coarseness(cells: Array, shares: Array, names: list[str]) -> list[Finding]:
     if values[0] >= 0.25:
         return []
     along = names[int(np.abs(axes[: len(names), 0]).argmax())]
-    reason = (
-        f"The grid is too coarse along {along}: its cells are wider than the posterior is there. "
-        "Raise `points`, or use the method `importance`."
+    statement = (
+        f"The grid is too coarse along {along}: its cells are wider than the posterior is there."
     )
-    return [Finding("unreliable" if values[0] < 1 / 16 else "doubtful", reason)]
+    note = Note("mass_in_one_cell", statement, {}, (weighted.FINER_GRID, use_method("importance")))
+    return [Finding("unreliable" if values[0] < 1 / 16 else "doubtful", note)]

@@ -17,15 +17,15 @@ from core.posterior import Points
 from core.posterior.points import LEAST_DRAWS
 from core.problem import Problem
 from core.validation.held_out import Block, HeldOut
-from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays, Note
+from core.validation.verdict import Diagnostics, Finding, use_method
+from core.values import ASK, Array, Arrays, Note, Remedy
 
 PHASE, SEARCH_SHARE = "sampling", 0.15
 MOST_WIDENING = 0.5
 VALIDATION_DRAWS = 100
 WATCHED = 48
 WATCHED_DRAWS = 20_000
-_UNMIXED = "The chains have not mixed"
+_TUNED_STEP = Remedy("model", "inference.step_size", None, "to have the step size tuned")
 
 
 def _log_prior(prior: WeightPrior, positions: Array, precisions: Array) -> Array:
@@ -98,10 +98,8 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
         _points(problem, results[:chains]),
         np.concatenate([r["status"] for r in results[:chains]]),
     )
-    measured, findings = _mixing(problem, schedule(problem, points.model), points, status)
-    notes: list[Note] = []
-    if measured.r_hat and selection.held_out and results[chains:] and chains > 1:
-        findings, notes = _judged_by_folds(measured.r_hat, findings)
+    ensemble = bool(selection.held_out and results[chains:] and chains > 1)
+    measured, findings, notes = _mixing(problem, points, status, ensemble)
     if not points.model.function.identified and measured.ess:
         # The mean of the draws has a Monte Carlo error of its own: 1/ESS of their variance.
         points = replace(points, widening=np.array(min(1 / measured.ess, MOST_WIDENING)))
@@ -121,19 +119,6 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     return of_points(
         problem, points, selection, measured, findings, notes, effective_parameters=determined
     )
-
-
-def _judged_by_folds(r_hat: float, findings: list[Finding]) -> tuple[list[Finding], list[Note]]:
-    """On a large table a network's chains stay in modes of their own, however long they run.
-
-    Their mixture is then an ensemble, whose error bars the held-out rows can judge.
-    """
-    apart = [f for f in findings if f.verdict == "doubtful" and f.reason.startswith(_UNMIXED)]
-    message = (
-        f"The chains settled on different functions (R-hat is {r_hat:.2f}), so they are not one "
-        "posterior. The error bars include their disagreement, and held-out rows judged them."
-    )
-    return [f for f in findings if f not in apart], [Note("chains_disagree", message)] * len(apart)
 
 
 def _as_served(problem: Problem, points: Points, block: Block, selection: Selection) -> Points:
@@ -186,8 +171,13 @@ def _watched(problem: Problem, points: Points) -> Array:
 
 
 def _mixing(
-    problem: Problem, plan: Schedule, points: Points, status: Array
-) -> tuple[Diagnostics, list[Finding]]:
+    problem: Problem, points: Points, status: Array, ensemble: bool
+) -> tuple[Diagnostics, list[Finding], list[Note]]:
+    """On a large table a network's chains stay in modes of their own, however long they run.
+
+    If held-out rows judge their mixture as an `ensemble`, that is a warning and no doubt.
+    """
+    plan = schedule(problem, points.model)
     hmc, identified = problem.method.name == "hmc", points.model.function.identified
     rates = status["accepted"] / (plan.draws * plan.thin)
     r_hats, sizes = convergence(_watched(problem, points))
@@ -206,43 +196,59 @@ def _mixing(
         step_size=float(np.exp(status["log_step"].mean())),
         leapfrog_steps=round(status["evaluations"].mean() / plan.iterations - 1) if hmc else None,
     )
-    findings = [_stuck(problem, rates)] if stuck else unmixed(problem, identified, r_hat, ess)
+    if stuck:
+        statement = (
+            f"A chain is stuck: its acceptance rate is {rates.min():.2%}, so the draws do not "
+            "explore the posterior."
+        )
+        facts = {"acceptance_rate": rates.min()}
+        note = Note("chain_stuck", statement, facts, (_better_step(problem, plan),))
+        return measured, [Finding("unreliable", note)], []
+    findings, notes = unmixed(problem, identified, r_hat, ess), []
+    if ensemble and findings and findings[0].verdict == "doubtful":
+        statement = (
+            f"The chains settled on different functions (R-hat is {r_hat:.2f}), so they are not "
+            "one posterior. The error bars include their disagreement, and held-out rows judged "
+            "them."
+        )
+        findings, notes = [], [Note("chains_disagree", statement, {"r_hat": r_hat})]
     share = divergences / (plan.chains * plan.draws * plan.thin)
     # On a network's long paths nearly every rejection is a divergence.
-    if not stuck and share > (0.01 if identified else 0.3):
-        advice = "Lower step_size" if problem.method.step_size else "Raise warmup"
-        findings.append(Finding("doubtful", f"{share:.0%} of the paths diverged. {advice}."))
-    return measured, findings
+    if share > (0.01 if identified else 0.3):
+        statement, remedy = f"{share:.0%} of the paths diverged.", _better_step(problem, plan)
+        note = Note("paths_diverged", statement, {"share": share}, (remedy,))
+        findings.append(Finding("doubtful", note))
+    return measured, findings, notes
 
 
-def _stuck(problem: Problem, rates: Array) -> Finding:
-    advice = "Lower step_size, or leave it out" if problem.method.step_size else "Raise warmup"
-    return Finding(
-        "unreliable",
-        f"A chain is stuck: its acceptance rate is {rates.min():.2%}, so the draws do not explore "
-        f"the posterior. {advice}.",
+def _better_step(problem: Problem, plan: Schedule) -> Remedy:
+    if problem.method.step_size:
+        return _TUNED_STEP
+    return Remedy(
+        "model", "inference.warmup", max(2 * plan.warmup, 500), "to tune the step for longer"
     )
 
 
 def unmixed(
     problem: Problem, identified: bool, r_hat: float | None, ess: float | None
 ) -> list[Finding]:
+    remedies = [Remedy("model", "inference.draws", ASK, "to take more draws")]
     if r_hat is None or ess is None:
-        return [Finding("unreliable", "There are too few draws to judge by. Raise draws.")]
-    advice = "Raise warmup and draws"
-    if problem.method.step_size:
-        advice = "Leave step_size out, or raise draws"
-    if problem.method.name == "metropolis":
-        advice += " or thin, or use method hmc"
+        statement = "There are too few draws to judge by."
+        return [Finding("unreliable", Note("too_few_draws", statement, {}, tuple(remedies)))]
     # A network's chains settle in different modes, as is normal. While each still covers much of
     # what they predict together, their mixture is sound.
     doubtful, unreliable = (1.05, 1.2) if identified else (1.8, 2.8)
     enough, least = (100, 20) if identified else (0, 0)
     if r_hat <= doubtful and ess >= enough:
         return []
-    return [
-        Finding(
-            "unreliable" if r_hat > unreliable or ess < least or math.isnan(r_hat) else "doubtful",
-            f"{_UNMIXED}: R-hat is {r_hat:.2f} and the effective sample size {ess:.0f}. {advice}.",
-        )
-    ]
+    longer = Remedy("model", "inference.warmup", ASK, "to warm up for longer")
+    remedies.insert(0, _TUNED_STEP if problem.method.step_size else longer)
+    if problem.method.name == "metropolis":
+        remedies.insert(0, use_method("hmc", "to use a sampler that mixes faster"))
+    statement = (
+        f"The chains have not mixed: R-hat is {r_hat:.2f} and the effective sample size {ess:.0f}."
+    )
+    note = Note("chains_not_mixed", statement, {"r_hat": r_hat, "ess": ess}, tuple(remedies))
+    hopeless = r_hat > unreliable or ess < least or math.isnan(r_hat)
+    return [Finding("unreliable" if hopeless else "doubtful", note)]

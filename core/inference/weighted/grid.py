@@ -17,8 +17,8 @@ from core.model import Model
 from core.posterior import Cells
 from core.problem import Problem
 from core.stages import Step
-from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays, ModelError, Note
+from core.validation.verdict import Diagnostics, Finding, use_method
+from core.values import ASK, Array, Arrays, ModelError, Note, Remedy
 
 PHASE, SEARCH_SHARE = "weighing points", 0.01
 MOST_POINTS = 10**9
@@ -26,7 +26,7 @@ MOST_POINTS = 10**9
 USUAL_POINTS = 200_000
 USUAL_SECONDS = 6.0
 PRIOR_DEVIATIONS = 4.0
-_INSTEAD = "Use the method `laplace` or `hmc`, which need no grid"
+_INSTEAD = tuple(use_method(name, "to do without a grid") for name in ("laplace", "hmc"))
 
 
 def _identified(problem: Problem) -> bool:
@@ -42,22 +42,24 @@ def points_a_weight(problem: Problem, weights: int) -> int:
     points = problem.method.points
     if points is None:
         if 5**weights > USUAL_POINTS:
-            raise ModelError(
+            statement = (
                 f"The model's {weights:,} weights are too many for a grid: even 5 points for each "
-                f"make {Decimal(5) ** weights:.2e}. {_INSTEAD}, or give `points`."
+                f"make {Decimal(5) ** weights:.2e}."
             )
+            remedies = *_INSTEAD, Remedy("model", "inference.points", ASK, "to make one anyway")
+            raise ModelError(Note("grid_too_large", statement, {"weights": weights}, remedies))
         # A network's box is the prior's, of which the posterior fills little.
         wanted = max(USUAL_POINTS, 0 if _identified(problem) else 21**weights)
         wanted = min(wanted, int(USUAL_SECONDS / weighted.point_seconds(problem)))
         return min(max(int(wanted ** (1 / weights) - 1) // 2 * 2 + 1, 5), 101)
     if weights * math.log(points) > math.log(MOST_POINTS + 0.5):
         most = int((MOST_POINTS + 0.5) ** (1 / weights))
-        raise ModelError(
+        statement = (
             f"A grid of {points:,} points for each of {weights:,} weights has {points}^{weights} = "
-            f"{Decimal(points) ** weights:.2e} points, past the limit of {MOST_POINTS:,}. "
-            + _INSTEAD
-            + (f", or at most {most:,} points." if most >= 5 else ".")
+            f"{Decimal(points) ** weights:.2e} points, past the limit of {MOST_POINTS:,}."
         )
+        fewer = (Remedy("model", "inference.points", most, "to stay within it"),) * (most >= 5)
+        raise ModelError(Note("grid_too_large", statement, {"weights": weights}, _INSTEAD + fewer))
     return points
 
 
@@ -119,17 +121,13 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     slices = min(int(shape.max()), 1001)
     places = (points.flat - box[0]) / (spacing * np.maximum(shape - 1, 1))
     cells = np.rint(places * (slices - 1)).clip(0, slices - 1).astype(int)
-    findings = {
-        "mass_on_edge": weighted.edge_findings(cells, slices, points.shares, shape > 1),
-        "mass_in_one_cell": _coarseness(problem, points.best, spacing, shape, points.shares.max()),
-    }
+    findings = weighted.edge_findings(cells, slices, points.shares, shape > 1)
+    findings += _coarseness(problem, points.best, spacing, shape, points.shares.max())
     log_evidence = float(tally.totals[0] + np.log(spacing).sum())
     fitted = weighted.fitted(problem, tally, points, log_evidence, Diagnostics(), findings)
     if problem.method.lower is not None and problem.method.points is not None:
         return fitted
-    lower, upper = (", ".join(f"{bound:.6g}" for bound in side) for side in box)
-    message = f"The grid has {shape.max()} points for each weight, from [{lower}] to [{upper}]."
-    return replace(fitted, notes=(Note("grid_chosen", message), *fitted.notes))
+    return replace(fitted, notes=(weighted.grid_note(int(shape.max()), box), *fitted.notes))
 
 
 def _coarseness(
@@ -145,10 +143,14 @@ def _coarseness(
     width = math.sqrt(max(curvatures.max(), 0))
     if width <= 2 and top_share <= 0.9:
         return []
-    other = "importance" if _identified(problem) else "hmc"
-    reason = (
+    statement = (
         f"The grid is too coarse: {top_share:.0%} of the mass lies in one cell, and a step along "
-        f"w[{free[curvatures.argmax()]}] is {width:.2g} of the posterior's deviations there. Raise "
-        f"`points`, narrow `lower` and `upper` around the mode, or use the method `{other}`."
+        f"w[{free[curvatures.argmax()]}] is {width:.2g} of the posterior's deviations there."
     )
-    return [Finding("unreliable" if width > 4 or top_share > 0.9 else "doubtful", reason)]
+    remedies = (
+        weighted.FINER_GRID,
+        *weighted.move_box("to narrow the box around the mode"),
+        use_method("importance" if _identified(problem) else "hmc"),
+    )
+    note = Note("mass_in_one_cell", statement, {"share": top_share}, remedies)
+    return [Finding("unreliable" if width > 4 or top_share > 0.9 else "doubtful", note)]

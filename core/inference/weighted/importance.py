@@ -24,8 +24,8 @@ from core.model import Model
 from core.problem import Problem
 from core.stages import Step, pulse
 from core.validation import leave_one_out
-from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays, ModelError, Note
+from core.validation.verdict import Diagnostics, Finding, use_method
+from core.values import ASK, Array, Arrays, ModelError, Note, Remedy
 
 PHASE, SEARCH_SHARE = "weighing points", 0.01
 DRAWS = 10_000
@@ -44,10 +44,9 @@ def count(problem: Problem) -> int:
     weighted.given_box(problem)
     function = Model.build(problem).function
     if needs_modes(problem) and not affords_dense(problem.rows, function):
-        raise ModelError(
-            f"The model's {function.size:,} weights are too many for importance sampling. Use the "
-            "method `laplace` or `hmc`."
-        )
+        statement = f"The model's {function.size:,} weights are too many for importance sampling."
+        remedies = use_method("laplace"), use_method("hmc")
+        raise ModelError(Note("too_many_weights", statement, {"weights": function.size}, remedies))
     return problem.method.draws or DRAWS
 
 
@@ -147,23 +146,23 @@ def finish(problem: Problem, selection: Selection | None, results: Sequence[Arra
     ess = min(math.exp(2 * tally.totals[0] - tally.totals[1]), draws)
     shape = pareto_k(tally.heaviest, draws) if ess < (1 - 1e-6) * draws else None
     top_share = math.exp(tally.heaviest.max() - tally.totals[0])
-    findings = {"few_effective_draws": degeneracy(problem, ess, shape, top_share)}
+    findings = degeneracy(problem, ess, shape, top_share)
     if (box := weighted.given_box(problem)) is not None:
         free = box[1] > box[0]
         places = (points.flat - box[0]) / np.where(free, box[1] - box[0], 1)
         cells = np.minimum(places * EDGE_SLICES, EDGE_SLICES - 1).astype(int)
-        findings["mass_on_edge"] = weighted.edge_findings(cells, EDGE_SLICES, points.shares, free)
+        findings += weighted.edge_findings(cells, EDGE_SLICES, points.shares, free)
     error = None if problem.prior.flat or ess < 2 else math.sqrt(1 / ess - 1 / draws)
     measured = Diagnostics(ess=ess, pareto_k=shape, log_evidence_se=error)
     log_evidence = float(tally.totals[0]) - math.log(draws)
     fitted = weighted.fitted(problem, tally, points, log_evidence, measured, findings)
     if not needs_modes(problem) or points.model.function.symmetries():
         return fitted
-    message = (
+    statement = (
         "The draws come from around the modes found, not from their mirror images with hidden "
         "units swapped or flipped. Predictions do not need those; the evidence leaves them out."
     )
-    return replace(fitted, notes=(*fitted.notes, Note("mirror_images_left_out", message)))
+    return replace(fitted, notes=(*fitted.notes, Note("mirror_images_left_out", statement)))
 
 
 def pareto_k(heaviest: Array, draws: int) -> float | None:
@@ -180,15 +179,18 @@ def degeneracy(
     heavy = shape is not None and shape > 0.7
     if ess >= 100 and not heavy:
         return []
-    advice = {
-        "prior": "Use the proposal `laplace`, raise `draws`",
-        "uniform": "Narrow `lower` and `upper`, use the proposal `laplace`, raise `draws`",
-    }.get(problem.method.proposal or "", "Raise `draws`")
+    remedies = [Remedy("model", "inference.draws", ASK, "to take more draws"), use_method("hmc")]
+    if problem.method.proposal in ("prior", "uniform"):
+        around_mode = {"method": "importance", "proposal": "laplace"}
+        remedies.insert(0, Remedy("model", "inference", around_mode, "to draw around the mode"))
+    if problem.method.proposal == "uniform":
+        remedies += weighted.move_box("to narrow the box")
     unreliable = ess < (200 if heavy else 25)
     start = "A few draws carry " + ("nearly all" if ess < 25 else "much of") + " the weight"
     tail = "" if shape is None else f", Pareto k is {shape:.2f}"
-    reason = (
+    statement = (
         f"{start}: the effective sample size is {ess:,.1f} of {count(problem):,}{tail}, and the "
-        f"heaviest draw has {top_share:.1%}. {advice}, or use the method `hmc`."
+        f"heaviest draw has {top_share:.1%}."
     )
-    return [Finding("unreliable" if unreliable else "doubtful", reason)]
+    note = Note("few_effective_draws", statement, {"ess": ess, "pareto_k": shape}, tuple(remedies))
+    return [Finding("unreliable" if unreliable else "doubtful", note)]

@@ -23,7 +23,7 @@ from core.posterior import Points
 from core.problem import Problem
 from core.stages import Step
 from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Arrays, ModelError, Note
+from core.values import ASK, Array, Arrays, ModelError, Note, Remedy
 
 POINT_STREAM = 7
 MOST_POINTS = 250_000
@@ -36,6 +36,7 @@ UNITS = 4
 STEP_SECONDS = 0.1
 # The density at a side of the box, over its peak; a Gaussian falls this far in three deviations.
 EDGE_DENSITY = 0.01
+FINER_GRID = Remedy("model", "inference.points", ASK, "to use more points")
 
 # The (points, weights) positions numbered by a range, and the log density they were chosen with.
 Source = Callable[[range, np.random.Generator], tuple[Array, Array | float]]
@@ -110,6 +111,16 @@ def free_weights(problem: Problem) -> Array:
     return np.asarray((prior.start[prior.index] < PINNED_PRECISION) | (not problem.prior.flat))
 
 
+def move_box(purpose: str) -> tuple[Remedy, ...]:
+    return tuple(Remedy("model", f"inference.{side}", ASK, purpose) for side in ("lower", "upper"))
+
+
+def grid_note(points: int, box: Array) -> Note:
+    lower, upper = (", ".join(f"{bound:.6g}" for bound in side) for side in box)
+    statement = f"The grid has {points} points for each weight, from [{lower}] to [{upper}]."
+    return Note("grid_chosen", statement, {"points": points, "lower": box[0], "upper": box[1]})
+
+
 def given_box(problem: Problem) -> Array | None:
     """The request's (2, weights) lower and upper bounds."""
     method, free = problem.method, free_weights(problem)
@@ -117,10 +128,13 @@ def given_box(problem: Problem) -> Array | None:
         return None
     for name, bound in (("lower", method.lower), ("upper", method.upper)):
         if isinstance(bound, tuple) and len(bound) != len(free):
-            raise ModelError(
-                f"`{name}` has {len(bound)} numbers, but the model has {len(free)} weights, any "
-                "intercept and biases included. Give one number, or one for each weight."
+            statement = (
+                f"The box has {len(bound)} {name} bounds, but the model has {len(free)} weights, "
+                "any intercept and biases included."
             )
+            purpose = "to give one number, or one for each weight"
+            remedy = Remedy("model", f"inference.{name}", ASK, purpose)
+            raise ModelError(Note("wrong_box_size", statement, {"weights": len(free)}, (remedy,)))
     return np.array([np.where(free, bound, 0.0) for bound in (method.lower, method.upper)])
 
 
@@ -206,10 +220,9 @@ def advance(
 def gathered(results: Sequence[Arrays]) -> Tally:
     tally = Tally.merged([Tally.from_arrays(result) for result in results])
     if not len(tally.positions):
-        raise ModelError(
-            "The posterior's density is zero or overflows at every point. Narrow `lower` and "
-            "`upper`, or use standardize: true."
-        )
+        statement = "The posterior's density is zero or overflows at every point."
+        rescale = Remedy("model", "standardize", True, "to work in standard units")
+        raise ModelError(Note("no_mass", statement, {}, (*move_box("to narrow the box"), rescale)))
     return tally
 
 
@@ -235,12 +248,12 @@ def edge_findings(
             worst = max(worst, height / marginal.max())
             if height > EDGE_DENSITY * marginal.max():
                 sides.append(f"the {side} edge of {names[weight] if names else f'w[{weight}]'}")
-    reason = (
+    statement = (
         f"Posterior mass lies on {', '.join(sides[:4])}{' and others' * (len(sides) > 4)}, where "
-        f"the density is up to {worst:.0%} of its peak, so the box cuts some off. Widen `lower` "
-        "and `upper`."
+        f"the density is up to {worst:.0%} of its peak, so the box cuts some off."
     )
-    return [Finding("unreliable" if worst > 0.3 else "doubtful", reason)] if sides else []
+    note = Note("mass_on_edge", statement, {"share": worst}, move_box("to widen it"))
+    return [Finding("unreliable" if worst > 0.3 else "doubtful", note)] if sides else []
 
 
 def fitted(
@@ -249,25 +262,25 @@ def fitted(
     points: Points,
     log_evidence: float,
     measured: Diagnostics,
-    findings: dict[str, list[Finding]],
+    findings: list[Finding],
 ) -> Fitted:
-    """`findings` set the verdict, and are warnings too, under their codes."""
-    notes = [Note(code, each.reason) for code, some in findings.items() for each in some]
+    """`findings` set the verdict, and are warnings too."""
+    notes = [finding.note for finding in findings]
     sampled = float(points.shares[tally.log_weights < tally.threshold].sum())
     if sampled > 1e-9:
-        message = (
+        statement = (
             f"Too many points have weight to keep them all, so {len(points.flat):,} were kept: the "
             f"heaviest, and a random sample that stands for the other {100 * sampled:.2g}% of the "
             "mass. The evidence sums over every point."
         )
-        notes.append(Note("points_thinned", message))
+        notes.append(Note("points_thinned", statement, {"count": len(points.flat)}))
     proper = points.model.prior(problem).proper
     return of_points(
         problem,
         points,
         None,
         measured,
-        [each for some in findings.values() for each in some],
+        findings,
         notes,
         log_evidence=log_evidence + float(problem.log_jacobian.sum()) if proper else None,
     )
