@@ -5,6 +5,8 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 from core.values import Action, Note, Remedy
 
+FIT_AGAIN = Action("fit_again", "send its request to POST /v1/models", "to fit it again")
+
 
 class Fault(NamedTuple):
     """One field, row or column at fault; `pointer` is a JSON pointer such as `/rows/3/age`."""
@@ -109,14 +111,14 @@ def refuse(
     raise InvalidError.at(pointer, Note(code, statement, facts, remedies))
 
 
-def raise_limit(setting: str) -> Action:
-    """The remedy for whoever runs the service."""
-    return Action("raise_limit", f"raise {setting}", "to allow more", setting)
-
-
 def failure_of(stored: Mapping[str, Any] | str | None) -> dict[str, Any]:
     """A job's `error` and `failure`, from what it stored: a note, or in 0.2.0 only its text."""
     if stored is None:
         return {"error": None, "failure": None}
     failure = Note("fit_failed", stored).to_json() if isinstance(stored, str) else stored
     return {"error": failure["message"], "failure": failure}
+
+
+def raise_limit(setting: str) -> Action:
+    """The remedy for whoever runs the service."""
+    return Action("raise_limit", f"raise {setting}", "to allow more", setting)

@@ -11,7 +11,7 @@ from app.encoding.features import UNSEEN, Feature, Input, as_category
 from app.encoding.inputs import Inputs, Values
 from app.encoding.observations import first_of, observations, recorded
 from app.encoding.target import Target, Task
-from app.errors import Fault, InvalidError
+from app.errors import Fault, InvalidError, refuse
 from app.tables.cells import Reading
 from app.tables.columns.kinds import MOST_FAULTS, read_expected, with_style
 from app.tables.columns.zones import to_trained_zone
@@ -20,6 +20,16 @@ from app.tables.table import NO_ZONE, Column, Expected, Kind, Style, Table
 from app.tables.text import counted, listing, match_names, place, pointer, quote, quoted
 from core.data import Observations
 from core.values import Array, Note
+
+# How a prediction deals with what is unknown. It ends the warning of that code.
+AVERAGED = {
+    "unseen_category": (
+        "The answer there averages over the known levels and is marked as extrapolating."
+    ),
+    "missing_features": (
+        "The answer there averages over the likely values, which widens its error bar."
+    ),
+}
 
 
 class Encoded(NamedTuple):
@@ -134,40 +144,44 @@ class Encoder:
                 Fault(f"Column {quote(name)} is missing from every row.", pointer(0, name))
                 for name in absent[:MOST_FAULTS]
             ]
-            raise InvalidError(
+            statement = (
                 f"The rows lack {quoted(absent)}, which the model needs; they have "
-                f"{quoted(table.names, 30)}. Add each, with empty cells if its values are unknown.",
-                faults,
+                f"{quoted(table.names, 30)}. Add each, with empty cells if its values are unknown."
             )
+            raise InvalidError(Note("missing_columns", statement, {"columns": absent}), faults)
         columns = [
             None if index is None else _as_expected(table.columns[index], expected, reading)
             for index, expected in zip(found, self.expected, strict=True)
         ]
         if reading.faults:
-            raise InvalidError(reading.faults[0].detail, reading.faults[:MOST_FAULTS])
+            raise InvalidError(reading.faults[0].note, reading.faults[:MOST_FAULTS])
         return columns
 
     def _warn_of_unknowns(
         self, values: Values, columns: Sequence[Column | None], reading: Reading
     ) -> None:
-        missing = []
+        missing, counts = [], {}
         for feature, column, cells in zip(self.features, columns, values.columns, strict=True):
             if len(rows := np.flatnonzero(np.isnan(cells))):
                 more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
                 missing.append(f"{quote(feature.name)} in {place(rows[0])}{more}")
+                counts[feature.name] = len(rows)
             if column and feature.kind == "category" and (unseen := cells == UNSEEN).any():
                 reading.warn(
                     "unseen_category",
                     f"Column {quote(feature.name)} holds "
                     f"{quoted(as_category(column.take(unseen)).levels, 5)}, not seen in training, "
-                    f"first in {place(int(unseen.argmax()))}. The answer there averages over the "
-                    "known levels and is marked as extrapolating.",
+                    f"first in {place(int(unseen.argmax()))}. {AVERAGED['unseen_category']}",
+                    column=feature.name,
+                    count=unseen.sum(),
+                    row=unseen.argmax() + 1,
                 )
         if missing:
             reading.warn(
                 "missing_features",
-                f"Missing: {listing(missing)}. The answer there averages over the likely values, "
-                "which widens its error bar.",
+                f"Missing: {listing(missing)}. {AVERAGED['missing_features']}",
+                columns=list(counts),
+                counts=list(counts.values()),
             )
 
     def _warn_of_percentages(self, values: Values, reading: Reading) -> None:
@@ -177,6 +191,7 @@ class Encoder:
                     "percentages",
                     f"Column {quote(feature.name)} held percentages in training, but some of these "
                     "rows are far above them. Write 12 percent as '12%' or as 0.12.",
+                    column=feature.name,
                 )
 
     def _observed(
@@ -185,22 +200,25 @@ class Encoder:
         censoring, known_error = self.outcome.censoring, self.outcome.known_error
         status, errors = others[0] if censoring else None, others[-1] if known_error else None
         if censoring and status is None and not np.isnan(y).all():
-            message = (
+            statement = (
                 f"The rows lack {quote(censoring.column)}, so every target was taken as measured."
             )
-            reading.warn("censoring_unknown", message)
+            reading.warn("censoring_unknown", statement, column=censoring.column)
         if errors and (negative := errors.values < 0).any():
-            found = first_of(negative, errors.values)
-            detail = f"Column {quote(errors.name)} has {found}, but an error is not negative."
-            raise InvalidError(
-                detail, [Fault(detail, pointer(int(negative.argmax()), errors.name))]
+            refuse(
+                pointer(int(negative.argmax()), errors.name),
+                f"Column {quote(errors.name)} has {first_of(negative, errors.values)}, but an "
+                "error is not negative.",
+                code="bad_known_error",
+                column=errors.name,
+                count=negative.sum(),
             )
         if known_error and (errors is None or errors.missing):
-            message = (
+            statement = (
                 f"Where a row lacks {quote(known_error)}, its error bar leaves out the error of "
                 "measuring it, and has only the model's uncertainty and any extra scatter."
             )
-            reading.warn("known_error_missing", message)
+            reading.warn("known_error_missing", statement, column=known_error)
         return observations(column, y, censoring, status, errors)
 
     def _targets(self, column: Column | None, count: int, reading: Reading) -> Array:
@@ -215,6 +233,8 @@ class Encoder:
                 f"The target {quote(self.target)} holds "
                 f"{quoted(as_category(column.take(unseen)).levels, 5)}, which is none of the "
                 f"model's classes, so {counted(int(unseen.sum()), 'row')} cannot be scored.",
+                column=self.target,
+                count=unseen.sum(),
             )
         return np.where(np.isnan(codes), -1, codes).astype(np.int64)
 
@@ -248,11 +268,13 @@ def _as_expected(column: Column, expected: Expected, reading: Reading) -> Column
 
 def _warn_of_new_groups(group: Feature, column: Column | None, reading: Reading) -> None:
     """A misspelt level would pass for a new one. An empty cell asks for a new one."""
+    facts: dict[str, Any] = {"column": group.name}
     if column is None:
         cause = f"The rows have no column {quote(group.name)}"
     elif count := int(np.sum(group.read(column) == UNSEEN)):
         cause = f"In {counted(count, 'row')}, {quote(group.name)} has a level that training lacked"
+        facts["count"] = count
     else:
         return
-    message = f"{cause}, so each is predicted as a new group, with the spread between groups."
-    reading.warn("new_group", message)
+    statement = f"{cause}, so each is predicted as a new group, with the spread between groups."
+    reading.warn("new_group", statement, **facts)

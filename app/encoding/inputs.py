@@ -1,6 +1,6 @@
 """The space of a model's inputs: scaling, unknown values, and where the training rows end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -184,6 +184,13 @@ class Inputs:
         if self.cloud is not None:
             outside |= self.cloud.distance(own[:, layout.plain]) > self.reach
         return outside
+
+    def out_of_range(self, values: Values) -> Iterator[tuple[Feature, Array]]:
+        """Each feature that makes some rows extrapolate by itself, with a mask of those rows."""
+        ends = self._layout.lowest, self._layout.highest
+        for feature, cells, low, high in zip(self.features, values.columns, *ends, strict=True):
+            if (rows := (cells < low) | (cells > high)).any():
+                yield feature, rows
 
     def completions(self, values: Array, x: Array) -> Array:
         """Spread each row's unknown inputs over their conditional distribution."""

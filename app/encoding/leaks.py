@@ -7,7 +7,7 @@ import numpy as np
 from app.encoding.features import Feature
 from app.tables.text import quoted
 from core.preprocessing.leaks import LEAST_ROWS, determines, exact_sum
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 
 def leak_notes(
@@ -24,8 +24,9 @@ def leak_notes(
         names += [numbers[index][0] for index in terms if numbers[index][0] not in names]
     if not names:
         return []
-    message = (
-        f"The target can be worked out exactly from {quoted(names)}. Unless that is known before "
-        "the target is, leave it out of `features`: the error bars will be too good to be true."
+    statement = (
+        f"The target can be worked out exactly from {quoted(names)}, so the error bars may be too "
+        "good to be true."
     )
-    return [Note("target_leak", message)]
+    remedy = Remedy("model", "leave_out", names, "if that is not known before the target is", "add")
+    return [Note("target_leak", statement, {"columns": names}, (remedy,))]

@@ -9,7 +9,9 @@ from app.encoding.features import Levels
 from app.tables.table import Column
 from app.tables.text import counted, label, place, quote
 from core.data import Observations
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
+
+OTHER_FLAG = Remedy("model", "censored.value", ASK, "if another value marks a bound")
 
 
 class Censoring(NamedTuple):
@@ -74,16 +76,16 @@ def first_of(faulty: Array, values: Array, place_of: Callable[[int], str] = plac
 
 def censoring_notes(name: str, target: Observations, censoring: Censoring | None) -> list[Note]:
     if bounds := int((~target.exact).sum()):
-        message = (
+        statement = (
             f"In {counted(bounds, 'row')} of {len(target):,}, {quote(name)} is only a bound, and "
-            "was used as one. Beyond those bounds, predictions rest on the model's form. In "
-            "`validation`, `rmse`, `r2` and `crps` are of the other rows alone: judge by `skill`."
+            "was used as one. Beyond those bounds, predictions rest on the model's form. The "
+            "held-out RMSE, R² and CRPS are of the other rows alone: judge by the skill."
         )
-        return [Note("censored_rows", message)]
+        facts = {"column": name, "count": bounds, "rows": len(target)}
+        return [Note("censored_rows", statement, facts)]
     if censoring is None:
         return []
-    message = (
-        f"No row has {quote(censoring.value)} in {quote(censoring.column)}, so none is censored. "
-        "Check `censored.value`."
+    statement = (
+        f"No row has {quote(censoring.value)} in {quote(censoring.column)}, so none is censored."
     )
-    return [Note("nothing_censored", message)]
+    return [Note("nothing_censored", statement, {"column": censoring.column}, (OTHER_FLAG,))]

@@ -6,7 +6,7 @@ from app.encoding.request import EncodingRequest
 from app.tables.table import Column, Table
 from app.tables.text import quote, quoted, words
 from core.preprocessing.dependence import autocorrelation, share_between_groups
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 _GROUP_WORDS = {"animal", "batch", "block", "clinic", "cluster", "cohort", "family", "hospital"}
 _GROUP_WORDS |= {"id", "individual", "lot", "machine", "operator", "participant", "patient"}
@@ -28,23 +28,25 @@ def structure_notes(table: Table, target: Column, y: Array, request: EncodingReq
         and not request.group
         and (groups := [c.name for c in others if _looks_like_group(c, y)])
     ):
-        message = (
-            f"Rows seem to belong together by {quoted(groups, 3)}. The error bars and "
-            "`validation` hold for the groups in this table. To predict new ones as well, name "
-            "the column as `group`."
+        statement = (
+            f"Rows seem to belong together by {quoted(groups, 3)}. The error bars and held-out "
+            "scores hold for the groups in this table."
         )
-        notes.append(Note("possible_groups", message))
+        remedies = [
+            Remedy("model", "group", g, "to predict new groups as well") for g in groups[:3]
+        ]
+        notes.append(Note("possible_groups", statement, {"columns": groups}, tuple(remedies)))
     if (
         len(y) >= 20
         and not request.time
         and (times := [c.name for c in others if _looks_like_time(c, y)])
     ):
-        message = (
+        statement = (
             f"Along {quote(times[0])}, each row follows the one before. The error bars and "
-            "`validation` hold for rows between these. To forecast later ones, name the column as "
-            "`time`."
+            "held-out scores hold for rows between these."
         )
-        notes.append(Note("possible_time_order", message))
+        remedy = Remedy("model", "time", times[0], "to forecast later ones")
+        notes.append(Note("possible_time_order", statement, {"column": times[0]}, (remedy,)))
     return notes
 
 

@@ -4,23 +4,26 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 
 from app.encoding.features import UNSEEN, Levels, as_category
 from app.encoding.observations import Censoring, recorded
 from app.encoding.request import EncodingRequest
-from app.errors import InvalidError
+from app.errors import InvalidError, raise_limit, refuse
 from app.tables.columns.numbers import is_number
-from app.tables.options import bad_option
 from app.tables.table import Column, Style, canonical_bytes
 from app.tables.text import counted, fold, label, place, quote, quoted
 from core.distributions.outcomes import Outcome
 from core.preprocessing.scaling import is_constant
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 Task = Literal["regression", "classification"]
+
+_AS_CLASSES = Remedy("model", "task", "classification", "to predict labels")
+AS_NUMBER = Remedy("model", "task", "regression", "to predict a number")
+_MOST_SPELLINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +71,22 @@ def fit_target(
     `rows` are its rows' places in the table.
     """
     if column.kind == "date":
-        raise bad_option(
-            "target",
-            f"Column {quote(column.name)} holds dates, which cannot be a target. "
-            "Predict a number of days instead.",
+        _refuse_target(
+            column, "holds dates, which cannot be a target. Predict a number of days instead."
         )
     if _task(column, request, categorical) == "classification":
         return _classes(column, request, rows, notes)
     if request.classes is not None:
-        raise bad_option("classes", "`classes` are for classification. Drop them, or `task`.")
+        refuse_classes_of_a_number()
     values = _numbers(column)
     if len(values) and is_constant(values):
-        message = (
+        statement = (
             f"The target {quote(column.name)} is {label(float(values[0]))} in every row, so the "
             "model predicts that everywhere and its error bars say little."
         )
-        notes.append(Note("constant_target", message))
+        notes.append(
+            Note("constant_target", statement, {"column": column.name, "value": values[0]})
+        )
     target = Target(
         column.name,
         "regression",
@@ -92,6 +95,27 @@ def fit_target(
         known_error=request.known_error,
     )
     return target, values
+
+
+def refuse_classes_of_a_number() -> NoReturn:
+    refuse(
+        "/classes",
+        "A target that is fitted as a number has no classes.",
+        Remedy("model", "classes", None, "to predict a number"),
+        _AS_CLASSES,
+        code="conflicting_choices",
+    )
+
+
+def _refuse_target(column: Column, fault: str, *remedies: Remedy, at: str = "/target") -> NoReturn:
+    statement = f"Column {quote(column.name)} {fault}"
+    refuse(at, statement, *remedies, code="unusable_target", column=column.name)
+
+
+def _for_words(odd: list[str]) -> tuple[Remedy, Remedy]:
+    """For text among a target's numbers."""
+    missing = odd if len(odd) <= _MOST_SPELLINGS else ASK
+    return Remedy("reading", "missing", missing, "if that stands for no value", "add"), _AS_CLASSES
 
 
 def _task(column: Column, request: EncodingRequest, categorical: bool) -> str:
@@ -104,78 +128,80 @@ def _task(column: Column, request: EncodingRequest, categorical: bool) -> str:
         return "classification" if binary else "regression"
     odd = [level for level in column.levels if not is_number(level)]
     if len(column.levels) - len(odd) > max(len(odd), 5):
-        raise bad_option(
-            "target",
-            f"Column {quote(column.name)} mixes numbers with {quoted(odd, 3)}. "
-            "To predict a number, "
-            'upload it with those as `missing`; to predict labels, set "task": "classification".',
-        )
+        _refuse_target(column, f"mixes numbers with {quoted(odd, 3)}.", *_for_words(odd))
     return "classification"
 
 
 def _numbers(column: Column) -> Array:
     if column.kind == "number":
         return recorded(column)
-    if set(column.levels) <= {"false", "true"}:
-        truths = np.array([float(level == "true") for level in column.levels])
-        return np.take(truths, column.values.astype(np.int64))
-    odd = [level for level in column.levels if not is_number(level)]
-    raise bad_option(
-        "task",
-        f"Regression needs numbers, but column {quote(column.name)} holds {quoted(odd, 3)}. "
-        'Upload it with those as `missing`, or set "task": "classification".',
-    )
+    if not set(column.levels) <= {"false", "true"}:
+        odd = [level for level in column.levels if not is_number(level)]
+        fault = f"holds {quoted(odd, 3)}, but regression needs numbers."
+        _refuse_target(column, fault, *_for_words(odd), at="/task")
+    truths = np.array([float(level == "true") for level in column.levels])
+    return np.take(truths, column.values.astype(np.int64))
 
 
 def _classes(
     column: Column, request: EncodingRequest, rows: Array, notes: list[Note]
 ) -> tuple[Target, Array]:
     name, observed = quote(column.name), as_category(column)
+    as_number = [AS_NUMBER] * (column.kind == "number")
     if column.censored:
-        raise bad_option(
-            "target", f"Column {name} holds bounds, which are no classes. Fit it as a number."
-        )
+        _refuse_target(column, "holds bounds, which are no classes.", AS_NUMBER)
     if request.ordinal and request.classes is None and column.kind != "number":
-        raise bad_option(
-            "outcome/levels", f"Give the `levels` of {name} in order: {quoted(observed.levels)}."
+        refuse(
+            "/outcome/levels",
+            f"The order of the levels of {name} is not known: {quoted(observed.levels)}.",
+            Remedy("model", "outcome.levels", ASK, "to give them in order"),
+            code="levels_unordered",
+            column=column.name,
+            levels=observed.levels[: request.max_classes],
         )
     classes = observed.levels if request.classes is None else tuple(map(label, request.classes))
     if len(classes) > request.max_classes:
-        raise bad_option(
-            "target",
+        refuse(
+            "/target",
             f"Column {name} has {len(classes):,} classes, past the limit of {request.max_classes}. "
-            "Merge some, predict it by regression if it is a number, or raise "
-            "ERRORBAR_MAX_CLASSES.",
+            "Merge some.",
+            *as_number,
+            raise_limit("ERRORBAR_MAX_CLASSES"),
+            code="too_many_classes",
+            column=column.name,
+            count=len(classes),
+            limit=request.max_classes,
         )
     if request.classes is not None:
         if len(set(map(fold, classes))) < max(2, len(classes)) or "" in classes:
-            raise bad_option("classes", "`classes` must be two or more different names.")
+            refuse("/classes", "The classes must be two or more different names.")
     elif not classes:
-        raise bad_option("classes", "Without rows, classification needs `classes`.")
+        remedy = Remedy("model", "classes", ASK, "to name them")
+        refuse("/classes", "Without rows, the classes are not known.", remedy, code="no_rows")
     elif len(classes) == 1:
-        raise bad_option(
-            "target",
-            f"Column {name} has only one class, {quote(classes[0])}. Add rows of another"
-            + (', or set "task": "regression".' if column.kind == "number" else "."),
-        )
+        fault = f"has only one class, {quote(classes[0])}. Add rows of another."
+        _refuse_target(column, fault, *as_number)
     elif len(classes) == len(column.values) >= 8:
-        raise bad_option(
-            "target", f"Column {name} differs in every row, so it has no classes to learn."
-        )
+        _refuse_target(column, "differs in every row, so it has no classes to learn.", *as_number)
     target = Target(column.name, "classification", column.style, classes)
     codes = target.levels.codes(observed)
     if (strangers := np.isnan(codes) | (codes == UNSEEN)).any():
-        raise bad_option(
-            "outcome/levels" if request.ordinal else "classes",
+        field = "outcome.levels" if request.ordinal else "classes"
+        first = rows[strangers.argmax()]
+        refuse(
+            "/" + field.replace(".", "/"),
             f"Column {name} holds {quoted(observed.take(strangers).levels)}, first in "
-            f"{place(rows[strangers.argmax()])}, but the classes are "
-            f"{quoted(classes)}. Add it to them, or correct the rows.",
+            f"{place(first)}, but the classes are {quoted(classes)}.",
+            Remedy("model", field, ASK, "if those rows are right"),
+            code="unlisted_class",
+            column=column.name,
+            row=first + 1,
         )
     y = codes.astype(np.int64)
     lone = [classes[index] for index in np.flatnonzero(np.bincount(y) == 1)]
     if lone and request.classes is None:
-        message = f"In column {name} only one row is of class {quoted(lone)}. Check its spelling."
-        notes.append(Note("rare_class", message))
+        statement = f"In column {name} only one row is of class {quoted(lone)}. Check its spelling."
+        notes.append(Note("rare_class", statement, {"column": column.name, "classes": lone}))
     return target, y
 
 
@@ -183,9 +209,11 @@ def rows_with_target(column: Column, notes: list[Note]) -> Array:
     rows = np.flatnonzero(~np.isnan(recorded(column)))
     if lacking := len(column.values) - len(rows):
         if not len(rows):
-            raise InvalidError(f"The target {quote(column.name)} is missing in every row.")
-        message = f"Left out {counted(lacking, 'row')} without the target {quote(column.name)}."
-        notes.append(Note("rows_without_target", message))
+            statement = f"The target {quote(column.name)} is missing in every row."
+            raise InvalidError(Note("unusable_target", statement, {"column": column.name}))
+        statement = f"Left out {counted(lacking, 'row')} without the target {quote(column.name)}."
+        facts = {"column": column.name, "count": lacking}
+        notes.append(Note("rows_without_target", statement, facts))
     return rows
 
 

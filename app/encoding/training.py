@@ -1,7 +1,7 @@
 """From a table and a model's request to the arrays that the core fits."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -9,19 +9,18 @@ from app.encoding.encoder import Encoder
 from app.encoding.features import Feature, category_feature, number_feature
 from app.encoding.inputs import Inputs, Values, sample_rows
 from app.encoding.leaks import leak_notes
-from app.encoding.observations import censoring_notes, first_of, observations, recorded
+from app.encoding.observations import OTHER_FLAG, censoring_notes, first_of, observations, recorded
 from app.encoding.request import EncodingRequest
 from app.encoding.selection import choose_features
 from app.encoding.structure import structure_notes
 from app.encoding.target import fit_target, rows_id, rows_with_target
-from app.errors import InvalidError
+from app.errors import InvalidError, refuse
 from app.tables.columns.data_warnings import far_notes, sentinel_notes
-from app.tables.options import bad_option
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, listing, place, quote
 from core.data import Observations
 from core.preprocessing.scaling import log_knee
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 MOST_LEVELS = 64
 LEAST_GROUPS = 3
@@ -42,7 +41,7 @@ class Training(NamedTuple):
     warnings: tuple[Note, ...]
     rows_id: str
     rows: Array
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Note, ...] = ()
 
 
 def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Training]:
@@ -83,7 +82,7 @@ def fit_encoder(table: Table, request: EncodingRequest) -> tuple[Encoder, Traini
         rows,
     )
     doubts = leaks + (sentinel_notes([outcome]) if not target.classes else [])
-    return encoder, training._replace(doubts=tuple(note.message for note in doubts))
+    return encoder, training._replace(doubts=tuple(doubts))
 
 
 def _observed(
@@ -99,25 +98,33 @@ def _observed(
             if errors.kind == "number"
             else "no numbers"
         )
-        raise bad_option(
-            "noise/column",
+        refuse(
+            "/noise/column",
             f"Column {quote(errors.name)} has {found}, but a known error is a standard deviation "
             "above 0. Correct it, or leave those rows out.",
+            Remedy("model", "noise", None, "to have the noise learned instead"),
+            code="bad_known_error",
+            column=errors.name,
+            count=faulty.sum(),
         )
     target = observations(column, y, request.censoring, status, errors)
     lower, upper = target.range
     if len(y) and (np.isinf(lower).all() or np.isinf(upper).all()):
-        raise bad_option(
-            "censored" if status else "target",
+        refuse(
+            "/censored" if status else "/target",
             f"Every row of {quote(column.name)} is a bound on the same side, so nothing says where "
-            "it lies. Add measured rows"
-            + ", or check `censored.value`." * bool(status)
-            + "." * (not status),
+            "it lies. Add measured rows.",
+            *[OTHER_FLAG] * bool(status),
+            code="all_censored",
+            column=column.name,
         )
     if status and (unknown := np.isnan(status.values) & target.exact).any():
-        count = counted(int(unknown.sum()), "row")
-        message = f"Column {quote(status.name)} is empty in {count}, which were taken as measured."
-        notes.append(Note("censoring_unknown", message))
+        count = int(unknown.sum())
+        statement = (
+            f"Column {quote(status.name)} is empty in {counted(count, 'row')}, which were taken as "
+            "measured."
+        )
+        notes.append(Note("censoring_unknown", statement, {"column": status.name, "count": count}))
     notes += censoring_notes(column.name, target, request.censoring)
     return target
 
@@ -125,12 +132,15 @@ def _observed(
 def _group(column: Column) -> Feature:
     levels = len(np.unique(column.values[~np.isnan(column.values)]))
     if not LEAST_GROUPS <= levels < len(column.values) - column.missing:
-        raise bad_option(
-            "group",
+        refuse(
+            "/group",
             f"Column {quote(column.name)} has {counted(levels, 'level')} in "
             f"{len(column.values):,} rows. "
-            f"The spread between groups needs {LEAST_GROUPS} or more, and several rows in some. "
-            "Leave out `group`.",
+            f"The spread between groups needs {LEAST_GROUPS} or more, and several rows in some.",
+            Remedy("model", "group", None, "to fit without groups"),
+            code="unusable_group",
+            column=column.name,
+            count=levels,
         )
     return category_feature(column, levels, drop_first_level=False)
 
@@ -138,11 +148,10 @@ def _group(column: Column) -> Feature:
 def _without_rows(request: EncodingRequest) -> Table:
     """The table of a prior, whose features are all numbers."""
     if request.features is None:
-        raise bad_option(
-            "features", "There are no rows. Send some, or list `features` for a prior."
-        )
+        remedy = Remedy("model", "features", ASK, "to get a prior instead")
+        refuse("/features", "There are no rows. Send some.", remedy, code="no_rows")
     if set(request.categorical) - {request.target}:
-        raise bad_option("categorical", "Without rows a category has no levels. Send some rows.")
+        refuse("/categorical", "Without rows a category has no levels. Send some.", code="no_rows")
     names = dict.fromkeys([*request.features, request.target, *request.roles.values()])
     return Table(tuple(Column(name, "number", np.empty(0)) for name in names), 0)
 
@@ -151,9 +160,10 @@ def _check_magnitudes(columns: list[Column], standardize: bool) -> None:
     largest = _LARGEST**2 if standardize else _LARGEST
     for column in columns:
         if (np.abs(column.values) > largest).any():
-            raise InvalidError(
+            _refuse_size(
+                column,
                 f"Column {quote(column.name)} holds numbers beyond {largest:.0e}, too large to "
-                "compute with. Use a larger unit, or name them with `missing` if they are codes."
+                "compute with. Use a larger unit.",
             )
 
 
@@ -161,11 +171,17 @@ def _check_target_range(column: Column) -> None:
     least, most = _TARGET_RANGE
     size = float(np.abs(recorded(column)).max(initial=0))
     if size and not least <= size <= most:
-        raise InvalidError(
+        _refuse_size(
+            column,
             f"The target {quote(column.name)} reaches {size:.0e}, too "
             f"{'large' if size > most else 'small'} to compute with. Use a unit that puts it "
-            f"between {least:.0e} and {most:.0e}, or name codes with `missing`."
+            f"between {least:.0e} and {most:.0e}.",
         )
+
+
+def _refuse_size(column: Column, statement: str) -> NoReturn:
+    remedy = Remedy("reading", "missing", ASK, "if they are codes for no value", "add")
+    raise InvalidError(Note("extreme_values", statement, {"column": column.name}, (remedy,)))
 
 
 def _features(
@@ -194,30 +210,31 @@ def _features(
             else f
             for f, c in pairs
         ]
-    pooled = [
-        f"{counted(len(feature.pooled), 'level')} of {quote(feature.name)}"
-        for feature in features
-        if feature.pooled
-    ]
-    if pooled:
-        message = (
+    if pooled := {feature.name: len(feature.pooled) for feature in features if feature.pooled}:
+        each = (f"{counted(count, 'level')} of {quote(name)}" for name, count in pooled.items())
+        statement = (
             f"A category keeps at most {most} levels here, so the rarest were pooled into one: "
-            f"{listing(pooled)}."
+            f"{listing(each)}."
         )
-        notes.append(Note("levels_pooled", message))
+        notes.append(Note("levels_pooled", statement, _by_column(pooled) | {"limit": most}))
     return features
 
 
+def _by_column(counts: dict[str, int]) -> dict[str, Any]:
+    return {"columns": list(counts), "counts": list(counts.values())}
+
+
 def _missing_notes(columns: list[Column]) -> list[Note]:
-    counts = [f"{quote(column.name)} ({column.missing:,})" for column in columns if column.missing]
-    message = (
-        f"Missing cells were filled with their likeliest values given the other features: "
-        f"{listing(counts, 15)}."
+    def told(code: str, start: str, counts: dict[str, int]) -> list[Note]:
+        each = listing((f"{quote(name)} ({count:,})" for name, count in counts.items()), 15)
+        return [Note(code, f"{start}: {each}.", _by_column(counts))] * bool(counts)
+
+    return told(
+        "missing_features",
+        "Missing cells were filled with their likeliest values given the other features",
+        {column.name: column.missing for column in columns if column.missing},
+    ) + told(
+        "bounds_in_features",
+        "A bound in a feature counts as missing, and was filled in",
+        {column.name: column.censored for column in columns if column.censored},
     )
-    bounded = [
-        f"{quote(column.name)} ({column.censored:,})" for column in columns if column.censored
-    ]
-    bounds = f"A bound in a feature counts as missing, and was filled in: {listing(bounded, 15)}."
-    return [Note("missing_features", message)] * bool(counts) + [
-        Note("bounds_in_features", bounds)
-    ] * bool(bounded)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from app.errors import InvalidError, ProblemError, TooLargeError
+from app.errors import InvalidError, ProblemError, TooLargeError, raise_limit
 from app.modelling import formats
 from app.modelling.costs import Cost, need
 from app.schemas.exports import Manifest
@@ -22,13 +22,15 @@ from app.settings import MIB, variable
 from app.tables.formats.archives import unpacked_parts
 from app.tables.options import TableLimits
 from core.stages import pulse
-from core.values import Array, Arrays
+from core.values import Action, Array, Arrays, Note
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "errorbar.json"
 # JSON takes up to about this many times its bytes once it is parsed and checked.
 JSON_GROWTH = 40
-NEWER = "A newer Errorbar wrote this file. Upgrade the service, and send it again."
+NEWER = Note(
+    "newer_file", "A newer Errorbar wrote this file. Upgrade the service, and send it again."
+)
 
 _MOST_ENTRIES = 50_000
 _MOST_MANIFEST_BYTES = 16 * MIB
@@ -66,21 +68,25 @@ def write(contents: Contents) -> bytes:
 def read(content: bytes, limits: TableLimits) -> Contents:
     """Nothing is unpacked before its size is known to be within the limit."""
     if not content.startswith(b"PK\x03\x04") or MANIFEST.encode() not in content:
-        raise InvalidError(
-            "The body is no exported model, or is damaged. Send the file that "
-            "GET /v1/models/{id}/export gave, as `curl --data-binary @FILE` does."
+        instruction = (
+            "send what GET /v1/models/{id}/export gave, as `curl --data-binary @FILE` does"
         )
+        remedy = Action("export_again", instruction, "to import a model")
+        statement = "The file is no exported model, or is damaged."
+        raise InvalidError(Note("damaged_file", statement, {}, (remedy,)))
     # Opening an archive makes an object of every entry.
     if content.count(b"PK\x01\x02") > _MOST_ENTRIES:
         raise damaged(f"it has more than {_MOST_ENTRIES:,} entries")
     with as_damage("it is cut short or altered"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
         if size > limits.decompressed_bytes:
-            raise TooLargeError(
+            statement = (
                 f"The file holds {size:,} bytes once decompressed, past the limit of "
-                f"{limits.decompressed_bytes:,} ({variable('max_decompressed_bytes')}). Export it "
-                "without its rows, or raise the limit."
+                f"{limits.decompressed_bytes:,}. Export it without its rows."
             )
+            facts = {"count": size, "limit": limits.decompressed_bytes}
+            remedy = raise_limit(variable("max_decompressed_bytes"))
+            raise TooLargeError(Note("past_limit", statement, facts, (remedy,)))
         manifest = _manifest(archive, limits)
         if content[-_DIGEST_BYTES:] != _digest(content):
             raise damaged("its checksum does not match")
@@ -96,7 +102,8 @@ def read(content: bytes, limits: TableLimits) -> Contents:
 
 
 def damaged(cause: str) -> InvalidError:
-    return InvalidError(f"The file is damaged: {cause}. Export the model again, and send it whole.")
+    statement = f"The file is damaged: {cause}. Export the model again, and send it whole."
+    return InvalidError(Note("damaged_file", statement))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.errors import Fault, InvalidError, refuse
+from app.errors import Fault, InvalidError, raise_limit, refuse
 from app.modelling.costs import Cost, need, row_seconds
 from app.modelling.stored import StoredModel
 from app.settings import MIB, variable
@@ -14,14 +14,22 @@ from app.tables.table import Expected, Table
 _ROW_SECONDS, _QUESTION_BYTES = 5e-6, 48 * MIB
 
 
+def check_limit(
+    count: int, limit: int, setting: str, pointer: str, start: str, advice: str
+) -> None:
+    """`start` says what there would be `count` of."""
+    if count > limit:
+        statement, remedy = (
+            f"{start}, past the limit of {limit:,}. {advice}",
+            raise_limit(variable(setting)),
+        )
+        refuse(pointer, statement, remedy, code="past_limit", count=count, limit=limit)
+
+
 def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: str) -> None:
     """Before a question evaluates a model at up to so many rows."""
-    if rows > most:
-        refuse(
-            pointer,
-            f"This may evaluate a model at {rows:,} rows, past the limit of {most:,} "
-            f"({variable('max_question_rows')}). {advice}",
-        )
+    start = f"This may evaluate a model at {rows:,} rows"
+    check_limit(rows, most, "max_question_rows", pointer, start, advice)
     # Questions thin a model's draws, or work from its means.
     size = _QUESTION_BYTES * min(1 + len(model.classes) / 6, 6)
     need(Cost("question", rows * min(row_seconds(model), _ROW_SECONDS), size))
@@ -39,7 +47,7 @@ def read_cells(
 ) -> Table:
     """As a model reads rows. `pointer` says where in the request a row's column, a `token`, was."""
     try:
-        return table_from_rows(rows, TableLimits(), expected)
+        return table_from_rows(rows, TableLimits(), expected, sure=True)
     except InvalidError as error:
         faults = []
         for fault in error.faults:

@@ -1,7 +1,7 @@
 """Models of the same rows, blended into one that holds a copy of each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from app.modelling.comparisons import Entrant, by_row_notes, leave_one_outs, on_
 from app.modelling.fit import Outcome
 from app.modelling.report import report
 from app.modelling.stored import StoredModel
+from app.schemas.models import Diagnostics as Reported
 from app.tables.text import quoted
 from core.analysis import comparison
 from core.analysis.common_rows import widest
@@ -19,7 +20,7 @@ from core.validation import verdict
 from core.validation.leave_one_out import LeaveOneOut
 from core.validation.skill import averaged
 from core.validation.verdict import Diagnostics, Finding
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 MOST_PARTS = 100
 # A member with less weight than this passes on neither its verdict nor its warnings.
@@ -45,11 +46,7 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
 
     members = sorted(zip(entrants, weights.tolist(), strict=True), key=lambda pair: -pair[1])
     notable = [entrant for entrant, weight in members if weight >= _NOTABLE_WEIGHT]
-    findings = [
-        Finding(entrant.report["diagnostics"]["verdict"], f"In member {entrant.model_id}: {reason}")
-        for entrant in notable
-        for reason in entrant.report["diagnostics"]["reasons"]
-    ]
+    findings = [finding for entrant in notable for finding in _findings(entrant)]
     judged = verdict.judged(Diagnostics(loo_coverage=verdict.loo_coverage(loo)), findings)
     notes = [
         Note.from_json(warning) for entrant in notable for warning in entrant.report["warnings"]
@@ -69,6 +66,14 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
     return Outcome(report(model, figures, judged, notes), model.to_arrays())
 
 
+def _findings(entrant: Entrant) -> Iterator[Finding]:
+    """A member's remedies are for its own request, so the average has none."""
+    for found in Reported.model_validate(entrant.report["diagnostics"]).findings:
+        statement = f"In member {entrant.model_id}: {found.statement}"
+        facts = found.facts | {"model_id": entrant.model_id}
+        yield Finding(found.verdict, Note(found.code, statement, facts))
+
+
 def _check_parts(entrants: Sequence[Entrant], models: Sequence[StoredModel]) -> None:
     for index, model in enumerate(models):
         if set(model.classes) != set(models[0].classes):
@@ -76,12 +81,16 @@ def _check_parts(entrants: Sequence[Entrant], models: Sequence[StoredModel]) -> 
                 f"/model_ids/{index}",
                 f"{entrants[index].model_id} has the classes {quoted(model.classes)}, and "
                 f"{entrants[0].model_id} has {quoted(models[0].classes)}. Fit both with the same.",
+                code="models_differ",
             )
     if (count := sum(len(model.parts) for model in models)) > MOST_PARTS:
         refuse(
             "/model_ids",
             f"With those inside other averages these are {count} models, past the limit of "
             f"{MOST_PARTS}. Average fewer.",
+            code="past_limit",
+            count=count,
+            limit=MOST_PARTS,
         )
 
 
@@ -92,7 +101,10 @@ def _by_evidence(entrants: Sequence[Entrant]) -> tuple[Array, LeaveOneOut | None
             refuse(
                 f"/model_ids/{index}",
                 f"{entrant.model_id} has no evidence: MAP, samplers, stacking and flat priors give "
-                'none. Use "weights": "stacking", or fit it by `laplace` with a Gaussian prior.',
+                "none. Laplace's method with a Gaussian prior does.",
+                Remedy("question", "weights", "stacking", "to average without it"),
+                code="no_evidence",
+                model_id=entrant.model_id,
             )
         evidence.append(entrant.log_evidence)
     each = leave_one_outs(entrants)
@@ -103,7 +115,8 @@ def _by_evidence(entrants: Sequence[Entrant]) -> tuple[Array, LeaveOneOut | None
 
 def _by_stacking(entrants: Sequence[Entrant]) -> tuple[Array, LeaveOneOut | None, float | None]:
     if not (each := leave_one_outs(entrants)):
-        refuse("/weights", 'Stacking needs models with rows. Use "weights": "evidence".')
+        remedy = Remedy("question", "weights", "evidence", "to average them")
+        refuse("/weights", "Stacking needs models with rows.", remedy, code="no_rows")
     weights = comparison.stacking_weights(comparison.pointwise(each))
     return weights, comparison.blended_by_weight(each, weights), None
 

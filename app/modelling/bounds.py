@@ -15,7 +15,7 @@ from app.tables.table import Column, Expected, Table
 from app.tables.text import Cell, label, match_names, quote, quoted
 from core.analysis.axes import Axis
 from core.preprocessing.imputation import COMPLETIONS
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 # Past this, the width of a range or its square overflows.
 LARGEST = 1e150
@@ -87,9 +87,14 @@ def space(models: Sequence[StoredModel], bounds: Mapping[str, Bound]) -> Space:
     for (key, bound), index in zip(bounds.items(), match_names(list(bounds), names), strict=True):
         pointer = f"/bounds/{token(key)}"
         if index is None:
-            refuse(pointer, f"{quote(key)} is no feature. There are {quoted(names, 30)}.")
+            refuse(
+                pointer,
+                f"{quote(key)} is no feature. There are {quoted(names, 30)}.",
+                code="unknown_feature",
+                features=names,
+            )
         if names[index] in given:
-            refuse(pointer, f"`bounds` names {quote(names[index])} twice. Give it once.")
+            refuse(pointer, f"The bounds name {quote(names[index])} twice. Give it once.")
         given[names[index]] = bound, pointer
 
     notes: list[Note] = []
@@ -100,7 +105,7 @@ def space(models: Sequence[StoredModel], bounds: Mapping[str, Bound]) -> Space:
     for name, (bound, pointer) in given.items():
         if name not in readers:
             if not bound.choices:
-                refuse(pointer, f"{quote(name)} has no range. Give its `value` or `levels`.")
+                refuse(pointer, f"{quote(name)} has no range. Give it a value, or levels to try.")
             settings.append(_choices(optional[name], bound.choices, pointer))
     return Space(tuple(settings), tuple(notes))
 
@@ -115,7 +120,7 @@ def _setting(
         refuse(pointer, f"{quote(name)} is a date to one model and a number to another. Refit one.")
     if categories:
         if bound.is_range:
-            refuse(pointer, f"{quote(name)} is a category. Give its `levels` or one `value`.")
+            refuse(pointer, f"{quote(name)} is a category. Give it a value, or levels to try.")
         return _levels(expected, categories, bound.choices, pointer)
 
     ranges = [(f.lower, f.upper) for f in features if f.lower is not None and f.upper is not None]
@@ -123,11 +128,13 @@ def _setting(
     if bound.choices:
         return replace(_choices(expected, bound.choices, pointer), known=known)
     if not bound.is_range and known == (0, 1) and first.typical in (0, 1):
-        message = (
-            f"{quote(name)} looks like a switch, so only 0 and 1 were tried. To try the values "
-            "between, give it a `lower` and an `upper`."
+        statement = f"{quote(name)} looks like a switch, so only 0 and 1 were tried."
+        # A name with a dot in it cannot be part of a dotted field.
+        field, value = (
+            ("bounds", ASK) if "." in name else (f"bounds.{name}", {"lower": 0, "upper": 1})
         )
-        notes.append(Note("taken_as_switch", message))
+        remedy = Remedy("question", field, value, "to try the values between")
+        notes.append(Note("taken_as_switch", statement, {"column": name}, (remedy,)))
         return _choices(expected, [0, 1], pointer)
     axis = _range(expected, bound, known, pointer)
     if first.kind == "number" and first.lower is not None and first.upper is not None:
@@ -175,14 +182,14 @@ def _range(
         if cell is not None:
             ends.append(float(_read(expected, [cell], f"{pointer}/{field}").values[0]))
         elif known is None:
-            refuse(pointer, f"{name} has no training rows. Give its `lower` and `upper`.")
+            refuse(pointer, f"{name} has no training rows. Give it a lower and an upper bound.")
         else:
             ends.append(known[side])
     (lower, upper), step = ends, bound.step or 0.0
     if expected.kind == "date":
         step = step * DAY or (1.0 if lower % DAY or upper % DAY else DAY)
     if step and not (upper - lower) / _MOST_STEPS <= step >= 1 / LARGEST:
-        refuse(f"{pointer}/step", f"The `step` of {name} is too fine. Leave it out.")
+        refuse(f"{pointer}/step", f"The step of {name} is too fine. Leave it out.")
     step = min(step, LARGEST)
     if bound.step and bound.lower is None and expected.kind == "number":
         lower = math.ceil(lower / step - 1e-9) * step
@@ -190,7 +197,7 @@ def _range(
         low, high = (label(c) for c in Column("", expected.kind, np.array([lower, upper])).cells())
         refuse(
             pointer,
-            f"No value of {name} is at least {low} and at most {high}. Give a `lower` below "
-            "its `upper`: they default to the range that all the models were trained on.",
+            f"No value of {name} is at least {low} and at most {high}. Give a lower bound below "
+            "the upper: they default to the range that all the models were trained on.",
         )
     return Axis(lower, upper, step)

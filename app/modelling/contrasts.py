@@ -13,6 +13,7 @@ from app.tables.columns.kinds import read_expected
 from app.tables.options import ReadOptions
 from app.tables.table import Column, Table, iso_date
 from app.tables.text import Cell, match_names, plain, quote, quoted
+from core.values import ASK, Remedy
 
 
 class Contrast(NamedTuple):
@@ -35,19 +36,21 @@ def named_feature(model: StoredModel, request: EffectRequest) -> Feature | None:
     features = features_of(model)
     if request.feature is None:
         if request.start is not None or request.to is not None:
-            refuse("/feature", "`from` and `to` are values of one feature. Name it in `feature`.")
+            remedy = Remedy("question", "feature", ASK, "to name it")
+            refuse("/feature", "A change from one value to another is of one feature.", remedy)
         return None
     (index,) = match_names([request.feature], list(features))
     if index is None:
         known = f"Its features are {quoted(features, 30)}." if features else "It has none."
-        refuse("/feature", f"{quote(request.feature)} is no feature of this model. {known}")
+        statement = f"{quote(request.feature)} is no feature of this model. {known}"
+        refuse("/feature", statement, code="unknown_feature", features=list(features))
     return list(features.values())[index]
 
 
 def code(feature: Feature, cell: Cell) -> float:
     """The value's number, seconds or level; NaN if it is missing and negative for a new level."""
     expected = feature.expected()
-    reading = Reading(ReadOptions())
+    reading = Reading(ReadOptions(), sure=True)
     column = read_expected(feature.name, [cell], reading, expected)
     return np.nan if reading.faults else float(feature.read(column)[0])
 
@@ -74,7 +77,7 @@ def _given(feature: Feature, cell: Cell, field: str) -> Cell:
         value = np.nan
     if feature.kind != "category":
         if not np.isfinite(value):
-            refuse(f"/{field}", f"`{field}` must give {quote(feature.name)} as a {feature.kind}.")
+            refuse(f"/{field}", f"A value of {quote(feature.name)} must be a {feature.kind}.")
         return _spelled(feature, value)
     levels = _levels(feature)
     if not value >= 0:
@@ -82,6 +85,8 @@ def _given(feature: Feature, cell: Cell, field: str) -> Cell:
             f"/{field}",
             f"{quote(str(cell))} is no level of {quote(feature.name)} that the model has seen. "
             f"Use one of {quoted(levels, 30)}.",
+            code="unseen_category",
+            column=feature.name,
         )
     return levels[int(value)] if value < len(levels) else cell
 
@@ -120,8 +125,11 @@ def _quartiles(feature: Feature, column: Column | None) -> tuple[float, float]:
     if not len(values):
         refuse(
             "/feature",
-            f"No training rows give the quartiles of {quote(feature.name)}. Name it in `feature`, "
-            "with `from` and `to`.",
+            f"No training rows give the quartiles of {quote(feature.name)}.",
+            Remedy("question", "feature", feature.name, "to ask about it alone"),
+            Remedy("question", "from", ASK, "to give its first value"),
+            Remedy("question", "to", ASK, "to give its second"),
+            code="no_rows",
         )
     if len(np.unique(values)) <= 2:
         return float(values.min()), float(values.max())

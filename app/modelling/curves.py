@@ -9,23 +9,24 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.encoding.encoder import Encoder
-from app.encoding.request import EncodingRequest
+from app.encoding.request import ROLES, EncodingRequest
+from app.encoding.target import AS_NUMBER
 from app.encoding.training import MOST_LEVELS, Training, fit_encoder
 from app.errors import refuse
-from app.modelling.hypotheses import level_code
+from app.modelling.hypotheses import level_code, refuse_formula
 from app.modelling.stored import Part
 from app.schemas.specs import CurveFamily, CurveParameter
 from app.tables.table import Column, Table
 from app.tables.text import counted, fold, label, match_names, place, quote, quoted
 from core.formula import CONSTANTS, FormulaError, Variable, parse
 from core.functions.curves.equation import Equation, Parameter
-from core.values import Note
+from core.values import ASK, Note, Remedy
 
 # Past this many values, levels counted, the search would take minutes.
 MOST_VALUES = 400
 # A parameter's name that is this much like a column's gets a warning. Less warns of more in vain.
 LIKENESS = 0.72
-_FORMULA = "/family/formula"
+_FORMULA, _PARAMETERS = "/family/formula", "family.parameters"
 
 
 def _spelled(variable: Variable) -> str:
@@ -36,6 +37,12 @@ def _spelled(variable: Variable) -> str:
 def _at(name: str, field: str = "") -> str:
     escaped = name.replace("~", "~0").replace("/", "~1")
     return f"/family/parameters/{escaped}" + f"/{field}" * bool(field)
+
+
+def _as_parameter(name: str) -> Remedy:
+    """A name with a dot in it cannot be part of a dotted field."""
+    field, value = (_PARAMETERS, ASK) if "." in name else (f"{_PARAMETERS}.{name}", {})
+    return Remedy("model", field, value, "if it is a parameter")
 
 
 def _right_side(formula: str, target: str) -> str:
@@ -58,7 +65,7 @@ class BoundCurve:
 
     def __init__(self, family: CurveFamily, table: Table, request: EncodingRequest) -> None:
         if not table.row_count:
-            refuse("/rows", "A curve is fitted to rows. Send some.")
+            refuse("/rows", "A curve is fitted to rows. Send some.", code="no_rows")
         self._given, self._table, self._request = family.parameters, table, request
         self._target, self._notes = table.column(request.target, "/target").name, list[Note]()
         self._shadowing = tuple(c for c in CONSTANTS if c in (*table.names, *family.parameters))
@@ -67,7 +74,7 @@ class BoundCurve:
             self._formula = parse(self._text, self._shadowing)
             self._columns = {each: self._column(each) for each in self._formula.variables}
         except FormulaError as error:
-            refuse(_FORMULA, f"The formula has a fault. {error}")
+            refuse_formula(_FORMULA, "The formula", error)
         self._names = [_spelled(each) for each, column in self._columns.items() if column is None]
         self._check_parameters()
         self._by = {n: self._by_column(n, p.by) for n, p in self._given.items() if p.by}
@@ -83,8 +90,9 @@ class BoundCurve:
         """None for a parameter. A name matches a column whatever its case, unless the formula also
         spells that column exactly: `T` and `t` are then two things."""
 
-        def fail(detail: str) -> NoReturn:
-            raise self._formula.fault(variable, detail)
+        def fail(detail: str, *remedies: Remedy) -> NoReturn:
+            error = self._formula.fault(variable, detail)
+            refuse_formula(_FORMULA, "The formula", error, *remedies)
 
         name, names = _spelled(variable), self._table.names
         (index,) = match_names([name], names)
@@ -100,26 +108,26 @@ class BoundCurve:
             fail(f"{quote(name)} is the target. The formula gives it from the other columns.")
         for field, other in roles.items():
             if fold(other) == fold(column.name):
-                fail(f"{quote(name)} is `{field.replace('/', '.')}`, and no feature.")
+                fail(f"{quote(name)} is {ROLES[field]}, and no feature.")
         listed = self._request.features
         if listed is not None and fold(column.name) not in map(fold, listed):
-            fail(f"{quote(name)} is not in `features`. Add it there, or leave `features` out.")
+            remedy = Remedy("model", "features", [column.name], "to use it", "add")
+            fail(f"{quote(name)} is not among the features.", remedy)
         if column.name in self._request.leave_out:
-            fail(f"{quote(name)} is left out.")
+            remedy = Remedy("model", "leave_out", [column.name], "to use it", "remove")
+            fail(f"{quote(name)} is left out.", remedy)
         labelled = self._labelled(column)
         if variable.level is None and labelled and not set(column.levels) <= {"false", "true"}:
             fail(
-                f'{quote(name)} holds categories. Compare it with one, as in (kiln == "A"), or '
-                "name it as a parameter's `by`."
+                f'{quote(name)} holds categories. Compare it with one, as in (kiln == "A").',
+                Remedy("model", _PARAMETERS, ASK, "to give a parameter a value for each level"),
             )
         if variable.level is not None and not labelled:
             fail(f"{quote(name)} holds numbers. Compare it with a number, without quotes.")
         if column.name != name:
-            message = (
-                f"{quote(name)} in the formula was read as the column {quote(column.name)}. If it "
-                "is a parameter, list it in `parameters`."
-            )
-            self._notes.append(Note("name_matched", message))
+            statement = f"{quote(name)} in the formula was read as the column {quote(column.name)}."
+            facts = {"name": name, "column": column.name}
+            self._notes.append(Note("name_matched", statement, facts, (_as_parameter(name),)))
         return column
 
     def _labelled(self, column: Column) -> bool:
@@ -130,8 +138,9 @@ class BoundCurve:
         if not self._names:
             refuse(
                 _FORMULA,
-                "The formula has no parameter: every name in it is a column or a constant. To make "
-                "one a parameter, list it in `parameters`.",
+                "The formula has no parameter: every name in it is a column or a constant.",
+                Remedy("model", _PARAMETERS, ASK, "to make one a parameter"),
+                code="no_parameters",
             )
         for name, given in self._given.items():
             if name not in self._names:
@@ -144,12 +153,15 @@ class BoundCurve:
             if lower >= upper:
                 refuse(
                     _at(name, "upper"),
-                    "`upper` must be above `lower`. To fix a value, write it in the formula.",
+                    f"The upper bound of {quote(name)} must be above its lower one. To fix a "
+                    "value, write it in the formula.",
                 )
             if (given.mean is None) != (given.sd is None):
-                refuse(_at(name), "A Gaussian prior needs both `mean` and `sd`. Give both.")
+                refuse(_at(name), f"The prior of {quote(name)} needs both a mean and an sd.")
             if given.start is not None and not lower <= given.start <= upper:
-                refuse(_at(name, "start"), "`start` must lie between `lower` and `upper`.")
+                refuse(
+                    _at(name, "start"), f"The start of {quote(name)} must lie within its bounds."
+                )
 
     def _by_column(self, name: str, by: str) -> str:
         column = self._table.column(by, _at(name, "by"))
@@ -158,14 +170,18 @@ class BoundCurve:
         if fold(column.name) in taken | {fold(self._request.time or "")}:
             refuse(
                 _at(name, "by"),
-                f"{quote(column.name)} already plays another part in this model. `by` takes a "
-                "category of its own.",
+                f"{quote(column.name)} already plays another part in this model. A parameter can "
+                "vary only by a category of its own.",
             )
         if (levels := len(np.unique(column.values[~np.isnan(column.values)]))) > MOST_LEVELS:
             refuse(
                 _at(name, "by"),
-                f"{quote(column.name)} has {levels:,} levels, and `by` takes at most "
-                f"{MOST_LEVELS}. Name it as `group` instead.",
+                f"{quote(column.name)} has {levels:,} levels, and a parameter can vary by at "
+                f"most {MOST_LEVELS}.",
+                Remedy("model", "group", column.name, "to take them as groups instead"),
+                code="too_many_levels",
+                column=column.name,
+                count=levels,
             )
         return column.name
 
@@ -174,16 +190,18 @@ class BoundCurve:
         table, categorical = self._table, (*self._request.categorical, *self._by.values())
         gaps = {name: np.isnan(table.column(name).values) for name in self._used}
         lacking = np.any([np.zeros(table.row_count, bool), *gaps.values()], axis=0)
-        names = quoted([name for name, own in gaps.items() if own.any()])
+        gapped = [name for name, own in gaps.items() if own.any()]
+        names = quoted(gapped)
         if lacking.all():
             refuse(_FORMULA, f"No row has a value in all of {names}, which the formula needs.")
         (kept,) = (~lacking).nonzero()
         if lacking.any():
-            message = (
+            statement = (
                 f"Left out for lacking a value in {names}: {counted(int(lacking.sum()), 'row')}, "
                 f"the first of which is {place(int(lacking.argmax()))}."
             )
-            self._notes.append(Note("rows_left_out", message))
+            facts = {"columns": gapped, "count": lacking.sum(), "row": lacking.argmax() + 1}
+            self._notes.append(Note("rows_left_out", statement, facts))
             table = table.take(kept)
         request = replace(
             self._request,
@@ -198,17 +216,22 @@ class BoundCurve:
             refuse(
                 "/target",
                 f"A curve gives one number, and {quote(self._target)} has {len(encoder.classes)} "
-                'classes. Set "task": "regression", or `outcome` to `ordinal`.',
+                "classes.",
+                AS_NUMBER,
+                Remedy("model", "outcome.kind", "ordinal", "if they are grades"),
+                code="unusable_target",
+                column=self._target,
             )
         if len(encoder.classes) == 2 and not request.ordinal:
-            message = f"The formula is the probability of {quote(encoder.classes[1])}."
-            self._notes.append(Note("formula_is_probability", message))
+            statement = f"The formula is the probability of {quote(encoder.classes[1])}."
+            self._notes.append(
+                Note("formula_is_probability", statement, {"label": encoder.classes[1]})
+            )
         # That a column gives the target away is what a sound equation of exact data looks like.
-        leaks = [note.message for note in training.warnings if note.code == "target_leak"]
         return encoder, training._replace(
             rows=kept[training.rows],
-            warnings=tuple(note for note in training.warnings if note.message not in leaks),
-            doubts=tuple(doubt for doubt in training.doubts if doubt not in leaks),
+            warnings=tuple(note for note in training.warnings if note.code != "target_leak"),
+            doubts=tuple(note for note in training.doubts if note.code != "target_leak"),
         )
 
     def _input(self, name: str, level: str | None = None) -> int:
@@ -244,7 +267,11 @@ class BoundCurve:
             refuse(
                 "/family/parameters",
                 f"With their levels the parameters have {equation.size:,} values, past the limit "
-                f"of {MOST_VALUES}. Use `by` for fewer of them, or name the column as `group`.",
+                f"of {MOST_VALUES}. Let fewer of them vary by a column.",
+                Remedy("model", "group", ASK, "to take its levels as groups instead"),
+                code="past_limit",
+                count=equation.size,
+                limit=MOST_VALUES,
             )
         return equation
 
@@ -259,21 +286,23 @@ class BoundCurve:
             ]
             close = [c for c in close if columns[c] not in self._used or len(own) > 3]
             if close and name not in self._given and columns[close[0]] != self._target:
-                message = (
+                facts = {"name": name, "column": columns[close[0]]}
+                statement = (
                     f"{quote(name)} was taken as a parameter, but is close to the column "
-                    f"{quote(columns[close[0]])}. Correct it, or list it in `parameters`."
+                    f"{quote(facts['column'])}. Check its spelling."
                 )
-                self._notes.append(Note("possible_misspelling", message))
+                remedies = (_as_parameter(name),)
+                self._notes.append(Note("possible_misspelling", statement, facts, remedies))
         if not any(self._columns.values()) and not self._by:
-            message = (
+            statement = (
                 f"The formula names no column, so it is the same in every row. Its parameters are "
                 f"{quoted(self._names, 30)}, and the columns {quoted(self._table.names, 30)}."
             )
-            self._notes.append(Note("no_features", message))
+            self._notes.append(Note("no_features", statement, {"parameters": self._names}))
         used = set(map(fold, [*self._used, self._request.time or ""]))
         if unused := [name for name in self._request.features or () if fold(name) not in used]:
-            message = f"Left out, since the formula does not use them: {quoted(unused, 30)}."
-            self._notes.append(Note("unused_features", message))
+            statement = f"Left out, since the formula does not use them: {quoted(unused, 30)}."
+            self._notes.append(Note("unused_features", statement, {"columns": unused}))
 
 
 def _bounds(given: CurveParameter) -> tuple[float, float]:

@@ -23,11 +23,12 @@ def drift_notes(query: Query, standings: Array) -> list[Note]:
     trained = 0 if model.loo_log_density is None else len(model.loo_log_density)
     if model.classes:
         right, stated = standings
-        message = (
+        statement = (
             f"The label is right in {right.mean():.0%} of these rows, where the model expects "
             f"{stated.mean():.0%}. That is beyond chance.{_ADVICE}"
         )
-        return [Note("drift", message)] * drift.too_often_wrong(right, stated, trained)
+        facts = {"accuracy": right.mean(), "expected": stated.mean()}
+        return [Note("drift", statement, facts)] * drift.too_often_wrong(right, stated, trained)
     ranks, shared = randomised(standings), cache(lambda: _correlation(query))
     found = []
     if drift.coverage_differs(ranks, model.loo_rank, trained, shared):
@@ -38,8 +39,9 @@ def drift_notes(query: Query, standings: Array) -> list[Note]:
             f"{quote(model.target)} is {'above' if side > 0 else 'below'} its predicted median "
             f"in {share:.0%} of the rows"
         )
-    message = f"{', and '.join(found)}. That is beyond chance.{_ADVICE}"
-    return [Note("drift", message)] * bool(found)
+    statement = f"{', and '.join(found)}. That is beyond chance.{_ADVICE}"
+    facts = {"coverage": drift.inside(ranks).mean(), "share_above": np.mean(ranks > 0.5)}
+    return [Note("drift", statement, facts)] * bool(found)
 
 
 def _correlation(query: Query) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.encoding.encoder import Encoded, Encoder
+from app.encoding.encoder import AVERAGED, Encoded, Encoder
 from app.encoding.inputs import Values
 from app.errors import InvalidError, refuse
 from app.modelling.asking import check_rows
@@ -23,7 +23,7 @@ from app.tables.text import quote, quoted
 from core.analysis.effects import Change, Drawn, Subject, summarise
 from core.analysis.unshrinking import Training
 from core.posterior.parametric import Parametric
-from core.values import Array, ModelError, Note
+from core.values import ASK, Array, ModelError, Note, Remedy
 
 CAUSAL = (
     "An effect is causal only if nothing else that matters differs with the feature, as when it "
@@ -45,14 +45,14 @@ def effects(
 ) -> dict[str, Any]:
     """Averaged over `rows`, or if those are None over the training rows, in new groups."""
     wanted = wanted_class(model, request.label)
-    check_rows(model, training.row_count, limit, "", "Fit it to fewer rows, or raise the limit.")
+    check_rows(model, training.row_count, limit, "", "Fit it to fewer rows.")
     known = learned_from(model, training)
     asked = contrasts(model, request, known.table, rows)
     table = known.table if rows is None else _with_feature(rows, model, request)
     if not table.row_count:
-        refuse("/rows", "There are no rows to average over. Send some in `rows`.")
+        refuse("/rows", "There are no rows to average over. Send some.", code="no_rows")
     count = min(table.row_count, MOST_ROWS, max(limit // max(2 * len(asked), 1), LEAST_ROWS))
-    check_rows(model, 2 * len(asked) * count, limit, "/feature", "Ask about one `feature`.")
+    check_rows(model, 2 * len(asked) * count, limit, "/feature", "Ask about one feature.")
     query = known if rows is None else Query(model, table)
     order = np.random.default_rng(0).permutation(table.row_count)[:count]
     inputs = [encoded.x[order] for encoded in query.encoded]
@@ -69,7 +69,7 @@ def effects(
                 sampling = 1 / count - 1 / table.row_count
                 figures, drawn = summarise(subjects, wanted, request.level, sampling)
         except ModelError as error:
-            raise InvalidError(str(error)) from error
+            raise InvalidError(error.note) from error
         found = [
             {"feature": name, "from": start, "to": end}
             | {field: float(values[k]) for field, values in figures.items()}
@@ -78,14 +78,14 @@ def effects(
         notes += _outside_notes(query, order[:CHECKED_ROWS], asked, rows is None)
         notes += _model_notes(model, subjects, drawn)
         if not np.isfinite(figures["sd"]).all():
-            message = "Some effects are undefined or too large, and are null. Check the values."
-            notes.append(Note("overflow", message))
+            statement = "Some effects are undefined or too large to give. Check the values."
+            notes.append(Note("overflow", statement))
     if count < table.row_count:
-        message = (
+        statement = (
             f"Effects were averaged over a sample of {count:,} of the {table.row_count:,} rows. "
             "The intervals allow for that."
         )
-        notes.append(Note("rows_sampled", message))
+        notes.append(Note("rows_sampled", statement, {"count": count, "rows": table.row_count}))
     return {
         "target": model.target,
         "label": model.classes[wanted] if model.classes else None,
@@ -118,10 +118,10 @@ def _with_feature(rows: Table, model: StoredModel, request: EffectRequest) -> Ta
 
 def _about_rows(note: Note) -> Note:
     """Predictions average over what is unknown, where effects fill it in."""
-    if note.code not in ("missing_features", "unseen_category"):
+    if note.code not in AVERAGED:
         return note
-    found = note.message.rpartition(" The answer there")[0]
-    return Note(note.code, f"{found} It was held at its likeliest, given the other features.")
+    held = "It was held at its likeliest, given the other features."
+    return note._replace(statement=note.statement.removesuffix(AVERAGED[note.code]) + held)
 
 
 def _subjects(
@@ -173,12 +173,15 @@ def _outside_notes(
     for name, *ends in asked:
         outside = np.any([_set(encoder, values, name, end)[1] for end in ends], axis=0)
         names += [name] * int((outside & counted).mean() >= OUTSIDE_SHARE)
-    message = (
-        f"Changing {quoted(dict.fromkeys(names))} with the rest held leaves the training data: "
+    names = list(dict.fromkeys(names))
+    statement = (
+        f"Changing {quoted(names)} with the rest held leaves the training data: "
         "it passes their range, or makes combinations unlike any of theirs. There the effect "
         "rests on the model's shape, and not on measurements."
     )
-    return [Note("extrapolating", message)] * bool(names)
+    return [
+        Note("extrapolating", statement, {"columns": [{"column": name} for name in names]})
+    ] * bool(names)
 
 
 def _model_notes(
@@ -193,16 +196,14 @@ def _model_notes(
         widened &= subject.shrinks or not each.curved
     notes = []
     if missed := [name for name, share in curved.items() if share >= 0.5]:
-        message = (
-            f"The rows show a curve in {quoted(missed)} that the model does not follow. "
-            + ("Intervals were widened for it. " if widened else "Intervals may miss. ")
-            + "Fit a more flexible `family`."
-        )
-        notes.append(Note("missed_curve", message))
+        statement = f"The rows show a curve in {quoted(missed)} that the model does not follow. "
+        statement += "Intervals were widened for it." if widened else "Intervals may miss."
+        remedy = Remedy("model", "family", ASK, "to fit a more flexible model")
+        notes.append(Note("missed_curve", statement, {"columns": missed}, (remedy,)))
     if skewed >= 0.5:
-        message = (
+        statement = (
             f"The scatter of {quote(model.target)} is skewed, so effects were matched to its mean "
             "by least squares. They can differ from a difference of the model's predictions."
         )
-        notes.append(Note("skewed_noise", message))
+        notes.append(Note("skewed_noise", statement, {"column": model.target}))
     return notes

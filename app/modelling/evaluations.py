@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import Fault, InvalidError
+from app.errors import InvalidError, refuse
 from app.modelling.answers import outside_notes
 from app.modelling.drift import drift_notes
 from app.modelling.overlap import training_notes, training_rows
 from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.tables.table import Table
-from app.tables.text import pointer
+from app.tables.text import place, pointer, quote
 from core.data import Observations
 from core.distributions import Distribution
 from core.validation.scores import score
@@ -23,10 +23,8 @@ def evaluate(query: Query, load_training: Callable[[], Table | None]) -> dict[st
     """Scores over the rows that carry the target."""
     labelled, model = query.labelled, query.model
     if not (count := int(labelled.sum())):
-        detail = (
-            f"No row has a value of `{model.target}` that the model can score. Send labelled rows."
-        )
-        raise InvalidError(detail, [Fault(detail, "/rows")])
+        statement = f"No row has a value of {quote(model.target)} that the model can score."
+        refuse("/rows", f"{statement} Send labelled rows.", code="no_target", column=model.target)
     notes, standings = query.notes + _row_notes(query), list[Array]()
     with np.errstate(all="ignore"):
         scores = score(model.parts[0].encoder.task, _with_targets(query, standings))
@@ -35,8 +33,8 @@ def evaluate(query: Query, load_training: Callable[[], Table | None]) -> dict[st
         if seen <= count / 2:
             notes += drift_notes(query, np.hstack(standings))
     if not np.isfinite(scores["log_likelihood"]):
-        message = "The model gives the target of some row no chance, so `log_likelihood` is null."
-        notes.append(Note("target_ruled_out", message))
+        statement = "The model gives the target of some row no chance, so there is no log score."
+        notes.append(Note("target_ruled_out", statement))
     return {"row_count": count, **scores, "warnings": warnings(notes)}
 
 
@@ -45,17 +43,16 @@ def _row_notes(query: Query) -> list[Note]:
     target, (outside, outcome) = query.model.target, query.outside()
     notes = outside_notes(query, outside, outcome)
     if outside.any() and not outcome.inferred:
-        detail = notes[-1].message
-        raise InvalidError(detail, [Fault(detail, pointer(int(outside.argmax()), target))])
+        raise InvalidError.at(pointer(int(outside.argmax()), target), notes[-1])
     if bounds := int((~query.observed.exact).sum()):
-        message = (
-            f"{bounds:,} of the rows are only bounds. They count in `log_likelihood` and "
-            "`coverage`. `rmse` and `crps` are of the other rows, which are not a fair sample."
+        statement = (
+            f"{bounds:,} of the rows are only bounds. They count in the log score and the "
+            "coverage. The RMSE and CRPS are of the other rows, which are not a fair sample."
         )
-        notes.append(Note("censored_rows", message))
+        notes.append(Note("censored_rows", statement, {"column": target, "count": bounds}))
     if lacking := int((~query.labelled).sum()):
-        message = f"{lacking:,} of the rows have no usable `{target}` to score."
-        notes.append(Note("rows_not_scored", message))
+        statement = f"{lacking:,} of the rows have no usable {quote(target)} to score."
+        notes.append(Note("rows_not_scored", statement, {"column": target, "count": lacking}))
     return notes
 
 
@@ -66,8 +63,8 @@ def _with_targets(
     for rows, predictive in query.blocks(query.labelled):
         if not (finite := predictive.finite()).all():
             row = rows[finite.argmin()]
-            detail = f"The prediction for the row at index {row} overflows. Check its features."
-            raise InvalidError(detail, [Fault(detail, f"/rows/{row}")])
+            statement = f"The prediction for {place(row)} overflows. Check its features."
+            refuse(f"/rows/{row}", statement, code="overflow", row=row + 1)
         observed = query.observed.take(rows)
         if query.model.classes:
             own = predictive.row_scores(observed)

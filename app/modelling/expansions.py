@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import refuse
+from app.errors import InvalidError, refuse
 from app.modelling.report import warnings
 from app.schemas.expansions import ExpansionRequest
 from core.analysis import expansions
@@ -15,15 +15,16 @@ from core.values import ModelError, Note
 def expand(request: ExpansionRequest) -> dict[str, Any]:
     lower, upper = request.lower, request.upper
     if upper - lower <= 1e-9 * max(abs(lower), abs(upper), 1e-100):
-        refuse("/upper", "`upper` must be above `lower`, by more than a billionth of their size.")
+        statement = "The upper end must be above the lower, by more than a billionth of their size."
+        refuse("/upper", statement)
     try:
         found = expansions.expand(_energy(request.energy), lower, upper, request.order)
     except ModelError as error:
-        refuse("/energy", str(error))
+        raise InvalidError.at("/energy", error.note) from error
     notes = list(found.notes)
     if abs(found.log_integral) > 700:
-        message = "The integrals are too large or small for a number to hold. Read their logs."
-        notes.append(Note("overflow", message))
+        statement = "The integrals are too large or small for a number to hold. Read their logs."
+        notes.append(Note("overflow", statement))
     with np.errstate(all="ignore"):
         laplace, integral = np.exp([found.log_laplace_integral, found.log_integral]).tolist()
     return {
@@ -47,6 +48,6 @@ def _energy(text: str) -> Formula:
     if first.level is not None:
         raise formula.fault(first, "the variable is a number, and cannot be compared with text.")
     if others:
-        detail = f"an energy has one variable, and `{first.name[:60]}` came first."
+        detail = f"an energy has one variable, and {first.name[:60]!r} came first."
         raise formula.fault(others[0], detail)
     return formula

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import ConflictError, refuse
+from app.errors import ConflictError, InvalidError
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
 from app.modelling.weights import NO_COMMON_WEIGHTS, blend_notes, leading_members, scale_notes
@@ -39,15 +39,15 @@ def expect(
         indices = [_index(formula, variable, names) for variable in formula.variables]
         found = expectation(members, formula, indices, rng, level)
     except ModelError as error:
-        refuse("/formula", str(error))
+        raise InvalidError.at("/formula", error.note) from error
     notes += [note for each, *_ in members for note in each.caveats()] + scale_notes([part])
     notes += _cautions(found, text, names)
     if np.isnan(found.mcse):
-        message = "The draws are stuck or too few, so the Monte Carlo error is unknown."
-        notes.append(Note("error_unknown", message))
+        statement = "The draws are stuck or too few, so the Monte Carlo error is unknown."
+        notes.append(Note("error_unknown", statement))
     if verdict != "ok":
-        message = f"The model's verdict is {verdict}, so these figures may be well off."
-        notes.append(Note("doubtful_model", message))
+        statement = f"The model's verdict is {verdict}, so these figures may be well off."
+        notes.append(Note("doubtful_model", statement, {"verdict": verdict}))
     figures = {name: value for name, value in found._asdict().items() if name != "undefined"}
     return figures | {"warnings": warnings(notes)}
 
@@ -61,22 +61,20 @@ def _with_levels_quoted(text: str, names: list[str]) -> str:
 def _cautions(found: Expectation, text: str, names: list[str]) -> list[Note]:
     notes, bare = [], re.sub(r"`[^`]*`|\s", "", text)
     if found.undefined > NEGLIGIBLE:
-        message = (
+        statement = (
             f"The formula is undefined or infinite on {100 * found.undefined:.2g}% of the "
             "posterior, which was left out."
         )
-        notes.append(Note("partly_undefined", message))
+        notes.append(Note("partly_undefined", statement, {"share": found.undefined}))
     if found.sd > HEAVY * (found.upper - found.lower) > 0 and found.mcse > 0:
-        message = (
-            "A few far values set `mean` and `sd`. Read `median`, `lower` and `upper` instead."
-        )
-        notes.append(Note("heavy_tails", message))
+        statement = "A few far values set the mean and sd. Read the median and interval instead."
+        notes.append(Note("heavy_tails", statement))
     if products := [name for name in names if "*" in name and name in bare]:
-        message = (
+        statement = (
             f"{products[0]} was read as a product of two weights. For the weight of that name, put "
             "it in backticks."
         )
-        notes.append(Note("product_of_weights", message))
+        notes.append(Note("product_of_weights", statement, {"name": products[0]}))
     return notes
 
 
@@ -105,7 +103,7 @@ def _index(formula: Formula, variable: Variable, names: list[str]) -> int:
         subscript = f"[{','.join(map(str, indices))}]" if indices else ""
         (index,) = match_names([name + subscript], names)
     if index is None:
-        known = f"w[0] to w[{len(names) - 1}], or by name {listing(f'`{n[:60]}`' for n in names)}"
+        known = f"w[0] to w[{len(names) - 1}], or by name {listing(repr(n[:60]) for n in names)}"
         raise formula.fault(
             variable, f"there is no such weight. The model has {known if names else 'none'}."
         )

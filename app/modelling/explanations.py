@@ -17,7 +17,7 @@ from app.schemas.explanations import ExplanationRequest
 from app.tables.table import Table
 from core.analysis.means import predicted
 from core.analysis.shapley import Plan, Shapley, shapley
-from core.values import Array, ModelError, Note
+from core.values import Action, Array, ModelError, Note
 
 # A member's points times the rows that it is asked about. Past this it is thinned, down to the
 # least. Through a warp each such pair is an integral, and costs so many times as much.
@@ -38,10 +38,13 @@ def explanations(
 ) -> dict[str, Any]:
     wanted = wanted_class(model, request.label)
     if not training.row_count:
-        raise ConflictError(
-            "An explanation compares a row with the training rows, and this model has none. "
-            "Ask for `effects`, with `rows`, `from` and `to`."
+        statement = "An explanation compares a row with the training rows, and this model has none."
+        effects = Action(
+            "ask_effects",
+            "ask for `effects`, with `rows`, `from` and `to`",
+            "to see what a change does",
         )
+        raise ConflictError(Note("no_rows", statement, {}, (effects,)))
     known = learned_from(model, training)
     plans = _plans(model, rows.row_count, known.table.row_count, limit)
     query = Query(model, rows)
@@ -122,7 +125,7 @@ def _of_part(part: Part, x: Array, background: Array, column: int, plan: Plan) -
     try:
         return shapley(mean, x, background, np.array(owners, int), plan)
     except ModelError as error:  # a hypothesis gives no probability for a mixture of two rows
-        raise InvalidError(str(error)) from error
+        raise InvalidError(error.note) from error
 
 
 def _shares(choices: Sequence[Array]) -> Array:
@@ -140,15 +143,15 @@ def _shares(choices: Sequence[Array]) -> Array:
 def _notes(values: Array, errors: Array) -> list[Note]:
     notes = []
     if rough := int((errors > NOTABLE_ERROR * np.abs(values).max(axis=1, initial=0)).sum()):
-        message = (
-            f"Contributions were sampled, and in {rough:,} of the rows `sampling_error` is over "
+        statement = (
+            f"Contributions were sampled, and in {rough:,} of the rows their error is over "
             f"{NOTABLE_ERROR:.0%} of the largest. Fewer rows at a time get more samples each."
         )
-        notes.append(Note("explanations_sampled", message))
+        notes.append(Note("explanations_sampled", statement, {"count": rough}))
     if undefined := int((~np.isfinite(values)).any(axis=1).sum()):
-        message = (
-            f"Contributions are null in {undefined:,} of the rows: the model has no finite value "
+        statement = (
+            f"{undefined:,} of the rows have no contributions: the model has no finite value "
             "for some mixtures of their features with those of training rows."
         )
-        notes.append(Note("overflow", message))
+        notes.append(Note("overflow", statement, {"count": undefined}))
     return notes

@@ -20,7 +20,7 @@ from core.formula import CONSTANTS, Formula, FormulaError, Variable, parse
 from core.inference import enumeration
 from core.inference.results import Estimate, Fitted
 from core.posterior.hypotheses import Hypotheses, Hypothesis
-from core.values import Array, Note
+from core.values import Array, Note, Remedy
 
 MOST_CHARACTERS = 200_000
 # A fit this small is tried before it is queued, so that a faulty formula is refused at once.
@@ -96,13 +96,15 @@ def _check_family(family: HypothesesFamily) -> None:
     names, wanted = set(), len(family.classes) - 1
     for index, each in enumerate(family.hypotheses):
         if each.name in names:
-            refuse(f"{_ALL}/{index}/name", f"Two hypotheses are called `{each.name}`. Rename one.")
+            refuse(
+                f"{_ALL}/{index}/name", f"Two hypotheses are called {quote(each.name)}. Rename one."
+            )
         names.add(each.name)
         if len(each.probabilities) != wanted:
             refuse(
                 f"{_ALL}/{index}/probabilities",
-                f"Hypothesis `{each.name}` has {counted(len(each.probabilities), 'formula')}. It "
-                f"needs {wanted}: one for each class but the last, which takes what is left.",
+                f"Hypothesis {quote(each.name)} has {counted(len(each.probabilities), 'formula')}. "
+                f"It needs {wanted}: one for each class but the last, which takes what is left.",
             )
     length = sum(len(text) for each in family.hypotheses for text in each.probabilities)
     if length > MOST_CHARACTERS:
@@ -117,7 +119,8 @@ def _log_prior(family: HypothesesFamily) -> tuple[Array, list[Note]]:
     priors = np.array([each.prior for each in family.hypotheses])
     if not (total := priors.sum()):
         refuse(_ALL, "Every hypothesis has prior 0. Give at least one a prior above 0.")
-    note = Note("priors_normalised", f"The priors sum to {total:.6g}, so each was divided by that.")
+    statement = f"The priors sum to {total:.6g}, so each was divided by that."
+    note = Note("priors_normalised", statement, {"total": total})
     with np.errstate(divide="ignore"):
         return np.log(priors) - np.log(total), [note] if abs(total - 1) > 1e-6 else []
 
@@ -151,7 +154,7 @@ class _Binding:
                 if variable not in self._bound:
                     self._bound[variable] = self._bind(formula, variable)
         except FormulaError as error:
-            refuse(pointer, f"The formula `{text[:100]}` has a fault. {error}")
+            refuse_formula(pointer, f"The formula {text[:100]!r}", error)
         return formula
 
     def _bind(self, formula: Formula, variable: Variable) -> tuple[str, str | None]:
@@ -213,8 +216,11 @@ class _Binding:
             if level_code(tuple(levels), level) < 0:
                 levels.append(level)
             if self._rows and level_code(observed, level) < 0:
-                message = f"No row has {quote(level)} in {quote(column.name)}. Check its spelling."
-                self.notes.append(Note("unseen_category", message))
+                statement = (
+                    f"No row has {quote(level)} in {quote(column.name)}. Check its spelling."
+                )
+                facts = {"column": column.name, "level": level}
+                self.notes.append(Note("unseen_category", statement, facts))
         other = OTHER
         while level_code(tuple(levels), other) >= 0:
             other = f"({other})"
@@ -232,6 +238,11 @@ class _Binding:
         counts = counts if counts.any() else counts + 1
         shares = tuple((counts / counts.sum()).tolist())
         return replace(feature, shares=shares, typical=float(counts[:-1].argmax()))
+
+
+def refuse_formula(pointer: str, subject: str, error: FormulaError, *remedies: Remedy) -> NoReturn:
+    statement = f"{subject} has a fault. {error.note.statement}"
+    refuse(pointer, statement, *remedies, code="bad_formula", character=error.place + 1)
 
 
 def level_code(levels: tuple[str, ...], level: str) -> int:

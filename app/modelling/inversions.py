@@ -26,7 +26,7 @@ from core.data import Observations
 from core.distributions import Mixture
 from core.distributions.numbers import Numbers
 from core.preprocessing.imputation import COMPLETIONS
-from core.values import Array, Note
+from core.values import ASK, Action, Array, Note, Remedy
 
 # How far past the training range a solution is followed, as a share of that range.
 REACH = 0.5
@@ -91,7 +91,7 @@ def invert(model: StoredModel, request: InversionRequest, most_rows: int) -> Inv
     unknown, query = _read(model, feature, request, notes)
     distinct = len(np.unique(unknown.readings.range, axis=1).T)
     rows = inversion.MOST_POINTS * distinct * (COMPLETIONS if query.incomplete[0] else 1)
-    check_rows(model, rows, most_rows, "/readings", "Send fewer readings, or no `null` in `row`.")
+    check_rows(model, rows, most_rows, "/readings", "Send fewer readings, or no unknown features.")
 
     with np.errstate(all="ignore"):
         curve = answer(unknown.at(axis.values(np.linspace(0, 1, 9)))).fields["median"]
@@ -119,20 +119,28 @@ def _feature(model: StoredModel, name: str) -> Feature:
     if model.classes:
         refuse(
             "/readings",
-            f"An inversion needs a model of a number, and {quote(model.target)} has classes. To "
-            "find where a class has some probability, ask /v1/optima with the goal `target`.",
+            f"An inversion needs a model of a number, and {quote(model.target)} has classes.",
+            _optimize("to find where a class has some probability"),
+            code="not_a_number",
         )
     features = {f.name: f for part in reversed(model.parts) for f in part.encoder.features}
     (index,) = match_names([name], list(features))
     if index is None:
         known = f"It has {quoted(features, 30)}." if features else "It has none."
-        refuse("/feature", f"The model has no feature {quote(name)}. {known}")
+        refuse(
+            "/feature",
+            f"The model has no feature {quote(name)}. {known}",
+            code="unknown_feature",
+            features=list(features),
+        )
     feature = list(features.values())[index]
     if feature.kind != "number":
         refuse(
             "/feature",
-            f"Only a number can be the unknown, and {quote(feature.name)} is a {feature.kind}. Fit "
-            "it as a number, or ask /v1/optima with the goal `target` for the best match.",
+            f"Only a number can be the unknown, and {quote(feature.name)} is a {feature.kind}.",
+            _optimize("to find the best match"),
+            code="not_a_number",
+            column=feature.name,
         )
     return feature
 
@@ -145,12 +153,18 @@ def _axis(
     lower = least if request.lower is None else request.lower
     upper = most if request.upper is None else request.upper
     if lower is None or upper is None:
-        refuse("/lower", f"{name} has no training rows. Give `lower` and `upper` to search in.")
+        refuse(
+            "/lower",
+            f"{name} has no training rows.",
+            *_range("to say where to search"),
+            code="no_rows",
+        )
     if not -LARGEST < lower < upper < LARGEST or upper - lower < 1e-9 * abs(upper):
         refuse(
             "/upper" if request.lower is None else "/lower",
-            f"There is no room to search for {name} from {label(lower)} to {label(upper)}. Give a "
-            "`lower` that is below `upper`, both in the feature's units.",
+            f"There is no room to search for {name} from {label(lower)} to {label(upper)}.",
+            *_range("to give a range in the feature's units"),
+            code="empty_range",
         )
     axis = Axis(lower, upper)
     if request.prior == "auto" and least is not None and most is not None:
@@ -161,11 +175,16 @@ def _axis(
         max(-REACH, floor) if request.lower is None else 0.0,
         1 + REACH * (request.upper is None),
     )
-    message = (
+    statement = (
         f"The training values of {name} crowd towards 0, so the unknown was taken to be as likely "
-        'in one decade as in another. For equal chances in equal steps, send "prior": "flat".'
+        "in one decade as in another."
     )
-    return axis, reach, [Note("log_scale_prior", message)] * (axis.shift is not None)
+    remedy = Remedy("question", "prior", "flat", "to give equal chances to equal steps")
+    return (
+        axis,
+        reach,
+        [Note("log_scale_prior", statement, {}, (remedy,))] * (axis.shift is not None),
+    )
 
 
 def _read(
@@ -179,11 +198,14 @@ def _read(
     if absent := [column.name for column in others if column.required and column.name not in used]:
         refuse(
             f"/row/{token(absent[0])}",
-            f"`row` lacks {quoted(absent)}, which the model needs. Add each, as null if unknown.",
+            f"The model also needs {quoted(absent)}.",
+            Remedy("question", "row", ASK, "to give each, as null if it is unknown"),
+            code="missing_columns",
+            columns=absent,
         )
     if unused := [key for key in keys if key not in used.values()]:
-        message = f"In `row`, {quoted(unused)} went unused: it is for the model's other features."
-        notes.append(Note("unused_fields", message))
+        statement = f"{quoted(unused)} went unused: only the model's other features count."
+        notes.append(Note("unused_fields", statement, {"columns": unused}))
 
     def pointer(row: int, name: str) -> str:
         return f"/readings/{row}" if name == token(model.target) else f"/row/{name}"
@@ -222,20 +244,29 @@ def _nearest_tail(unknown: Unknown, density: Density) -> float:
     return float(min(1 - np.nanmin(ranks[0]), np.nanmax(ranks[1])))
 
 
+def _range(purpose: str) -> tuple[Remedy, ...]:
+    return tuple(Remedy("question", end, ASK, purpose) for end in ("lower", "upper"))
+
+
+def _optimize(purpose: str) -> Action:
+    return Action("optimize", "ask /v1/optima with the goal `target`", purpose)
+
+
 def _beyond(unknown: Unknown, density: Density, within_noise: bool) -> Note:
     lower, upper = density.values[[0, -1]]
-    message = (
+    facts = {"column": unknown.name, "lower": lower, "upper": upper}
+    statement = (
         f"The curve does not reach the reading{'s' * (len(unknown.readings) > 1)} for any "
         f"{quote(unknown.name)} from {lower:.4g} to {upper:.4g}"
     )
     if within_noise:
-        message += ", though noise could make up the gap. The figures say where it comes nearest."
-    else:
-        message += (
-            ", even with noise, so there is no answer. Check the units, add training rows that "
-            "give such readings, or widen `lower` and `upper` if the curve holds beyond them."
-        )
-    return Note("beyond_curve", message)
+        statement += ", though noise could make up the gap. The figures say where it comes nearest."
+        return Note("beyond_curve", statement, facts)
+    statement += (
+        ", even with noise, so there is no answer. Check the units, or add training rows that give "
+        "such readings."
+    )
+    return Note("beyond_curve", statement, facts, _range("if the curve holds beyond that range"))
 
 
 def _doubts(
@@ -244,27 +275,30 @@ def _doubts(
     notes, name = [], quote(feature.name)
     if len(solutions) > 1:
         each = listing((f"{s.median:.4g} ({p:.0%})" for p, s in solutions), 5)
-        message = (
-            f"{len(solutions)} separate values of {name} fit: {each}. `median` and `mean` are the "
-            "likeliest's, and the interval is over all. Choose one with `lower` and `upper`."
+        statement = (
+            f"{len(solutions)} separate values of {name} fit: {each}. The median and mean are the "
+            "likeliest's, and the interval is over all."
         )
-        notes.append(Note("several_solutions", message))
+        facts = {"column": feature.name, "count": len(solutions)}
+        notes.append(Note("several_solutions", statement, facts, _range("to choose one")))
     for end, side, field in (0, "below", "lower"), (-1, "above", "upper"):
         if density.heights[end] >= OPEN_END:
-            message = (
+            statement = (
                 f"The search ended at {density.values[end]:.4g}, where {name} fits well. "
-                f"If it can be {side} that, the interval is too short: take it as one-sided, or "
-                f"set `{field}`."
+                f"If it can be {side} that, the interval is too short: take it as one-sided."
             )
-            notes.append(Note("open_ended", message))
+            facts = {"column": feature.name, field: density.values[end]}
+            remedy = Remedy("question", field, ASK, "to search further")
+            notes.append(Note("open_ended", statement, facts, (remedy,)))
     least, most = feature.lower or 0, feature.upper or 0
     past = max(max(least - each.median, each.median - most) for _, each in solutions)
     if there.extrapolating.any() or past > PAST_THE_DATA * (most - least):
-        message = (
+        statement = (
             f"{'The' if len(solutions) == 1 else 'A'} solution lies outside the training rows, so "
             "it rests on the model's form."
         )
-        notes.append(Note("extrapolating", message))
+        column = {"column": feature.name, "lower": feature.lower, "upper": feature.upper}
+        notes.append(Note("extrapolating", statement, {"columns": [column]}))
     return notes
 
 
@@ -280,8 +314,8 @@ def _disagreement(unknown: Unknown, there: Query, reached: bool) -> list[Note]:
     astray = reached and chdtrc(1, scores.mean() ** 2) < DISAGREEMENT
     if not (scattered or astray):
         return []
-    message = (
+    statement = (
         f"The readings differ by more than the model's noise, about ±{noise_sd[0]:.3g}, so the "
         "interval may be too narrow. If they are of different unknowns, ask for each by itself."
     )
-    return [Note("readings_disagree", message)]
+    return [Note("readings_disagree", statement, {"noise_sd": noise_sd[0]})]

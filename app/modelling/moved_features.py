@@ -62,15 +62,16 @@ def notes(query: Query, summary: dict[str, Any], time: str | None) -> list[Note]
             tests = list(_tests(encoder, encoded, index, known, sizes))
             size, change = max(tests, key=lambda test: test[0])
             if size > drift.threshold(len(subjects) * len(tests), sizes.trained):
-                moved.append((size, f"{quote(name)} {change}"))
+                moved.append((size, name, change))
     if not moved:
         return []
-    changes = [change for _, change in sorted(moved, reverse=True)]
-    message = (
+    moved.sort(reverse=True)
+    changes = [f"{quote(name)} {change}" for _, name, change in moved]
+    statement = (
         f"These rows differ from the training rows beyond chance: {listing(changes, _MOST_NAMED)}. "
         "If they were not chosen so, check their units, and evaluate the model on some of them."
     )
-    return [Note("drift", message)]
+    return [Note("drift", statement, {"columns": [name for _, name, _ in moved]})]
 
 
 def _tests(

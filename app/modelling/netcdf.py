@@ -47,11 +47,11 @@ def _resampled(drawn: Draws, log_weights: Array, count: int) -> Draws:
     kept = resample(np.exp(log_weights - log_weights.max()).ravel(), count)
     places = np.unravel_index(np.random.default_rng(0).permutation(kept), log_weights.shape)
     noise = drawn.noise_precision
-    message = f"Weighted draws were resampled into {count:,} that count alike."
+    statement = f"Weighted draws were resampled into {count:,} that count alike."
     return drawn._replace(
         positions=drawn.positions[places][None],
         log_weights=None,
         noise_precision=None if noise is None else noise[places][None],
         prior_precision={name: v[places][None] for name, v in drawn.prior_precision.items()},
-        notes=(*drawn.notes, Note("resampled", message)),
+        notes=(*drawn.notes, Note("resampled", statement, {"count": count})),
     )

@@ -47,22 +47,26 @@ def compare(rivals: Sequence[Rival], table: Table) -> dict[str, Any]:
     readings = _readings(rivals, table)
     usable = np.all([reading.labelled for reading in readings], axis=0)
     if not (count := int(usable.sum())):
-        refuse("/dataset_id", "No row has a target that all the models can score. Name others.")
+        refuse(
+            "/dataset_id",
+            "No row has a target that all the models can score. Name others.",
+            code="no_target",
+        )
     notes = []
     if lacking := table.row_count - count:
-        message = f"{lacking:,} of the rows have no target that all the models can score."
-        notes.append(Note("rows_not_scored", message))
+        statement = f"{lacking:,} of the rows have no target that all the models can score."
+        notes.append(Note("rows_not_scored", statement, {"count": lacking}))
     table = table.take(usable)
     own = [None if each.intervals is None else each.intervals[:, usable] for each in readings]
     common = widest(own)
     if common is not None and all(np.array_equal(each, common) for each in own):  # type: ignore[arg-type]
         common = None
     if common is not None:
-        message = (
+        statement = (
             "Some of the models take rows as intervals, such as counts or bounds. All were scored "
-            "on those intervals, so `log_likelihood` differs from that of their own evaluations."
+            "on those intervals, so the log score differs from that of their own evaluations."
         )
-        notes.append(Note("scored_on_intervals", message))
+        notes.append(Note("scored_on_intervals", statement))
     ranked, densities = list[dict[str, Any]](), list[Array]()
     for rival, intervals in zip(rivals, own, strict=True):
         query = Query(rival.load(), table, _SCORING_QUANTILES)
@@ -96,11 +100,15 @@ def _readings(rivals: Sequence[Rival], table: Table) -> list[_Reading]:
                 f"/model_ids/{index}",
                 f"{rivals[0].model_id} predicts {subjects[0]}, and {rival.model_id} "
                 f"{subjects[-1]}. Compare models of one target.",
+                code="models_differ",
             )
         try:
             query = Query(model, table)
         except InvalidError as error:
-            refuse("/dataset_id", f"For {rival.model_id}: {error.detail}")
+            statement = f"For {rival.model_id}: {error.note.statement}"
+            raise InvalidError.at(
+                "/dataset_id", error.note._replace(statement=statement)
+            ) from error
         encoder, intervals = model.parts[0].encoder, None
         if not model.classes:
             with np.errstate(all="ignore"):
@@ -145,15 +153,16 @@ def _model_notes(rival: Rival, query: Query, densities: Array) -> list[Note]:
     notes = [note for each in query.encoded for note in each.warnings]
     notes += outside_notes(query, *query.outside())
     if seen := training_rows(query, rival.load_training):
-        message = (
+        statement = (
             f"{rival.model_id} learned from {seen:,} of these {len(densities):,} rows, so its "
             "scores flatter it. Compare on rows that none of the models has seen."
         )
-        notes.append(Note("training_rows", message))
+        notes.append(Note("training_rows", statement, {"model_id": rival.model_id, "count": seen}))
     if ruled_out := int((densities <= comparison.LEAST_LOG_DENSITY).sum()):
-        message = (
+        statement = (
             f"{rival.model_id} gives the target of {ruled_out:,} of the rows no chance. Each "
             f"counts as a log density of {comparison.LEAST_LOG_DENSITY:,.0f}."
         )
-        notes.append(Note("target_ruled_out", message))
+        facts = {"model_id": rival.model_id, "count": ruled_out}
+        notes.append(Note("target_ruled_out", statement, facts))
     return notes

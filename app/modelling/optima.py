@@ -12,6 +12,7 @@ from app.errors import refuse
 from app.modelling.answers import answer
 from app.modelling.asking import check_rows
 from app.modelling.bounds import LARGEST, Space, space
+from app.modelling.labels import refuse_label
 from app.modelling.predict import Query
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
@@ -20,7 +21,7 @@ from app.tables.text import label, listing, match_names, quote, quoted
 from core.analysis import search
 from core.distributions import ClassMixture, Distribution
 from core.distributions.numbers import Numbers
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 # Of the settings that meet a `target`, this weight on the variance prefers the surest. More would
 # pull the mean off the target.
@@ -123,14 +124,14 @@ def pose(request: OptimaRequest, models: Mapping[str, StoredModel]) -> Question:
         if model.classes or objective.label is not None:
             sought = _labels(model, objective.label, "/objective/label")
         if model.classes and not 0 <= (objective.value or 0) <= 1:
-            refuse("/objective/value", "For classes, `value` is a probability: from 0 to 1.")
+            refuse("/objective/value", "For classes, the aim is a probability: from 0 to 1.")
     each, required = [], dict[str, Requirement]()
     for index, constraint in enumerate(request.constraints):
         model, pointer = models[constraint.model_id], f"/constraints/{index}"
         if constraint.label is not None:
             own = _labels(model, constraint.label, f"{pointer}/label")
         elif model.classes:
-            refuse(pointer, f"The model is of classes. Give `label`: {quoted(model.classes)}.")
+            refuse_label(model, pointer, f"constraints.{index}.label")
         else:
             limits = constraint.model_dump(include={"above", "below"}, exclude_none=True)
             own = Requirement(**limits)
@@ -143,13 +144,11 @@ def pose(request: OptimaRequest, models: Mapping[str, StoredModel]) -> Question:
 
 
 def _labels(model: StoredModel, given: Labels | None, pointer: str) -> Requirement:
-    if not model.classes:
-        refuse(pointer, f"`label` is for classes, and {quote(model.target)} is a number.")
     if given is None and len(model.classes) == 2:
         return Requirement(labels=frozenset([1]))
     names = [label(each) for each in (given if isinstance(given, list) else [given])]
     if None in (found := match_names(names, model.classes)):
-        refuse(pointer, f"Give `label`, one or more of {quoted(model.classes)}.")
+        refuse_label(model, pointer, pointer[1:].replace("/", "."))
     return Requirement(labels=frozenset(cast(list[int], found)))
 
 
@@ -157,7 +156,7 @@ def best_points(question: Question, most_rows: int) -> Array:
     """(optima, settings) places in the question's space."""
     axes, count = question.space.axes, question.request.count
     rows = search.most_points(axes, count) * len(question.models) * question.space.completions
-    advice = "Ask for a smaller `count`, or hold more features at a `value`."
+    advice = "Ask for fewer optima, or hold more features at one value."
     check_rows(next(iter(question.models.values())), rows, most_rows, "/bounds", advice)
     points = search.best_points(question.merit, axes, count)
     if not len(points):
@@ -207,22 +206,22 @@ def _shortfalls(question: Question, figures: Figures) -> list[Note]:
     objective, (mean, sd, chance) = request.objective, (float(each[0]) for each in figures[:3])
     target = objective.value if objective else None
     if chance < request.confidence:
-        message = (
+        statement = (
             f"No setting was found that meets the constraints with a chance of "
             f"{request.confidence:g}. This is the likeliest, at {chance:.3g}"
-            f"{', whatever its objective' * bool(objective)}. Loosen a constraint or a bound, or "
-            "lower `confidence`."
+            f"{', whatever its objective' * bool(objective)}. Loosen a constraint or a bound."
         )
-        notes.append(Note("confidence_not_reached", message))
+        remedy = Remedy("question", "confidence", ASK, "to accept a lower chance")
+        notes.append(Note("confidence_not_reached", statement, {"chance": chance}, (remedy,)))
     elif target is not None and abs(mean - target) > (0.25 * sd if sd else 0.005):
-        message = f"No setting was found that gives {target:g}. The nearest gives {mean:.6g}."
-        notes.append(Note("target_not_reached", message))
+        statement = f"No setting was found that gives {target:g}. The nearest gives {mean:.6g}."
+        notes.append(Note("target_not_reached", statement, {"value": target, "nearest": mean}))
     if found < request.count:
-        message = (
+        statement = (
             f"Only {found} of the {request.count} were found: other settings are too like these"
             f"{', or miss the constraints' * bool(objective and request.constraints)}."
         )
-        notes.append(Note("few_optima", message))
+        notes.append(Note("few_optima", statement, {"count": found}))
     return notes
 
 
@@ -239,17 +238,20 @@ def _edges(settings: Space, points: Array, figures: Figures) -> list[Note]:
                 at_edge.append(setting.name)
     subject = "The optimum" if len(points) == 1 else "An optimum"
     if at_edge:
-        message = (
+        statement = (
             f"{subject} is at the edge of the training rows, or past it, in {quoted(at_edge)}. "
             "Better settings may lie beyond, where the model has no rows. Measure there to see."
         )
-        notes.append(Note("edge_of_data", message))
+        notes.append(Note("edge_of_data", statement, {"columns": at_edge}))
     if figures.extrapolating.any():
-        message = (
+        statement = (
             f"{subject} is unlike the training rows, so its prediction rests on the model's form. "
-            "Confirm it with a measurement, or narrow the `bounds`."
+            "Confirm it with a measurement."
         )
-        notes.append(Note("extrapolating", message))
+        remedy = Remedy("question", "bounds", ASK, "to search a narrower range")
+        notes.append(
+            Note("extrapolating", statement, {"count": figures.extrapolating.sum()}, (remedy,))
+        )
     return notes
 
 
@@ -257,16 +259,17 @@ def _assumptions(question: Question) -> list[Note]:
     notes, names = [], [setting.name for setting in question.space.settings]
     if len(question.required) > 1:
         targets = listing(quote(question.models[each].target) for each in question.required)
-        message = (
+        statement = (
             f"The chances for {targets} come from separate models, and were multiplied as if "
-            "independent. If their errors go together, `probability` is too high or too low."
+            "independent. If their errors go together, the joint chance is too high or too low."
         )
-        notes.append(Note("chances_multiplied", message))
+        notes.append(Note("chances_multiplied", statement))
     for target in dict.fromkeys(model.target for model in question.models.values()):
         if match_names([target], names) != [None]:
-            message = (
+            statement = (
                 f"{quote(target)} is one model's target and another's feature. It was taken as a "
-                "setting that you can choose. If it is not, fit again without it in `features`."
+                "setting that you can choose."
             )
-            notes.append(Note("response_as_setting", message))
+            remedy = Remedy("model", "leave_out", [target], "if it is not", "add")
+            notes.append(Note("response_as_setting", statement, {"column": target}, (remedy,)))
     return notes

@@ -53,7 +53,7 @@ def warps_of(spec: ModelSpec, training: Training) -> list[Warp]:
             code="outside_outcome",
             column=spec.target,
             count=outside.sum(),
-            row=training.rows[outside.argmax()],
+            row=training.rows[outside.argmax()] + 1,
         )
     # An exponential gives Student-t noise no mean.
     plain = raw or (not flexible and "student_t" in spec.noise.kind)

@@ -47,8 +47,8 @@ def _marks(query: Query) -> Array:
 
 def training_notes(seen: int, count: int) -> list[Note]:
     which = "These are" if seen == count else f"{seen:,} of these {count:,} rows are"
-    message = (
+    statement = (
         f"{which} rows that the model learned from, so the scores flatter it. Send new rows, or "
-        "read `validation` in its summary."
+        "read its held-out scores."
     )
-    return [Note("training_rows", message)] * bool(seen)
+    return [Note("training_rows", statement, {"count": seen, "rows": count})] * bool(seen)

@@ -13,11 +13,13 @@ from app.errors import Fault, InvalidError
 from app.modelling.outcomes import warps_of
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import NumberOutcome
-from app.tables.text import label, listing, match_names, place
+from app.tables.text import label, listing, match_names, place, quote
 from core.data import Data
 from core.distributions.warps import Warp
 from core.problem import Family, Method, Noise, Prior, Problem
-from core.values import Array, InputsError, ModelError, RowsError
+from core.values import Array, InputsError, ModelError, Note, RowsError
+
+_MOST_ROWS = 100
 
 
 def encoding_request(spec: ModelSpec, max_classes: int) -> EncodingRequest:
@@ -127,10 +129,18 @@ def explained(encoder: Encoder, pointer: str = "", rows: Array | None = None) ->
         yield
     except RowsError as error:
         places = error.rows if rows is None else rows[error.rows].tolist()
-        detail = str(error).replace("{rows}", listing([place(row) for row in places] or [""]))
-        raise InvalidError(detail, [Fault(detail, "/family/formula")]) from error
+        where = listing([place(row) for row in places] or [""])
+        note = _named(error.note, "rows", where, rows=[row + 1 for row in places[:_MOST_ROWS]])
+        raise InvalidError.at("/family/formula", note) from error
     except InputsError as error:
-        names = ", ".join(f"`{encoder.inputs[index].name}`" for index in error.inputs)
-        raise InvalidError(str(error).replace("{inputs}", names)) from error
+        inputs = [encoder.inputs[index] for index in error.inputs]
+        columns = list(dict.fromkeys(encoder.features[each.feature].name for each in inputs))
+        names = ", ".join(quote(each.name) for each in inputs)
+        raise InvalidError(_named(error.note, "inputs", names, columns=columns)) from error
     except ModelError as error:
-        raise InvalidError(str(error), [Fault(str(error), pointer)] * bool(pointer)) from error
+        raise InvalidError(error.note, [Fault(error.note, pointer)] * bool(pointer)) from error
+
+
+def _named(note: Note, gap: str, words: str, **facts: Any) -> Note:
+    statement = note.statement.replace(f"{{{gap}}}", words)
+    return note._replace(statement=statement, facts={**note.facts, **facts})

@@ -1,41 +1,64 @@
 """Which choices work together. Each refusal says what would."""
 
+from typing import Any, NoReturn
+
 import numpy as np
 
+from app.encoding.target import AS_NUMBER, refuse_classes_of_a_number
+from app.errors import raise_limit
 from app.errors import refuse as refuse
 from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import BoundedOutcome, NumberOutcome
 from app.schemas.specs import GaussianNoise, GaussianPrior
 from app.settings import Settings, variable
+from app.tables.text import quote
 from core.inference.results import Estimate
+from core.validation.verdict import use_method
+from core.values import ASK, Remedy
 
-_NAME_A_FAMILY = 'Name a family, such as {"kind": "linear"}'
-_FIX_ALPHA = 'Give a prior such as {"kind": "gaussian", "precision": 1}'
-_FIX_BETA = 'Give a noise such as {"kind": "gaussian", "precision": 25}'
+_LINEAR = Remedy("model", "family.kind", "linear", "to fit a linear model")
+_FIX_ALPHA = Remedy("model", "prior", {"kind": "gaussian", "precision": 1}, "to fix it at 1, say")
+_FIX_BETA = Remedy("model", "noise.sd", ASK, "to give the size of the noise")
+_LEARNING = use_method("laplace"), use_method("hmc")
+_NAMES = {"grid": "A grid", "importance": "Importance sampling"}
+
+
+def _conflict(pointer: str, statement: str, *remedies: Remedy) -> NoReturn:
+    """Without other remedies, the field at fault has to go."""
+    remedies = remedies or (_without(pointer[1:].replace("/", ".")),)
+    refuse(pointer, statement, *remedies, code="conflicting_choices")
+
+
+def _without(field: str) -> Remedy:
+    return Remedy("model", field, None, "to fit without that")
+
+
+def _choose(field: str, value: Any, purpose: str) -> Remedy:
+    return Remedy("model", field, value, purpose)
 
 
 def check_choices(spec: ModelSpec) -> None:
     """The rules that can be checked without the table."""
     family, method = spec.family.kind, spec.inference
     if spec.classes is not None and spec.task == "regression":
-        refuse("/classes", "Regression has no classes. Leave out `classes` or `task`.")
+        refuse_classes_of_a_number()
     _check_outcome(spec)
     if family == "hypotheses":
         _check_hypotheses(spec)
     elif method.method == "exact":
-        refuse(
+        _conflict(
             "/inference/method",
-            "`exact` enumerates finite hypotheses. For this family use `laplace`, which is exact "
-            "for linear and polynomial regression with Gaussian noise.",
+            "Only finite hypotheses can be enumerated. Laplace's method is exact for linear and "
+            "polynomial regression with Gaussian noise.",
+            use_method("laplace", "to use it"),
         )
     elif family == "curve":
         _check_curve(spec)
     elif spec.prior.kind == "flat" and family not in ("linear", "polynomial"):
-        refuse(
-            "/prior/kind",
-            "A flat prior needs a linear or polynomial family. Name one, or use a Gaussian prior.",
-        )
+        gaussian = _choose("prior", None, "to use a Gaussian prior")
+        statement = "A flat prior needs a linear or polynomial family."
+        _conflict("/prior/kind", statement, _LINEAR, gaussian)
     elif isinstance(method, GridInference | ImportanceInference):
         _check_weighted_points(spec, method)
 
@@ -45,37 +68,33 @@ def check_against_rows(spec: ModelSpec, task: str, rows: int, inputs: int) -> No
     if spec.family.kind == "hypotheses":
         return
     if task == "classification" and spec.noise.kind != "auto":
-        refuse(
-            "/noise",
-            f"`noise` is for regression, and `{spec.target}` is taken as classes. "
-            'Leave out `noise`, or set "task": "regression".',
-        )
+        statement = f"Only a number has noise, and {quote(spec.target)} is taken as classes."
+        _conflict("/noise", statement, _without("noise"), AS_NUMBER)
     if not inputs and not getattr(spec.family, "intercept", True):
-        refuse(
+        _conflict(
             "/family/intercept",
-            "No feature is usable, so without an intercept the model has no weights. "
-            "Leave out `intercept`, or send features that vary.",
+            "No feature is usable, so without an intercept the model has no weights.",
+            _choose("family.intercept", True, "to fit one"),
         )
-    learns_beta = task == "regression" and not spec.noise.fixed
-    if (
-        spec.inference.method in ("grid", "importance")
-        and learns_beta
-        and spec.family.kind != "curve"
-    ):
-        refuse("/noise", f"`{spec.inference.method}` needs a fixed β. {_FIX_BETA}.")
+    learns_beta, method = task == "regression" and not spec.noise.fixed, spec.inference.method
+    if method in _NAMES and learns_beta and spec.family.kind != "curve":
+        _conflict("/noise", f"{_NAMES[method]} needs noise of a fixed size.", _FIX_BETA)
     if rows == 1 and learns_beta:
-        refuse(
-            "/rows", f"One row says nothing of the noise. Send more, or give its size. {_FIX_BETA}."
-        )
+        refuse("/rows", "One row says nothing of the noise. Send more.", _FIX_BETA, code="one_row")
     if rows:
         return
-    start = "With no rows the model is its prior, which needs"
+
+    def needs(pointer: str, what: str, *remedies: Remedy) -> NoReturn:
+        statement = f"With no rows the model is its prior, which needs {what}."
+        refuse(pointer, statement, *remedies, code="no_rows")
+
     if spec.family.kind == "auto":
-        refuse("/family", f"{start} a named family. {_NAME_A_FAMILY}, or send rows.")
+        needs("/family", "a named family", _LINEAR)
     if not _fixes_alpha(spec):
-        refuse("/prior", f"{start} a fixed α. {_FIX_ALPHA}, or send rows.")
+        needs("/prior", "a fixed precision", _FIX_ALPHA)
     if learns_beta:
-        refuse("/noise", f"{start} a fixed β. {_FIX_BETA}, `classes` for classification, or rows.")
+        classes = _choose("classes", ASK, "to predict labels")
+        needs("/noise", "noise of a fixed size", _FIX_BETA, classes)
 
 
 def _fixes_alpha(spec: ModelSpec) -> bool:
@@ -85,133 +104,133 @@ def _fixes_alpha(spec: ModelSpec) -> bool:
 def _check_outcome(spec: ModelSpec) -> None:
     outcome, noise = spec.outcome, spec.noise
     if isinstance(noise, GaussianNoise) and noise.sd and noise.precision:
-        refuse("/noise/sd", "`sd` and `precision` say the same. Give one of them.")
+        _conflict("/noise/sd", "The noise has both an sd and a precision, which say the same.")
     if isinstance(outcome, BoundedOutcome) and outcome.lower >= outcome.upper:
-        refuse("/outcome/upper", "`upper` must be above `lower`.")
+        refuse("/outcome/upper", "The target's upper end must be above its lower one.")
     numeric = "/censored" if spec.censored else "/noise" if noise.kind == "known" else None
     if outcome.kind == "ordinal":
         if spec.task == "regression" or spec.classes is not None or numeric:
-            field = numeric or ("/classes" if spec.classes else "/task")
-            refuse(
-                field,
-                f"An `ordinal` outcome has ordered classes as its `levels`. Leave out "
-                f"`{field[1:]}`.",
+            _conflict(
+                numeric or ("/classes" if spec.classes else "/task"),
+                "An ordinal outcome has ordered levels. It is no number, and has no other classes.",
             )
         if not getattr(spec.family, "intercept", True):
-            refuse(
-                "/family/intercept",
-                "An `ordinal` outcome needs an intercept. Leave out `intercept`.",
-            )
-        if spec.inference.method in ("grid", "importance"):
-            refuse(
-                "/inference/method",
-                "An `ordinal` outcome learns its cut points. Use `laplace` or `hmc`.",
-            )
+            remedy = _choose("family.intercept", True, "to fit one")
+            _conflict("/family/intercept", "An ordinal outcome needs an intercept.", remedy)
+        if name := _NAMES.get(spec.inference.method):
+            statement = f"{name} cannot learn the cut points of an ordinal outcome."
+            _conflict("/inference/method", statement, *_LEARNING)
     labels = spec.task == "classification" or spec.classes is not None
     asked = numeric or ("/outcome" if outcome != NumberOutcome() else None)
     if asked and (spec.family.kind == "hypotheses" or (labels and outcome.kind != "ordinal")):
-        refuse(
-            asked, f"`{asked[1:]}` is for a number, and this model predicts classes. Leave it out."
-        )
+        what = {"/censored": "Censoring", "/noise": "A known error"}.get(asked, "That outcome")
+        _conflict(asked, f"{what} is for a number, and this model predicts classes.")
     if noise.kind == "known" and outcome.kind == "count":
-        refuse(
-            "/noise",
-            "A count has no known error. Use the outcome `nonnegative`, or the noise `auto`.",
-        )
+        amount = _choose("outcome.kind", "nonnegative", "to keep the errors")
+        _conflict("/noise", "A count has no known error.", amount, _without("noise"))
     if outcome.transform == "log" and spec.family.kind != "auto" and "student_t" in noise.kind:
-        refuse(
+        _conflict(
             "/noise",
-            "On the scale of a log, Student-t noise has no mean. Use `gaussian` or "
-            "`heteroscedastic`.",
+            "On the scale of a log, Student-t noise has no mean.",
+            *(_choose("noise.kind", k, "to keep the log") for k in ("gaussian", "heteroscedastic")),
         )
 
 
 def _check_hypotheses(spec: ModelSpec) -> None:
     if spec.inference.method not in ("exact", "map"):
-        refuse(
+        _conflict(
             "/inference/method",
-            "Hypotheses take the method `exact`, or `map` for the most probable one.",
+            "Hypotheses are weighed by enumerating them.",
+            use_method("exact", "to weigh them all"),
+            use_method("map", "to keep the most probable one"),
         )
     if spec.task == "regression":
-        refuse("/task", "Hypotheses give the probabilities of classes. Leave out `task`.")
+        _conflict("/task", "Hypotheses give the probabilities of classes, and not a number.")
     if spec.prior != GaussianPrior():
-        refuse("/prior", "Each hypothesis carries its own prior. Leave out `prior`.")
+        _conflict("/prior", "Each hypothesis carries its own prior, so the model takes no other.")
     if spec.noise.kind != "auto":
-        refuse("/noise", "Hypotheses give the probabilities of classes. Leave out `noise`.")
+        _conflict("/noise", "Hypotheses give the probabilities of classes, which have no noise.")
     for field in ("group", "time"):
         if getattr(spec, field):
-            refuse(f"/{field}", f"Hypotheses take their rows as independent. Leave out `{field}`.")
+            _conflict(f"/{field}", f"Hypotheses take their rows as independent, with no {field}.")
     if spec.classes is not None:
-        refuse("/classes", "Hypotheses name their classes in `family`. Leave out `classes` here.")
+        _conflict("/classes", "Hypotheses name their own classes, so the model takes no others.")
 
 
 def _check_curve(spec: ModelSpec) -> None:
     if _fixes_alpha(spec):
-        refuse(
+        _conflict(
             "/prior",
-            "Each parameter of a curve has its own prior. Leave out `prior`, and give `mean` and "
-            "`sd` in `family.parameters`.",
+            "Each parameter of a curve has its own prior, so the model takes no other.",
+            _without("prior"),
+            _choose("family.parameters", ASK, "to give each a mean and an sd"),
         )
     if isinstance(spec.inference, GridInference | ImportanceInference):
         _check_weighted_points(spec, spec.inference)
 
 
 def _check_weighted_points(spec: ModelSpec, method: GridInference | ImportanceInference) -> None:
-    name = f"`{method.method}`"
+    name, laplace = _NAMES[method.method], use_method("laplace")
     if spec.family.kind == "auto":
-        refuse("/family", f"{name} needs a named family. {_NAME_A_FAMILY}, or use `laplace`.")
+        _conflict("/family", f"{name} needs a named family.", _LINEAR, laplace)
     if spec.group or spec.time:
         field = "group" if spec.group else "time"
-        refuse(f"/{field}", f"{name} cannot learn what `{field}` needs. Use `laplace` or `hmc`.")
+        _conflict(f"/{field}", f"{name} cannot learn what a {field} column needs.", *_LEARNING)
     if spec.family.kind == "gaussian_process":
-        refuse("/family", f"A Gaussian process has too many weights for {name}. Use `laplace`.")
+        _conflict(
+            "/family", f"A Gaussian process has too many weights for {name.lower()}.", laplace
+        )
     own_priors = spec.family.kind == "curve"
     if spec.prior.kind != "flat" and not (own_priors or _fixes_alpha(spec)):
-        refuse("/prior", f"{name} needs a fixed α. {_FIX_ALPHA}, or a flat one.")
+        _conflict("/prior", f"{name} needs a flat prior, or one of fixed precision.", _FIX_ALPHA)
     bounds = [bound for bound in (method.lower, method.upper) if bound is not None]
     if isinstance(method, ImportanceInference):
         if method.proposal == "prior" and spec.prior.kind == "flat" and not own_priors:
-            refuse(
-                "/inference/proposal",
-                "A flat prior cannot be drawn from. Use the proposal `laplace` or `uniform`.",
-            )
+            remedy = _choose("inference.proposal", "laplace", "to draw around the mode")
+            _conflict("/inference/proposal", "A flat prior cannot be drawn from.", remedy)
         if (method.proposal == "uniform") != bool(bounds):
-            refuse(
-                "/inference/proposal",
-                "The proposal `uniform` goes with `lower` and `upper`. Give all three, or none.",
-            )
+            statement = "A uniform proposal goes with lower and upper bounds. Give all, or none."
+            refuse("/inference/proposal", statement, code="conflicting_choices")
     if len(bounds) == 1:
-        refuse("/inference", "Give both `lower` and `upper`.")
+        refuse("/inference", "Give both a lower and an upper bound for the weights.")
     if len({len(bound) for bound in bounds if isinstance(bound, list)}) > 1:
-        refuse(
-            "/inference/upper", "`lower` and `upper` differ in length. Give one for each weight."
-        )
+        statement = "The lower and upper bounds differ in length. Give one for each weight."
+        refuse("/inference/upper", statement)
     if bounds and not np.less(bounds[0], bounds[1]).all():
-        refuse("/inference/upper", "`upper` must be above `lower` for every weight.")
+        refuse("/inference/upper", "The upper bound must be above the lower one for every weight.")
 
 
 def check_size(spec: ModelSpec, estimate: Estimate, settings: Settings) -> None:
     """Refuse a fit that is past a limit, before it is queued."""
-    if estimate.weights > settings.max_weights:
-        refuse(
-            "/family",
-            f"The model has {estimate.weights:,} weights, past the limit of "
-            f"{settings.max_weights:,} ({variable('max_weights')}). Use fewer units or features.",
-        )
-    fewer = {
-        "grid": "fewer points or weights, or use `laplace` or `hmc`, which need no grid",
-        "laplace": "fewer restarts, weights or rows",
-        "map": "fewer restarts, weights or rows",
-    }.get(spec.inference.method, "fewer draws, steps or weights")
-    if estimate.stored_values > settings.max_stored_draws:
-        refuse(
+    method = spec.inference.method
+    fewer = {"grid": "points or weights"} | dict.fromkeys(
+        ("laplace", "map"), "restarts, weights or rows"
+    )
+    advice = f"Ask for fewer {fewer.get(method, 'draws, steps or weights')}."
+    for pointer, count, setting, start in (
+        ("/family", estimate.weights, "max_weights", "The model has {:,} weights"),
+        (
             "/inference",
-            f"The posterior would hold {estimate.stored_values:.3g} numbers, past the limit of "
-            f"{settings.max_stored_draws:,} ({variable('max_stored_draws')}). Ask for {fewer}.",
-        )
-    if estimate.operations > settings.max_work:
-        refuse(
+            estimate.stored_values,
+            "max_stored_draws",
+            "The posterior would hold {:.3g} numbers",
+        ),
+        (
             "/inference",
-            f"The fit would take about {estimate.operations:.3g} operations, past the limit of "
-            f"{settings.max_work:.3g} ({variable('max_work')}). Ask for {fewer}.",
-        )
+            estimate.operations,
+            "max_work",
+            "The fit would take about {:.3g} operations",
+        ),
+    ):
+        if count > (limit := getattr(settings, setting)):
+            most = f"{limit:.3g}" if setting == "max_work" else f"{limit:,}"
+            refuse(
+                pointer,
+                f"{start.format(count)}, past the limit of {most}. "
+                + ("Use fewer units or features." if pointer == "/family" else advice),
+                *_LEARNING * (method == "grid" and pointer == "/inference"),
+                raise_limit(variable(setting)),
+                code="past_limit",
+                count=count,
+                limit=limit,
+            )

@@ -17,7 +17,8 @@ from app.tables.table import Table
 from core.analysis import joint, search, suggestions
 from core.analysis.suggestions import Pick
 from core.posterior.member import JOINT_DRAWS
-from core.values import Array, Note
+from core.validation.verdict import use_method
+from core.values import Array, Note, Remedy
 
 # Candidates that are weighed against one another, and measured rows that they must improve on.
 SHORTLIST = 1500
@@ -41,17 +42,21 @@ def suggest(
     """`measured` holds the training rows, whose best the goals other than `learn` must beat."""
     goal = _goal(model, request)
     if not candidates.row_count:
-        refuse("/rows", "There are no candidates. Send the rows that could be measured.")
+        refuse(
+            "/rows",
+            "There are no candidates. Send the rows that could be measured.",
+            code="no_rows",
+        )
     query = Query(model.thinned(JOINT_DRAWS), candidates)
     picks, weighed = _batch(query, _acquisition(query, goal), measured, goal, request)
     predictions = answer(Query(model, candidates.take(_rows(picks)))).records(slice(None))
     notes = query.notes + _notes(request, picks)
     if weighed < candidates.row_count:
-        message = (
+        statement = (
             f"Each of the {candidates.row_count:,} candidates was scored alone. The batch was then "
             f"chosen among {weighed:,}: the most promising, and a sample of the others."
         )
-        notes.append(Note("candidates_shortlisted", message))
+        notes.append(Note("candidates_shortlisted", statement, {"count": weighed}))
     found = zip(picks, predictions, strict=True)
     return {
         "suggestions": [{"index": i, "score": score, "prediction": p} for (i, score), p in found],
@@ -68,7 +73,7 @@ def suggest_within(
     points = search.sample(axes, SAMPLE)
     rounds = ROUNDS * bool(goal.sign) * (search.size(axes) > len(points))
     rows = (len(points) + rounds * PARENTS * CHILDREN) * settings.completions
-    check_rows(model, rows, most_rows, "/bounds", "Send a few candidates as `rows`.")
+    check_rows(model, rows, most_rows, "/bounds", "Send a few candidate rows instead.")
     acquisition = _acquisition(Query(light, settings.table(points)), goal)
     for _ in range(rounds):
         parents = points[np.argsort(-acquisition, kind="stable")[:PARENTS]]
@@ -96,10 +101,12 @@ def _rows(picks: list[Pick]) -> Array:
 def _goal(model: StoredModel, request: SuggestionRequest) -> Goal:
     goal = Goal(_SIGNS[request.goal], _wanted_class(model, request))
     if len(model.members) == 1 and model.members[0][1].certain and not goal.sign:
-        raise ConflictError(
-            "A `map` model has no doubt about its weights, so no row looks more informative than "
-            "another. Fit it with the method `laplace` or `hmc`."
+        statement = (
+            "The model keeps one point and has no doubt about its weights, so no row looks more "
+            "informative than another."
         )
+        remedies = tuple(use_method(name, "to fit one that has") for name in ("laplace", "hmc"))
+        raise ConflictError(Note("point_estimate", statement, {}, remedies))
     return goal
 
 
@@ -107,7 +114,8 @@ def _wanted_class(model: StoredModel, request: SuggestionRequest) -> int:
     if request.goal != "learn":
         return wanted_class(model, request.label)
     if request.label is not None:
-        refuse("/label", "`label` is the class to `maximize` or `minimize`. Leave it out here.")
+        remedy = Remedy("question", "label", None, "to learn about all of them")
+        refuse("/label", "A class is named only to maximize or minimize its chance.", remedy)
     return 0
 
 
@@ -177,12 +185,12 @@ def _improvement(
 def _notes(request: SuggestionRequest, picks: list[Pick]) -> list[Note]:
     notes = []
     if len(picks) < request.count:
-        message = f"There are fewer candidates than `count`, so all {len(picks)} are suggested."
-        notes.append(Note("few_candidates", message))
+        statement = f"There are only {len(picks)} candidates, so all are suggested."
+        notes.append(Note("few_candidates", statement, {"count": len(picks)}))
     if idle := sum(pick.score <= 0 for pick in picks):
-        message = (
+        statement = (
             f"The model expects no further gain from {idle} of the picks. They are the candidates "
             "that look best taken alone, kept apart from the others."
         )
-        notes.append(Note("no_expected_gain", message))
+        notes.append(Note("no_expected_gain", statement, {"count": idle}))
     return notes

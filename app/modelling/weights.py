@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 
 from app.encoding.target import Target
-from app.errors import ConflictError, refuse
+from app.errors import ConflictError
+from app.modelling.asking import check_limit
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
-from app.settings import variable
 from app.tables.text import listing, quote
 from core.analysis.draws import PIECE_VALUES, WHOLE_VALUES, Draws, joined, pieces
 from core.posterior import Points
 from core.posterior.parametric import Parametric
-from core.values import ModelError, Note
+from core.values import ASK, Action, ModelError, Note, Remedy
 
-NO_COMMON_WEIGHTS = (
+NO_COMMON_WEIGHTS = Note(
+    "no_common_weights",
     "This model averages models of different shapes or scales, so it has no one set of weights. "
-    "Ask each of them instead."
+    "Ask each of them instead.",
 )
-_SHIFTED = " plus the `shift` in the summary's `outcome`"
+_SHIFTED = " plus the shift that the summary gives"
 
 
 def posterior(
@@ -40,16 +41,16 @@ def posterior(
     notes = blend_notes(model, [index], "one_member") + member.caveats() + scale_notes([part])
     if covariance:
         size = member.covariance_size if isinstance(member, Parametric) else len(names)
-        _check_values(size**2, max_values, "/covariance", "Leave out `covariance`")
+        _check_values(size**2, max_values, "/covariance", "Ask without the covariance.")
         need(Cost("answer", 1e-8 * size**2, 2 * NUMBER_BYTES * size**2))
-        message = (
-            f"`covariance` is that of the first {size:,} `names`, which the groups share. It "
-            f"leaves out the groups' {len(names) - size:,} effects, which `expectations` takes."
+        statement = (
+            f"The covariance is that of the first {size:,} weights, which the groups share. It "
+            f"leaves out the groups' {len(names) - size:,} effects, which expectations do take."
         )
-        notes += [Note("shared_covariance", message)] * (size < len(names))
+        notes += [Note("shared_covariance", statement, {"count": size})] * (size < len(names))
     if verdict != "ok":
-        message = f"The model's verdict is {verdict}. Read the reasons in its `diagnostics`."
-        notes.append(Note("doubtful_model", message))
+        statement = f"The model's verdict is {verdict}. Read the reasons for it."
+        notes.append(Note("doubtful_model", statement, {"verdict": verdict}))
     with np.errstate(all="ignore"):
         figures = member.summary(part.units, covariance, level)
     figures |= {"transform": part.encoder.outcome.transform, "member_weights": shares}
@@ -69,12 +70,16 @@ def blend_notes(
         f"{'other fits of ' * (words in own)}{words} ({share:.0%})"
         for words, share in others.items()
     )
-    message = (
+    statement = (
         f"The model is a blend. These weights are those of {listing(own)}, with "
-        f"{sum(own.values()):.0%} of it. They leave out {listing(rest)}. Name a `family` and a "
-        "`noise` for one set of weights, or ask for `effects`, which speak of the whole."
+        f"{sum(own.values()):.0%} of it. They leave out {listing(rest)}."
     )
-    return [Note(code, message)] * bool(others)
+    remedies = (
+        Remedy("model", "family", ASK, "to fit one shape"),
+        Remedy("model", "noise", ASK, "to fit one kind of noise"),
+        Action("ask_effects", "ask for `effects`", "to read the whole blend"),
+    )
+    return [Note(code, statement, {"share": sum(own.values())}, remedies)] * bool(others)
 
 
 def leading_members(model: StoredModel) -> list[int]:
@@ -92,16 +97,17 @@ def scale_notes(parts: Sequence[Part]) -> list[Note]:
     for part in parts:
         target = part.encoder.outcome
         scale = (
-            f"on the `{target.transform}` scale of {quote(target.name)}"
+            f"on the {target.transform} scale of {quote(target.name)}"
             f"{_SHIFTED * _is_shifted(target)}"
         )
-        message = (
-            f"The noise is {scale}. The formula gives it in its own units, as a median."
-            if part.is_curve
-            else f"The weights and the noise are {scale}, and not in its own units. For those, set "
-            '"transform": "none" in `outcome`.'
-        )
-        notes += [Note("transformed_scale", message)] * (target.transform != "none")
+        statement = f"The weights and the noise are {scale}, and not in its own units."
+        remedies = [Remedy("model", "outcome.transform", "none", "to have them in its units")]
+        if part.is_curve:
+            statement = f"The noise is {scale}. The formula gives it in its own units, as a median."
+            remedies = []
+        if target.transform != "none":
+            facts = {"column": target.name, "transform": target.transform}
+            notes.append(Note("transformed_scale", statement, facts, tuple(remedies)))
     return notes
 
 
@@ -113,7 +119,7 @@ def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: 
     """All of `draw_pieces` at once."""
     values = sum(_draw_count(part, count) * _width(part) for part in model.parts)
     each = draw_pieces(model, count, rng, max_values)
-    advice = "Ask for JSON, which is sent piece by piece, or for a smaller `count`."
+    advice = "Ask for JSON, which is sent piece by piece, or for fewer draws."
     need(Cost("answer", 3e-8 * values, 2 * NUMBER_BYTES * values, advice=advice))
     return joined(each)
 
@@ -129,7 +135,7 @@ def draw_pieces(
     for part in parts:
         size = _draw_count(part, count) * _width(part)
         if not part.posterior.members[0].keeps_draws:
-            _check_values(size, max_values // len(parts), "/count", "Ask for a smaller `count`")
+            _check_values(size, max_values // len(parts), "/count", "Ask for fewer draws.")
         values += size
         # Each draw's precisions wait for the end. New draws have those of their member.
         group = NUMBER_BYTES if part.posterior.members[0].keeps_draws else len(model.members) > 1
@@ -165,7 +171,7 @@ def _pieces(part: Part, count: int, rng: np.random.Generator) -> Iterator[tuple[
             with np.errstate(all="ignore"):
                 piece = next(each, None)
         except ModelError as error:
-            raise ConflictError(str(error)) from error
+            raise ConflictError(error.note) from error
         if piece is None:
             return
         yield piece
@@ -181,9 +187,5 @@ def _width(part: Part) -> int:
 
 
 def _check_values(values: int, limit: int, pointer: str, advice: str) -> None:
-    if values > limit:
-        refuse(
-            pointer,
-            f"The answer would hold {values:,} numbers, past the limit of {limit:,} "
-            f"({variable('max_stored_draws')}). {advice}.",
-        )
+    start = f"The answer would hold {values:,} numbers"
+    check_limit(values, limit, "max_stored_draws", pointer, start, advice)

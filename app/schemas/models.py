@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from app.schemas.base import WHOLE, Name, Names, Notice, Page, Status, Strict, Task
+from app.schemas.forms import Form
 from app.schemas.inference import ExactInference, Inference, LaplaceInference
 from app.schemas.outcomes import Censoring, FittedOutcome, NumberOutcome, Outcome
 from app.schemas.predictions import RowSource
@@ -82,6 +83,7 @@ class Feature(BaseModel):
     lower: float | str | None = Field(None, description="The least number or date in training.")
     upper: float | str | None = Field(None, description="The greatest.")
     typical: float | str | None
+    form: Form = Form()
 
 
 class LeaveOneOut(BaseModel):
@@ -153,6 +155,7 @@ class Parameter(BaseModel):
 class Summary(BaseModel):
     task: Task
     target: str
+    target_form: Form = Form()
     classes: list[str] | None
     features: list[str]
     feature_details: list[Feature]

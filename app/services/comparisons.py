@@ -4,15 +4,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from app.errors import NotFoundError, refuse
+from app.errors import NotFoundError
 from app.modelling import averages, comparisons, new_rows
+from app.modelling.asking import check_limit
 from app.modelling.comparisons import Entrant
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.schemas.comparisons import AverageRequest, ComparisonRequest
 from app.schemas.models import Model
 from app.services import models, names, tables
 from app.services.context import Context
-from app.settings import variable
 from app.storage import ids
 
 
@@ -51,12 +51,12 @@ def average(context: Context, request: AverageRequest) -> Model:
         entrants.append(_entrant(context, member_id))
         members.append(models.load(context, member_id))
         values += sum(array.size for array in members[-1].to_arrays().values())
-        if values > (limit := context.settings.max_stored_draws):
-            refuse(
-                "/model_ids",
-                f"The average would hold at least {values:,} numbers, past the limit of {limit:,} "
-                f"({variable('max_stored_draws')}). Average fewer or smaller models.",
-            )
+        limit, start = (
+            context.settings.max_stored_draws,
+            f"The average would hold at least {values:,} numbers",
+        )
+        advice = "Average fewer or smaller models."
+        check_limit(values, limit, "max_stored_draws", "/model_ids", start, advice)
     need(Cost("average", 2e-8 * values, 2 * NUMBER_BYTES * values))
     report, arrays = averages.average(entrants, members, request.weights)
     leader = context.store.get_model(report["summary"]["members"][0]["model_id"])
@@ -72,5 +72,5 @@ def _entrant(context: Context, model_id: str) -> Entrant:
     # The model may have succeeded between those two reads.
     report = record.report or context.store.get_model(model_id).report
     if report is None:
-        raise NotFoundError(f"The model {model_id} was deleted meanwhile. Fit it again.")
+        raise models.deleted_meanwhile(model_id)
     return Entrant.of(model_id, report, model)

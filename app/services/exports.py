@@ -14,7 +14,7 @@ from app.services import datasets, models, tables
 from app.services.context import READ_SECONDS, Context
 from app.storage import ids
 from app.storage.records import ACTIVE, ModelRecord
-from core.values import Arrays
+from core.values import Arrays, Note
 
 
 def export(context: Context, model_id: str, rows: bool) -> bytes:
@@ -68,19 +68,21 @@ def _is_stored(context: Context, model_id: str, arrays: Arrays) -> bool:
     with suppress(NotFoundError):
         record = context.store.get_model(model_id)
         if record.status in ACTIVE:
-            raise ConflictError(
+            statement = (
                 f"The model {model_id} is being fitted here. Wait for it, or cancel it first."
             )
+            raise ConflictError(Note("model_not_ready", statement, {"model_id": model_id}))
         if record.status != "succeeded":
             return False
         own = _arrays(context, record)
         if own.keys() != arrays.keys() or any(
             own[name].tobytes() != array.tobytes() for name, array in arrays.items()
         ):
-            raise ConflictError(
+            statement = (
                 f"The service has a model {model_id} whose numbers differ from the file's, as "
                 "those of one request can on two machines. Use that one, or delete it first."
             )
+            raise ConflictError(Note("model_exists", statement, {"model_id": model_id}))
         return True
     return False
 

@@ -6,15 +6,17 @@ from prometheus_client import generate_latest
 
 from app.errors import UnavailableError
 from app.services.context import Context
+from core.values import Note
 
 
 def check_ready(context: Context) -> None:
     context.store.ping()
     if not context.dispatcher.worker_count():
-        raise UnavailableError(
+        statement = (
             "No worker is in reach: they are still starting, or the scheduler is away. "
             "Fits wait in the queue until one is."
         )
+        raise UnavailableError(Note("no_workers", statement))
 
 
 def metrics(context: Context) -> bytes:

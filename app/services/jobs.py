@@ -1,7 +1,6 @@
 """Follow and stop the work behind a model."""
 
-from app.errors import failure_of
-from app.schemas.base import Status
+from app.schemas.base import Notice, Status
 from app.schemas.jobs import Job, JobPage, Progress
 from app.services.context import Context
 from app.storage.records import JobRecord
@@ -27,7 +26,8 @@ def _describe(job: JobRecord) -> Job:
         status=job.status,
         progress=Progress(fraction=job.fraction, phase=job.phase, eta_seconds=job.eta_seconds),
         attempts=job.attempts,
-        **failure_of(job.error),
+        error=job.error,
+        failure=job.failure and Notice(**job.failure),
         created_at=job.created_at,
         finished_at=job.finished_at,
     )

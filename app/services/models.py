@@ -4,7 +4,7 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
-from app.errors import ConflictError, NotFoundError, failure_of
+from app.errors import FIT_AGAIN, ConflictError, NotFoundError
 from app.modelling import rules
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.fit import Fit
@@ -19,6 +19,7 @@ from app.storage.records import ACTIVE, Document, ModelRecord
 from app.storage.store import job_of
 from app.tables.table import Table
 from app.tables.text import match_names
+from core.values import Action, Note
 
 # A model's description takes about this many times its bytes once it is parsed.
 _PARSED_GROWTH = 10
@@ -71,6 +72,11 @@ def succeeded(context: Context, model_id: str) -> ModelRecord:
     return record
 
 
+def deleted_meanwhile(model_id: str) -> NotFoundError:
+    statement = f"The model {model_id} was deleted meanwhile."
+    return NotFoundError(Note("model_not_found", statement, {"model_id": model_id}, (FIT_AGAIN,)))
+
+
 def origin(context: Context, record: ModelRecord) -> Document:
     """What is known of a model's table beyond its values, here and where the model came from."""
     here, there = context.store.spellings(record.dataset_id), record.origin or {}
@@ -102,7 +108,8 @@ def load(context: Context, model_id: str, *, kept: bool = False) -> StoredModel:
         arrays = context.store.model_arrays(record.job_id)
         size = sum(array.nbytes for array in arrays.values())
         known = origin(context, record)
-        model = with_spellings(StoredModel.from_arrays(arrays), known["missing"], known["zones"])
+        model = StoredModel.from_arrays(arrays)
+        model = with_spellings(model, known["missing"], known["zones"], record.forms)
         if record.origin:
             context.imported_models.add(model)
         return model, size + _PARSED_GROWTH * arrays["description"].size
@@ -137,9 +144,7 @@ def sweep_cache(context: Context) -> None:
 
 def describe(record: ModelRecord) -> Model:
     unfitted: dict[str, Any] = {"summary": None, "diagnostics": None, "warnings": []}
-    return Model.model_validate(
-        vars(record) | failure_of(record.error) | unfitted | (record.report or {})
-    )
+    return Model.model_validate(vars(record) | unfitted | (record.report or {}))
 
 
 def canonical(request: ModelRequest, names: list[str]) -> dict[str, Any]:
@@ -226,9 +231,12 @@ def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     return record
 
 
-def _why_unusable(record: ModelRecord) -> str:
+def _why_unusable(record: ModelRecord) -> Note:
+    facts = {"model_id": record.id, "status": record.status}
     if record.status in ACTIVE:
-        return f"The model is {record.status}. Wait for it with GET /v1/models/{record.id}?wait=60."
+        wait = Action("wait", f"GET /v1/models/{record.id}?wait=60", "to wait for it", record.id)
+        return Note("model_not_ready", f"The model is {record.status}.", facts, (wait,))
     if record.status == "cancelled":
-        return "The model's job was cancelled. Send its request to POST /v1/models again."
-    return f"The model's fit failed. {failure_of(record.error)['error']}"
+        return Note("fit_cancelled", "The model's job was cancelled.", facts, (FIT_AGAIN,))
+    cause = Note.from_json(record.failure)
+    return Note("fit_failed", f"The model's fit failed. {cause.statement}", facts, cause.remedies)

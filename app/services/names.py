@@ -8,14 +8,16 @@ from app.services import models
 from app.services.context import Context
 from app.storage import ids
 from app.storage.records import NameRecord
+from core.values import Note
 
 
 def put(context: Context, name: str, reference: str) -> ModelName:
     if not ids.is_name(name):
-        raise InvalidError(
-            "A name has up to 100 letters, digits and marks among `_ - . @ : +`. It starts with a "
-            "letter, a digit or `_`, and not with `m_`, `ds_` or `j_`, as ids do."
+        statement = (
+            "A name has up to 100 letters, digits and marks among _ - . @ : and +. It starts with "
+            "a letter, a digit or _, and not with m_, ds_ or j_, as ids do."
         )
+        raise InvalidError(Note("bad_name", statement))
     record = models.succeeded(context, context.store.names.resolve(reference))
     return _describe(context.store.names.put(name, record.id))
 

@@ -30,7 +30,7 @@ def report(context: Context, model_id: str, level: float) -> str:
     models.load(context, model_id)  # Refuses a model that has not succeeded.
     model = models.describe(context.store.get_model(model_id))
     if (summary := model.summary) is None:
-        raise NotFoundError(f"The model {model_id} was deleted meanwhile. Fit it again.")
+        raise models.deleted_meanwhile(model_id)
     kind, left_out = model.spec.get("family", {}).get("kind"), list[str]()
     members = _members(context, model)
     table = posterior = picture = None
@@ -79,7 +79,7 @@ def _optional(name: str, left_out: list[str]) -> Iterator[None]:
     try:
         yield
     except (ConflictError, InvalidError) as error:
-        left_out.append(f"{name}: {error.detail}")
+        left_out.append(f"{name}: {error.note.statement}")
 
 
 def _parameters(context: Context, model: Model, summary: Summary, level: float) -> Parameters:
