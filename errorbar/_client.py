@@ -15,12 +15,11 @@ from errorbar._errors import Json, warn
 from errorbar._model import Model, Options, Plot
 from errorbar._private import PrivateService
 from errorbar._records import Dataset
+from errorbar._remedies import TAGS
 from errorbar._tables import Source, Table
 
 Frames = Literal["pandas", "polars"] | None
 
-# `family="linear"` stands for `family={"kind": "linear"}`.
-_TAGS = dict.fromkeys(["family", "noise", "outcome", "prior"], "kind") | {"inference": "method"}
 _PAGE = 1000
 
 
@@ -251,7 +250,7 @@ class Client(Connection):
     ) -> tuple[Json, Source, list[Json]]:
         """The request, its table, which is stored by now, and the warnings of reading that."""
         request = self._fields(fields)
-        for name, tag in _TAGS.items():
+        for name, tag in TAGS.items():
             if isinstance(request.get(name), str):
                 request[name] = {tag: request[name]}
         named = isinstance(target, str | int | None)

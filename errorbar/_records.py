@@ -24,7 +24,7 @@ class Record:
 
     @property
     def warnings(self) -> list[Json]:
-        """Each as `{code, message}`."""
+        """Each with its `code`, `message`, `statement`, `facts` and `remedies`."""
         return list(self.json["warnings"])
 
     def delete(self) -> None:
@@ -63,6 +63,14 @@ class Dataset(Record):
     def add_rows(self, rows: Any, name: str | None = None, **read: Any) -> "Dataset":
         """A new dataset: these rows, and then `rows`. Keywords are options for reading a file."""
         return self.client._add_rows(self, rows, {"name": name} | read)
+
+    def rename(self, name: str) -> None:
+        """Give it another name. Its id stays."""
+        self.json = self.client.request("PATCH", self._path(), json={"name": name})
+
+    def delete(self, with_models: bool = False) -> None:
+        """Delete it from the service, which refuses if it has models that are not to go with it."""
+        self.client.request("DELETE", self._path(), params={"with_models": with_models or None})
 
     def rows(self, offset: int | None = None, limit: int | None = None) -> Any:
         """The rows as they were read: dates in ISO 8601, and bounds as text such as "<5"."""

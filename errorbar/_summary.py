@@ -5,7 +5,8 @@ import math
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from errorbar._errors import Json
+from errorbar import _remedies
+from errorbar._remedies import Instruct, Json, in_keywords
 
 # A label, and its text.
 Line = tuple[str, str]
@@ -35,8 +36,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.{int(seconds < 10)}f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
-def failure(model: Json) -> str:
-    return f"The fit failed. {model['error']}" if model["error"] else "The fit was cancelled."
+def failure(model: Json, instruct: Instruct = in_keywords) -> str:
+    if not model["error"]:
+        return "The fit was cancelled."
+    return f"The fit failed. {_remedies.failure(model, instruct)}"
 
 
 def headline(model: Json) -> str:
@@ -67,7 +70,7 @@ def as_html(model: Json) -> str:
         return f"<tr>{inner}</tr>"
 
     tables = [[row(*line) for line in lines(model)]]
-    tables[0] += [row("Warning", each["message"]) for each in model["warnings"]]
+    tables[0] += [row("Warning", _remedies.worded(each)) for each in model["warnings"]]
     if rows := parameter_rows(model):
         tables.append([row(*PARAMETER_HEADS, heads=4), *(row(*each) for each in rows)])
     # The classes keep a notebook from typesetting what stands between dollar signs.
@@ -89,13 +92,18 @@ def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
 
 
-def lines(model: Json) -> Iterator[Line]:
+def lines(model: Json, instruct: Instruct = in_keywords) -> Iterator[Line]:
     yield "Model", model["id"]
     if names := model.get("names"):
         yield "Names", ", ".join(names)
     summary, diagnostics = model["summary"], model["diagnostics"]
     if summary is None:
-        yield "Status", f"{model['status']}. {model['error'] or 'Its job is ' + model['job_id']}"
+        why = (
+            _remedies.failure(model, instruct)
+            if model["error"]
+            else f"Its job is {model['job_id']}"
+        )
+        yield "Status", f"{model['status']}. {why}"
         return
     if validation := summary.get("validation"):
         yield from _validation(validation)
@@ -107,7 +115,7 @@ def lines(model: Json) -> Iterator[Line]:
     if chosen := summary["chosen"]:
         yield "Chosen", chosen["reason"]
     yield "Verdict", diagnostics["verdict"]
-    for reason in diagnostics["reasons"]:
+    for reason in _remedies.reasons(diagnostics, instruct):
         yield "", reason
     if diagnostics["loo_coverage"] is not None and (validation or {}).get("coverage") is None:
         share = diagnostics["loo_coverage"]

@@ -8,6 +8,7 @@ from pydantic import PlainValidator
 from app.api.admission import Stream
 from app.api.parameters import ContextDep, ModelId
 from app.api.routing import make_router
+from app.exports.archive import NO_EXPORT
 from app.schemas.models import Model
 from app.services import exports
 from app.services.tables import Upload
@@ -21,7 +22,7 @@ _CHUNK_BYTES = 1 << 18
 
 def _content(value: Any) -> bytes:
     if not isinstance(value, Upload):
-        raise ValueError("The body is JSON. Send an exported file, as `curl --data-binary @FILE`")
+        raise ValueError(NO_EXPORT)
     return value.content
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from itertools import takewhile
+from typing import Any, Literal, cast
 
 import orjson
 from fastapi import FastAPI, Request, Response
@@ -11,7 +12,8 @@ from starlette.exceptions import HTTPException
 
 from app.api.standard import allowed_methods
 from app.errors import Fault, InvalidError, ProblemError, code_of
-from core.values import Note
+from app.schemas.datasets import FileOptions
+from core.values import ASK, Action, Note, Remedy
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
@@ -52,20 +54,25 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = [_fault(found, error.body) for found in error.errors()[:MOST_FAULTS]]
-        return respond(InvalidError(" ".join(fault.detail for fault in faults[:3]), faults))
+        step = "model" if request.url.path.endswith(("/models", "/plans")) else "question"
+        faults = [_fault(found, error.body, step) for found in error.errors()[:MOST_FAULTS]]
+        first = [cast(Note, fault.note) for fault in faults[:3]]
+        note = first[0]._replace(
+            statement=" ".join(dict.fromkeys(each.statement for each in first)),
+            remedies=tuple(remedy for each in first for remedy in each.remedies),
+        )
+        return respond(InvalidError(note, faults))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         title = HTTPStatus(error.status_code).phrase.capitalize()
-        detail = {
-            404: "There is no such route. /docs lists them all.",
-            405: f"This route does not take {request.method}. /docs lists what it takes.",
-        }.get(error.status_code, error.detail)
+        routes = (Action("list_routes", "see /docs", "to find the routes and what they take"),)
+        note = {
+            404: Note("no_such_route", "There is no such route.", {}, routes),
+            405: Note("wrong_method", f"This route does not take {request.method}.", {}, routes),
+        }.get(error.status_code, Note(code_of(title), error.detail))
         allow = {"Allow": allowed_methods(request.scope)} if error.status_code == 405 else None
-        return _problem(
-            error.status_code, title, Note(code_of(title), detail), (), allow or error.headers
-        )
+        return _problem(error.status_code, title, note, (), allow or error.headers)
 
 
 def respond(error: ProblemError) -> Response:
@@ -95,7 +102,10 @@ def _problem(
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
-def _fault(error: Mapping[str, Any], body: Any) -> Fault:
+def _fault(
+    error: Mapping[str, Any], body: Any, step: Literal["reading", "model", "question"]
+) -> Fault:
+    """The statement calls a field by the words of its name, as in "the noise sd"."""
     place, *path = error["loc"]
     kind, context = error["type"], error.get("ctx", {})
     if place == "body":
@@ -103,24 +113,36 @@ def _fault(error: Mapping[str, Any], body: Any) -> Fault:
     if kind == "union_tag_invalid":
         path.append(context["discriminator"].strip("'"))
     path = [part[:100] if isinstance(part, str) else part for part in path]
-    name = ".".join(map(str, path))
-    subject = f"`{name}`" if place == "body" else f"The {place} option `{name}`"
-    if not path:
-        subject = "The body"
+    field = ".".join(map(str, path))
+    words = " ".join(str(part).replace("_", " ") for part in path if not isinstance(part, int))
+    item = "".join(f" (item {part + 1})" for part in path if isinstance(part, int))
+    subject, purpose = f"The {words or 'body'}{item}", "to correct it"
     match kind:
         case "missing":
-            detail = f"{subject} is required."
+            statement, purpose = f"{subject} is required.", "to give it"
         case "extra_forbidden":
-            detail = f"{subject} is not a field here. Remove it or check its spelling."
+            statement = (
+                f"There is no setting called {field!r} here. Remove it or check its spelling."
+            )
+            return Fault(Note("unknown_field", statement, {"field": field}), pointer(path))
         case "union_tag_invalid":
-            detail = f"{subject} must be one of {context['expected_tags']}."
+            statement = f"{subject} must be one of {context['expected_tags']}."
         case "model_attributes_type" | "model_type" | "is_instance_of":
-            detail = f"{subject} must be a JSON object."
+            statement = f"{subject} must be a JSON object."
         case "value_error":
-            detail = f"{context['error']}."
+            said = context["error"].args[0]
+            note = said if isinstance(said, Note) else Note("invalid_value", f"{said}.")
+            return Fault(note, pointer(path))
         case _:
-            detail = f"{subject}: {error['msg'][0].lower()}{error['msg'][1:]}."
-    return Fault(detail, pointer(path))
+            head, should, rest = error["msg"].partition(" should ")
+            rest = f"{should}{rest}" if should else f": {head[:1].lower()}{head[1:]}"
+            statement = f"{subject}{rest}."
+    if place == "query" and path[0] in FileOptions.model_fields:
+        step = "reading"
+    whole = ".".join(map(str, takewhile(lambda part: isinstance(part, str), path)))
+    remedies = (Remedy(step, whole, ASK, purpose),) if whole and place != "path" else ()
+    code = "missing_field" if kind == "missing" else "invalid_value"
+    return Fault(Note(code, statement, {"field": field}, remedies), pointer(path))
 
 
 def _path_in(node: Any, location: Sequence[str | int], *, missing: bool) -> list[str | int]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import typer
 
 from app.cli import remote
+from app.cli.remedies import in_flags
 from app.cli.remote import Json, Remote, route, stop
 from app.cli.summaries import show_model, show_plan
 from errorbar._progress import ACTIVE, follow
@@ -156,7 +157,7 @@ def fit(
     if as_json:
         remote.echo_json(model)
     if model["status"] in ("failed", "cancelled"):
-        stop(failure(model))
+        stop(failure(model, in_flags))
     if not as_json:
         show_model(model)
 

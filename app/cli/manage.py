@@ -89,6 +89,9 @@ def cancel(
 
 def delete(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of models and tables.")],
+    with_models: Annotated[
+        bool, typer.Option("--with-models", help="Delete a table's models with it.")
+    ] = False,
     url: remote.Url = None,
     key: remote.Key = None,
 ) -> None:
@@ -100,5 +103,8 @@ def delete(
     ]
     # A mistyped id has stopped the command by now. Models go first, to free their tables.
     for record in sorted(dict.fromkeys(found), key=lambda each: isinstance(each, Dataset)):
-        record.delete()
+        if isinstance(record, Dataset):
+            record.delete(with_models)
+        else:
+            record.delete()
         typer.echo(f"Deleted {record.id}.")

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from app.cli.remedies import in_flags
 from errorbar import Client, ServiceError, UnreachableError
 from errorbar._connection import default_url
 from errorbar._connection import route as route
+from errorbar._remedies import worded
 from errorbar._summary import plain as plain
 
 if TYPE_CHECKING:
@@ -91,7 +93,7 @@ def stop(message: str, status: int = REFUSED) -> NoReturn:
 
 def warn(warnings: list[Json]) -> None:
     for warning in warnings:
-        typer.echo(f"warning: {plain(warning['message'])}", err=True)
+        typer.echo(f"warning: {plain(worded(warning, in_flags))}", err=True)
 
 
 def echo_json(reply: Json) -> None:
@@ -149,4 +151,4 @@ class Remote(Client):
                 echo_json(error.problem)
             if error.status == 401:
                 stop("The service needs a valid key. Set ERRORBAR_API_KEY, or give --key.")
-            stop(error.detail)
+            stop(worded(error.problem, in_flags))

@@ -6,14 +6,15 @@ from datetime import datetime
 
 import typer
 
+from app.cli.remedies import in_flags
 from app.cli.remote import Json, warn
-from errorbar import _summary
+from errorbar import _remedies, _summary
 
 _VERDICT_COLOURS = {"ok": "green", "doubtful": "yellow", "unreliable": "red"}
 
 
 def show_model(model: Json) -> None:
-    first, *lines = _summary.lines(model)
+    first, *lines = _summary.lines(model, in_flags)
     _line(*first)
     warn(model["warnings"])
     for label, text in lines:
@@ -120,7 +121,9 @@ def show_jobs(page: Json) -> None:
             job["status"],
             f"{job['progress']['fraction']:.0%}",
             _when(job["created_at"]),
-            job["error"] or (job["status"] == "running" and job["progress"]["phase"]) or "",
+            (job["error"] and _remedies.failure(job, in_flags))
+            or (job["status"] == "running" and job["progress"]["phase"])
+            or "",
         )
         for job in page["items"]
     ]

@@ -31,6 +31,17 @@ JSON_GROWTH = 40
 NEWER = Note(
     "newer_file", "A newer Errorbar wrote this file. Upgrade the service, and send it again."
 )
+NO_EXPORT = Note(
+    "damaged_file",
+    "The file is no exported model, or is damaged.",
+    remedies=(
+        Action(
+            "export_again",
+            "send what GET /v1/models/{id}/export gave, as `curl --data-binary @FILE` does",
+            "to import a model",
+        ),
+    ),
+)
 
 _MOST_ENTRIES = 50_000
 _MOST_MANIFEST_BYTES = 16 * MIB
@@ -68,12 +79,7 @@ def write(contents: Contents) -> bytes:
 def read(content: bytes, limits: TableLimits) -> Contents:
     """Nothing is unpacked before its size is known to be within the limit."""
     if not content.startswith(b"PK\x03\x04") or MANIFEST.encode() not in content:
-        instruction = (
-            "send what GET /v1/models/{id}/export gave, as `curl --data-binary @FILE` does"
-        )
-        remedy = Action("export_again", instruction, "to import a model")
-        statement = "The file is no exported model, or is damaged."
-        raise InvalidError(Note("damaged_file", statement, {}, (remedy,)))
+        raise InvalidError(NO_EXPORT)
     # Opening an archive makes an object of every entry.
     if content.count(b"PK\x01\x02") > _MOST_ENTRIES:
         raise damaged(f"it has more than {_MOST_ENTRIES:,} entries")

@@ -1,6 +1,5 @@
 """From a report's contents to its HTML. Every value is escaped, and the page can load nothing."""
 
-import re
 from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,7 +18,6 @@ POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; "
     "form-action 'none'"
 )
-_FIELD = re.compile(r"`([\w.]+)`")
 
 
 class Plot(NamedTuple):
@@ -83,7 +81,6 @@ _TEMPLATES.filters |= {
     "chance": numbers.chance,
     "counted": counted,
     "listing": listing,
-    "split_at_fields": _FIELD.split,
 }
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
 from typing_extensions import TypedDict
 
-from core.values import Note
+from core.values import Action, Note, Remedy
 
 _MOST_FIELDS = 100
 
@@ -20,7 +20,9 @@ class Strict(BaseModel):
     def _has_few_fields(cls, value: Any) -> Any:
         """Spares the memory of an error for each one."""
         if isinstance(value, dict) and len(value) > _MOST_FIELDS:
-            raise ValueError("An object has far too many fields. A table belongs in `rows`")
+            remedy = Action("send_rows", "put it in `rows`", "if it is a table")
+            statement = "An object has far too many fields."
+            raise ValueError(Note("too_many_fields", statement, {}, (remedy,)))
         return value
 
 

@@ -38,7 +38,7 @@ class Bound(Strict):
     @model_validator(mode="after")
     def _is_of_one_form(self) -> Self:
         if self.is_range + (self.levels is not None) + (self.value is not None) > 1:
-            raise ValueError("Give one of a range (`lower`, `upper`, `step`), `levels` or `value`")
+            raise ValueError("A feature takes one of a range, levels or a value")
         return self
 
 

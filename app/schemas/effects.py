@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from app.schemas.base import Id, Name, Notice, Rows, Strict
 from app.schemas.predictions import Probability
 from app.schemas.specs import Label
+from core.values import Action, Note
 
 Setting = str | int | float | bool
 
@@ -35,7 +36,9 @@ class EffectRequest(Strict):
     @classmethod
     def _has_one_source_at_most(cls, value: Any) -> Any:
         if isinstance(value, dict) and None not in (value.get("rows"), value.get("dataset_id")):
-            raise ValueError("Send `rows` or a `dataset_id`, and not both")
+            remedy = Action("send_rows", "send `rows` or a `dataset_id`", "to say which")
+            statement = "The request has both rows and a stored table."
+            raise ValueError(Note("conflicting_choices", statement, {}, (remedy,)))
         return value
 
 

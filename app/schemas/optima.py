@@ -26,7 +26,7 @@ class Objective(Strict):
     @model_validator(mode="after")
     def _has_a_value_for_a_target(self) -> Self:
         if (self.goal == "target") != (self.value is not None):
-            raise ValueError("Give `value` with the goal `target`, and with no other")
+            raise ValueError("A value to hit goes with the goal of a target, and with no other")
         return self
 
 
@@ -41,9 +41,11 @@ class Constraint(Strict):
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if (self.above is None and self.below is None) == (self.label is None):
-            raise ValueError("Give `above`, `below` or both for a number, or `label` for classes")
+            raise ValueError(
+                "A constraint needs a limit above or below for a number, or a label for classes"
+            )
         if self.above is not None and self.below is not None and self.above >= self.below:
-            raise ValueError("`above` is the lower limit, so it must be less than `below`")
+            raise ValueError("The limit to stay above must be less than the limit to stay below")
         return self
 
 
@@ -64,7 +66,7 @@ class OptimaRequest(Strict):
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if self.objective is None and not self.constraints:
-            raise ValueError("Give an `objective`, `constraints` or both")
+            raise ValueError("Give an objective, constraints or both")
         return self
 
 

@@ -8,6 +8,7 @@ from app.schemas.base import WHOLE, Notice, Row
 from app.schemas.bounds import Bounds
 from app.schemas.predictions import ClassPrediction, NumberPrediction, RowSource
 from app.schemas.specs import Label
+from core.values import Action, Note
 
 Goal = Literal["learn", "maximize", "minimize"]
 
@@ -31,7 +32,10 @@ class SuggestionRequest(RowSource):
     def _has_one_source(cls, value: Any) -> Any:
         sources = "rows", "dataset_id", "bounds"
         if isinstance(value, dict) and sum(value.get(name) is not None for name in sources) != 1:
-            raise ValueError('Give one of `rows`, as [{"x": 1.5}], `dataset_id` or `bounds`')
+            instruction = 'give one of `rows`, as [{"x": 1.5}], `dataset_id` or `bounds`'
+            statement = "The candidates must be one of rows, a stored table, or bounds."
+            remedy = Action("send_rows", instruction, "to say which")
+            raise ValueError(Note("no_rows", statement, {}, (remedy,)))
         return value
 
 

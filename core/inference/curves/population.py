@@ -225,8 +225,10 @@ def begin(density: Density, mode: Array, rng: Generator) -> Population:
     free = start.draw(count, rng)
     log_posterior = chart.log_density(free)
     if (defined := np.isfinite(log_posterior)).sum() <= 2 * free.shape[1]:
-        statement = "The formula is undefined nearly everywhere about its best fit, so it cannot be "
-"sampled."
+        statement = (
+            "The formula is undefined nearly everywhere about its best fit, so it cannot be "
+            "sampled."
+        )
         remedy = Remedy(
             "model", "family.parameters", ASK, "to give bounds within which it is defined"
         )
