@@ -13,6 +13,7 @@ Array = NDArray[Any]
 Arrays = dict[str, Array]
 
 
+RequestStep = Literal["reading", "model", "question"]
 # The value of a remedy that only the user can supply.
 ASK: Any = ...
 
@@ -25,7 +26,7 @@ class Remedy(NamedTuple):
     the field and the value are lists.
     """
 
-    step: Literal["reading", "model", "question"]
+    step: RequestStep
     field: str
     value: Any
     purpose: str

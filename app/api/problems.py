@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from itertools import takewhile
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import orjson
 from fastapi import FastAPI, Request, Response
@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from app.api.standard import allowed_methods
 from app.errors import Fault, InvalidError, ProblemError, code_of
 from app.schemas.datasets import FileOptions
-from core.values import ASK, Action, Note, Remedy
+from core.values import ASK, Action, Note, Remedy, RequestStep
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
@@ -54,7 +54,9 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        step = "model" if request.url.path.endswith(("/models", "/plans")) else "question"
+        step: RequestStep = (
+            "model" if request.url.path.endswith(("/models", "/plans")) else "question"
+        )
         faults = [_fault(found, error.body, step) for found in error.errors()[:MOST_FAULTS]]
         first = [cast(Note, fault.note) for fault in faults[:3]]
         note = first[0]._replace(
@@ -102,9 +104,7 @@ def _problem(
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
-def _fault(
-    error: Mapping[str, Any], body: Any, step: Literal["reading", "model", "question"]
-) -> Fault:
+def _fault(error: Mapping[str, Any], body: Any, step: RequestStep) -> Fault:
     """The statement calls a field by the words of its name, as in "the noise sd"."""
     place, *path = error["loc"]
     kind, context = error["type"], error.get("ctx", {})

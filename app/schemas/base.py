@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, model_validator
 from typing_extensions import TypedDict
 
-from core.values import Action, Note, Remedy
+from core.values import Action, Note, RequestStep
 
 _MOST_FIELDS = 100
 
@@ -51,7 +51,7 @@ class Remedy(TypedDict):
 
     step: NotRequired[
         Annotated[
-            Literal["reading", "model", "question"],
+            RequestStep,
             Field(description="Whose field it is: an upload's, a fit's, or a question's."),
         ]
     ]
