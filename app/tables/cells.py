@@ -21,7 +21,7 @@ MISSING_LABELS = frozenset(
 _MISSING_VALUES = frozenset(
     {text.lower() for text in MISSING_LABELS} | {"", "none", "nil", "missing", "-nan", "..", "−"}
 )
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?([eE][-+]?[0-9]{1,2})?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}([.,][0-9]{1,20})?([eE][-+]?[0-9]{1,2})?")
 _DIGIT = re.compile(r"\d")
 
 

@@ -11,7 +11,7 @@ from app.tables.columns.bounds import bound_notes
 from app.tables.columns.data_warnings import ends_in_totals, lone_column_notes, sentinel_notes
 from app.tables.columns.forms import with_table_mark
 from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
-from app.tables.formats.delimited import delimited_rows
+from app.tables.formats.delimited import text_file
 from app.tables.formats.parquet import parquet_columns
 from app.tables.formats.records import Record, record_columns
 from app.tables.formats.workbook import XLS_START, ZIP_START, workbook_rows
@@ -75,7 +75,7 @@ def _read_file(
     else:
         _check_is_text(body, content_type or "", reading.options)
         limits.check_lines(body.count(b"\n"))
-        rows = delimited_rows(body, reading)
+        rows = text_file(body, reading).rows
     columns = read_grid(rows, reading, limits, expected)
     table = _typed_table(columns, len(reading.lines), reading, expected)
     if expected is not None:

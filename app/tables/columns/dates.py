@@ -41,6 +41,9 @@ _PATTERNS = [
         r"(?P<year>(?:1[89]|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
+# The commonest spelling, which Python reads many times faster than the patterns do.
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?)?", re.ASCII)
+_STARTS_IN_EITHER_ORDER = re.compile(_WEEKDAY + _EITHER_ORDER, re.ASCII)
 _LAST_MOMENT = datetime(9999, 12, 31, 23, 59, 59)
 
 
@@ -79,6 +82,8 @@ def parse_moment(text: str, day_first: bool, date_format: str | None = None) -> 
     if len(text) > LONGEST_VALUE:
         return None
     try:
+        if date_format is None and _ISO.fullmatch(text):
+            return Moment((datetime.fromisoformat(text) - EPOCH).total_seconds(), None)
         moment = _by_format(text, date_format) or _by_pattern(text, day_first)
         if moment is None:
             return None
@@ -150,4 +155,4 @@ def is_date(text: str) -> bool:
 
 def has_either_order(text: str) -> bool:
     """Whether a date starts with two numbers that could be day and month, as 01/02/2024 does."""
-    return re.match(_WEEKDAY + _EITHER_ORDER, text.lower(), re.ASCII) is not None
+    return _STARTS_IN_EITHER_ORDER.match(text.lower()) is not None

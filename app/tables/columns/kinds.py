@@ -112,7 +112,6 @@ def read_expected(
         elif style.unit == HOURS or _starts_with_times(listed):
             attempt = as_hours(name, listed, style, trained=True)
         else:
-            listed = [float(cell) if isinstance(cell, bool) else cell for cell in listed]
             attempt = as_numbers(name, listed, reading, style, trained=True)
             attempt = _with_booleans(attempt, expected.switch)
     kind = expected.kind if expected else "number"

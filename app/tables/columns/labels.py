@@ -60,9 +60,11 @@ def as_labels(name: str, cells: Sequence[Cell], reading: Reading, style: Style) 
 
 def verbatim(name: str, cells: Sequence[Cell], kind: Kind, style: Style) -> Column:
     """Keep every spelling as a level. The model's encoder later matches them to its own."""
-    codes: dict[str, int] = {}
-    values = [codes.setdefault(text, len(codes)) if text else np.nan for text in map(label, cells)]
-    return Column(name, kind, np.array(values, dtype=np.float64), tuple(codes), style)
+    texts = _texts(cells)
+    levels = tuple(filter(None, dict.fromkeys(texts)))
+    codes: dict[str, float] = {"": np.nan, **dict(zip(levels, range(len(levels)), strict=True))}
+    values = np.fromiter(map(codes.__getitem__, texts), np.float64, len(texts))
+    return Column(name, kind, values, levels, style)
 
 
 def _texts(cells: Sequence[Cell]) -> list[str]:

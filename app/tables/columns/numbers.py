@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -116,14 +118,26 @@ def looks_grouped(joined: str, mark: str) -> bool:
     return len(bare) > 1 and bare[len(bare) // 2] > max(map(int, marked)) + 20
 
 
-def plain_numbers(texts: list[str], joined: str, decimal: str) -> Array:
+def all_have_one(joined: str, mark: str) -> bool:
+    """Whether every run of digits and marks has this mark once, and none has the other."""
+    if OTHER_MARK[mark] in joined or not joined.isascii():
+        return False
+    codes = np.frombuffer(f"\0{joined}\0".encode(), np.uint8)
+    is_mark = codes == ord(mark)
+    inside = is_mark | ((codes >= ord("0")) & (codes <= ord("9")))
+    edges, marks = np.flatnonzero(inside[1:] != inside[:-1]), np.flatnonzero(is_mark)
+    before, last = edges[::2], edges[1::2]
+    return len(marks) == len(last) and bool(((before < marks) & (marks <= last)).all())
+
+
+def plain_numbers(texts: Sequence[str], joined: str, decimal: str) -> Array:
     """The cells that need no more than `float`, which is nearly always all. The rest are NaN."""
     # `float` would take 1_000, and 1.234 is no fraction where the decimal mark is a comma.
     if "_" in joined or (decimal == "," and "." in joined):
         barred = re.compile("_" if decimal == "." else "[_.]")
         texts = ["" if barred.search(text) else text for text in texts]
     if decimal == ",":
-        texts = [text.replace(",", ".") for text in texts]
+        texts = list(map(str.replace, texts, repeat(","), repeat(".")))
     try:
         values = np.fromiter(map(float, texts), np.float64, len(texts))
     except ValueError:

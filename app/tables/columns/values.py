@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +21,8 @@ from app.tables.table import HOURS, Style, iso_date
 from app.tables.text import LONGEST_VALUE, Cell, fold, label, quote
 from core.stages import pulse
 from core.values import Array, Note, Remedy
+
+_LONG_COLUMN = 10_000
 
 _Parsed = TypeVar("_Parsed")
 
@@ -41,8 +44,7 @@ def as_numbers(
     name: str, cells: Sequence[Cell], reading: Reading, style: Style, trained: bool
 ) -> Attempt:
     """`style` is that of the training column if `trained`, else what the options say."""
-    texts, typed = _split(cells)
-    joined = "\0".join(texts)
+    texts, joined, typed = _split(cells, truths=trained)
     if len(joined) > LONGEST_VALUE * len(texts):
         joined = "\0".join(text for text in texts if len(text.strip()) <= LONGEST_VALUE)
     decimal, notes = _decimal_mark(name, joined, reading, style)
@@ -125,13 +127,17 @@ def _guess(code: str, statement: str, name: str, text: str, *remedies: Remedy) -
     return [Note(code, statement, {"column": name, "cell": text}, remedies)]
 
 
-def _split(cells: Sequence[Cell]) -> tuple[list[str], Array | None]:
-    """The cells that are text, and apart from them those that the format holds as numbers."""
-    if set(map(type, cells)) <= {str}:
-        return list(cells), None  # type: ignore[arg-type]
-    texts = ["" if type(c) in (int, float) and _fits(c) else label(c) for c in cells]
-    typed = [c if type(c) in (int, float) and _fits(c) else np.nan for c in cells]
-    return texts, np.array(typed, dtype=np.float64)
+def _split(cells: Sequence[Cell], truths: bool) -> tuple[Sequence[str], str, Array | None]:
+    """The cells that are text, also joined, and apart from them those that are held as numbers.
+
+    With `truths`, booleans are among the numbers.
+    """
+    with suppress(TypeError):
+        return cells, "\0".join(cells), None  # type: ignore[arg-type, return-value]
+    kinds = (int, float, bool) if truths else (int, float)
+    texts = ["" if type(c) in kinds and _fits(c) else label(c) for c in cells]
+    typed = [c if type(c) in kinds and _fits(c) else np.nan for c in cells]
+    return texts, "\0".join(texts), np.array(typed, dtype=np.float64)
 
 
 def _fits(number: Cell) -> bool:
@@ -182,16 +188,22 @@ def without_listed(values: Array, style: Style) -> Attempt:
 
 def _decimal_mark(name: str, joined: str, reading: Reading, style: Style) -> tuple[str, list[Note]]:
     """By the option, the column's own cells, the other columns, then the training column."""
-    decimal = reading.options.decimal or numbers.proven_decimal(joined)
-    if decimal is not None:
-        return decimal, _lone_comma_notes(name, joined, decimal, reading, style)
+    if reading.options.decimal is not None:
+        return reading.options.decimal, []
     # A point outside a semicolon file is a decimal point, however the training file was spelled.
     # So it is in JSON rows, unless the training column had points between its thousands.
     as_trained = "," in joined or reading.continental or (style.grouped and not reading.lines)
     known = reading.decimal or (style.decimal if as_trained else None)
     decimal = known or ("," if reading.continental and "," in joined else ".")
-    doubtful = re.search(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", joined)
     ordinary = known or (decimal == "." and not reading.continental and style.decimal != ",")
+    # Seeking a proof takes long where there is none, and here it would change nothing.
+    settled = ordinary and (decimal == "." or not reading.decimal_points)
+    if settled and len(joined) > _LONG_COLUMN and numbers.all_have_one(joined, decimal):
+        return decimal, []
+    if (proven := numbers.proven_decimal(joined)) is not None:
+        return proven, _lone_comma_notes(name, joined, proven, reading, style)
+    marked = "." in joined or "," in joined
+    doubtful = re.search(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", joined) if marked else None
     if doubtful is None or (style.grouped and decimal == style.decimal and not reading.lines):
         return decimal, []
     if doubtful[1] == decimal and numbers.looks_grouped(joined, decimal):
@@ -214,7 +226,7 @@ def _lone_comma_notes(
     """Beside columns with decimal points, 1,2 may be a list of codes."""
     alone = decimal == "," and reading.decimal_points and style.decimal != ","
     example = re.search(r"[0-9]+,[0-9]+", joined) if alone and "." not in joined else None
-    if example is None or reading.options.decimal is not None:
+    if example is None:
         return []
     message = (
         f"In column {quote(name)}, the comma of {quote(example[0])} was read as a decimal mark, "
@@ -257,7 +269,7 @@ def as_dates(
     values, rest = _labels(cells, style)
     day_first = style.day_first
     notes: list[Note] = []
-    either = [text for text in dict.fromkeys(rest.values()) if has_either_order(text)]
+    either = list(filter(has_either_order, dict.fromkeys(rest.values())))
     given = style.date_format or ""
     if reading.options.date_format is not None and given.startswith(("%d", "%m")):
         day_first = given.startswith("%d")

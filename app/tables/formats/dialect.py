@@ -5,18 +5,21 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from itertools import dropwhile, groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from app.tables.cells import is_missing, is_value
 from app.tables.columns.numbers import is_number
 from app.tables.options import ReadOptions, bad_option
 from core.stages import pulse
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 # Ties go to the first, so the comma, which is the likeliest to be part of a cell, comes last.
 _DELIMITERS = ["\t", "|", ";", ","]
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 # The ASCII unit separator, which no text holds, leaves each line whole.
-_NO_DELIMITER = "\x1f"
+NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 60
 _SAMPLE_WIDTH = 1_000
 _SAMPLE_CHARACTERS = 10_000
@@ -31,6 +34,15 @@ class Dialect(NamedTuple):
     quote: str = '"'
     escape: str | None = None
     columns: int = 0
+
+    def reader(self, lines: Iterable[str]) -> "Reader":
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
 
 
 def declared_delimiter(line: str) -> str | None:
@@ -51,7 +63,7 @@ def find_dialect(lines: Iterable[str], options: ReadOptions) -> Dialect:
         return best._replace(columns=columns if given == " " else 0)
     if columns and _is_aligned(sample, columns):
         return Dialect(" ", columns=columns)
-    return Dialect(_NO_DELIMITER)
+    return Dialect(NO_DELIMITER)
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:

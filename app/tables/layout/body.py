@@ -19,7 +19,8 @@ from core.values import ASK, Note
 _FIRST_ROWS = 100
 _TAIL_ROWS = 8
 _LONGEST_FOOTER = 1000
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|suma)\b.{0,20}")
+TOTAL_WORDS = re.compile(r"(totals?|totale|totaal|sum|summe|gesamt|suma)\b")
+_TOTAL = re.compile(rf"(grand |sub-?)?{TOTAL_WORDS.pattern}.{{0,20}}")
 _STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|sd|std|stdev)\W*")
 _FOOTNOTE = re.compile(r"(source|notes?)\b|[*`©]|\(?\d+ (rows|records)")
 # Why a line is left out: the warning's code, and its words.
@@ -53,7 +54,7 @@ class Body:
         self.numeric: dict[int, bool] = {}
         self.short: list[int] = []
         self.totals_above: set[str] = set()
-        self.second_table = 0
+        self.second_table = self.last_line = 0
 
     def __iter__(self) -> Iterator[Row]:
         tail: deque[Row] = deque()
@@ -102,11 +103,11 @@ class Body:
     def _table_rows(self) -> Iterator[Row]:
         """The rows down to another table, or to a footer: stray lines with no row after them."""
         strays: list[Row] = []
-        count = last_line = 0
+        count = 0
         spacing = min((b.line - a.line for a, b in pairwise(self.first_rows)), default=1)
         for row, following in pairwise(chain(self.first_rows, self.rest, [None])):
             assert row is not None
-            apart = count > 0 and self._step(last_line, row.line) > spacing
+            apart = count > 0 and self._step(self.last_line, row.first_line) > spacing
             if apart and not self._repeats_header(row) and self._starts_table(row, following):
                 self._end_at_table(row, count)
                 break
@@ -118,7 +119,7 @@ class Body:
                     self._leave_out("note", stray)
                 else:
                     yield stray
-            strays, count, last_line = [], count + 1, row.line
+            strays, count, self.last_line = [], count + 1 + row.line - row.first_line, row.line
             yield row
         misfits = (len(s.cells) < self.shape.reach or self._has_words_for_values(s) for s in strays)
         footer = any(misfits) or not any(is_value(cell) for s in strays for cell in s.cells)

@@ -9,7 +9,8 @@ from app.tables.columns.numbers import is_number, proven_decimal
 from app.tables.layout.body import NO_COMMENTS, Body
 from app.tables.layout.comments import is_marked
 from app.tables.layout.header import find_header
-from app.tables.layout.shapes import Row, Rows
+from app.tables.layout.runs import Runs
+from app.tables.layout.shapes import Row, Rows, each_row
 from app.tables.options import TableLimits, option, refusal
 from app.tables.table import Expected
 from app.tables.text import Cell, label
@@ -26,7 +27,10 @@ def read_grid(
 ) -> list[RawColumn]:
     """Empty cells are "". Sets `reading.lines`, and what it knows of the decimal mark."""
     header = find_header(_head(rows, reading, limits), reading, expected)
-    body = Body(_filled_rows(rows(), header.start - 1, limits), header, reading)
+    runs = Runs()
+    runs.body = body = Body(
+        _filled_rows(runs.rows(rows()), header.start - 1, limits), header, reading
+    )
     names = body.names
     sample = body.first_rows[:: len(body.first_rows) * len(names) // 1000 + 1]
     marked = (c for row in sample for c in row.cells if isinstance(c, str) and not c.isdigit())
@@ -35,7 +39,10 @@ def read_grid(
     reading.decimal_points = any(proven_decimal(text) == "." for text in numbers)
     store = _ColumnStore(len(names), limits)
     for row in body:
-        reading.lines.append(row.line)
+        reading.lines += range(row.first_line, row.line + 1)
+        if row.passed:
+            store.flush()
+            store.add_columns(row.passed)
         store.add(row.cells)
     if not reading.lines:
         if "comment" in body.left_out:
@@ -64,7 +71,7 @@ def _head(rows: Rows, reading: Reading, limits: TableLimits) -> list[Row]:
     """The first rows that are not empty. Of a long block of comments, only its first and last."""
     options = reading.options
     filled = partial(_filled_rows, skip=options.skip or 0, limits=limits)
-    head = _first_rows(filled(rows()), options.mark)
+    head = _first_rows(filled(each_row(rows)), options.mark)
     if not head and options.skip:
         statement = f"The file is empty after line {options.skip:,}."
         raise refusal("empty_file", statement, option("skip", None, "to have the table found"))
@@ -74,7 +81,7 @@ def _head(rows: Rows, reading: Reading, limits: TableLimits) -> list[Row]:
         return head
     # Every row may start with the mark, as colours and ticket numbers do.
     if options.comment is None and label(head[-1].cells[0])[1:2].isalnum():
-        return _first_rows(filled(rows()), "")
+        return _first_rows(filled(each_row(rows)), "")
     raise refusal("no_rows", "Every line of the file is a comment.", NO_COMMENTS)
 
 
@@ -114,7 +121,7 @@ class _ColumnStore:
 
     def __init__(self, width: int, limits: TableLimits) -> None:
         self.limits = limits
-        self.chunks: list[list[bytearray | tuple[Cell, ...]]] = [[] for _ in range(width)]
+        self.chunks: list[list[bytearray | Sequence[Cell]]] = [[] for _ in range(width)]
         self.used = [False] * width
         self.pending: list[Sequence[Cell]] = []
         self.count = 0
@@ -125,14 +132,19 @@ class _ColumnStore:
             self.flush()
 
     def flush(self) -> None:
+        if self.pending:
+            self.add_columns(list(zip(*self.pending, strict=True)))
+            self.pending = []
+
+    def add_columns(self, columns: Sequence[Sequence[Cell]]) -> None:
         pulse()
-        self.count += len(self.pending)
+        self.count += len(columns[0])
         self.limits.check_shape(self.count, len(self.chunks))
-        for index, cells in enumerate(zip(*self.pending, strict=True)):
+        for index, cells in enumerate(columns):
             self.used[index] = self.used[index] or any(map(label, cells))
             chunks = self.chunks[index]
             try:
-                joined = "\0".join(cells).encode()
+                joined = "\0".join(cells).encode()  # type: ignore[arg-type]
             except TypeError:
                 chunks.append(cells)
                 continue
@@ -141,7 +153,6 @@ class _ColumnStore:
                 chunks[-1] += b"\0" + joined
             else:
                 chunks.append(bytearray(joined))
-        self.pending = []
 
     def pop(self, index: int) -> list[Cell]:
         chunks, self.chunks[index] = self.chunks[index], []

@@ -5,7 +5,7 @@ The table is the longest run of lines of one shape.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from statistics import median_low
 from typing import NamedTuple
 
@@ -18,12 +18,40 @@ _COLUMNS_SAMPLED = 60
 
 
 class Row(NamedTuple):
+    """`passed` holds the columns of rows just above it, which are data and need no judging."""
+
     line: int
     cells: Sequence[Cell]
+    passed: Sequence[Sequence[str]] = ()
+
+    @property
+    def first_line(self) -> int:
+        """That of the first row that was passed, or else its own."""
+        return self.line - len(self.passed[0]) if self.passed else self.line
+
+
+class Run(NamedTuple):
+    """The columns of rows that have one line each and as many cells, from `line` on."""
+
+    line: int
+    columns: Sequence[Sequence[str]]
+
+    @property
+    def length(self) -> int:
+        return len(self.columns[0])
+
+    def part(self, start: int = 0, stop: int | None = None) -> Iterator[Row]:
+        rows = zip(*(column[start:stop] for column in self.columns), strict=True)
+        return map(Row, count(self.line + start), map(list, rows))
 
 
 # Each call starts again from the file's first row.
-Rows = Callable[[], Iterator[Row]]
+Rows = Callable[[], Iterator[Row | Run]]
+
+
+def each_row(rows: Rows) -> Iterator[Row]:
+    for item in rows():
+        yield from item.part() if isinstance(item, Run) else (item,)
 
 
 class Line(NamedTuple):
