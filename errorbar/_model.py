@@ -1,18 +1,17 @@
 """A fitted model, and the questions that it answers."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-from errorbar import _frames, _summary, _tables
+from errorbar import _frames, _tables
 from errorbar._cells import jsonable
-from errorbar._connection import route
 from errorbar._display import Picture, Report
-from errorbar._errors import FitError, Json, warn
-from errorbar._progress import ACTIVE, follow
-from errorbar._records import Record
-from errorbar._tables import Source, Table
+from errorbar._errors import Json, warn
+from errorbar._fit import Fit
+from errorbar._tables import ANY_TABLE, Source, Table
 
 if TYPE_CHECKING:
     from errorbar._client import Client
@@ -22,7 +21,7 @@ Plot = bool | Mapping[str, Any]
 Options = Mapping[str, Any] | None
 
 
-class Model(Record):
+class Model(Fit):
     """A model in the service. `Client.fit` and `Client.model` make one.
 
     A method that answers with a table gives a data frame if the rows asked about are one, or, where
@@ -30,67 +29,9 @@ class Model(Record):
     `read` holds the options for reading a file. Further keywords are fields of the route's request.
     """
 
-    _collection = "models"
-
     def __init__(self, client: "Client", json: Json, library: str | None = None) -> None:
         super().__init__(client, json)
         self._library = client.frames or library
-
-    @property
-    def status(self) -> str:
-        """As last seen: queued, running, succeeded, failed or cancelled."""
-        return str(self.json["status"])
-
-    @property
-    def spec(self) -> Json:
-        """The request, with its defaults."""
-        return dict(self.json["spec"])
-
-    @property
-    def summary(self) -> Json:
-        """What was fitted, and in `validation` its scores on held-out rows. Empty until then."""
-        return dict(self.json["summary"] or {})
-
-    @property
-    def diagnostics(self) -> Json:
-        """The `verdict`, its `reasons`, and the figures behind them. Empty until it is fitted."""
-        return dict(self.json["diagnostics"] or {})
-
-    @property
-    def names(self) -> list[str]:
-        """Those that stood for it when it was last read."""
-        return list(self.json["names"])
-
-    def refresh(self) -> Self:
-        """Read its status again."""
-        self.json = self.client.request("GET", self._path())
-        return self
-
-    def wait(self, timeout: float | None = None) -> Self:
-        """Follow the fit to its end, and warn of what it found. A failure is a FitError."""
-        if self.status in ACTIVE:
-            try:
-                follow(self.client, self.json["job_id"], self.client.progress, timeout)
-            except KeyboardInterrupt as interrupt:
-                if self.client._private:  # No one else is waiting for it.
-                    self.cancel()
-                else:
-                    stop = f"client.model({self.id!r}).cancel()"
-                    interrupt.add_note(f"The fit goes on. Fit again to follow it, or: {stop}")
-                raise
-            self.refresh()
-        if self.status != "succeeded":
-            raise FitError(_summary.failure(self.json))
-        warn(self.warnings)
-        if (verdict := self.diagnostics["verdict"]) != "ok":
-            reasons = " ".join(self.diagnostics["reasons"])
-            warn([{"code": f"{verdict}_model", "message": f"The model is {verdict}. {reasons}"}])
-        return self
-
-    def cancel(self) -> Self:
-        """Stop the fit, for everyone who shares it."""
-        self.client.request("POST", route("jobs", self.refresh().json["job_id"], "/cancel"))
-        return self.refresh()
 
     def predict(
         self,
@@ -114,6 +55,41 @@ class Model(Record):
             return _frames.no_predictions(library, self.summary["classes"], *listed)
         flat = (_frames.prediction(each, *listed) for each in found)
         return _frames.table(found, library, source.index, flat)
+
+    def predict_file(
+        self,
+        table: Table,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        level: float | None = None,
+        quantiles: Iterable[float] = (),
+        thresholds: Iterable[float] = (),
+        read: Options = None,
+    ) -> bytes:
+        """A file in its own form, with columns of predictions added; also written to any `path`.
+
+        Its own cells are untouched. A Dataset, and an xls or ods workbook, come back as CSV.
+        """
+        source = self._source(table)
+        if source.file is None and source.dataset_id is None:
+            raise TypeError("This is neither a file nor a Dataset. `predict` takes any table.")
+        asked = {"level": level, "quantiles": quantiles, "thresholds": thresholds}
+        query = jsonable(asked | dict(read or {})) | {"layout": "original"}
+        route = self._path("/predictions")
+        with self.client.stream(
+            "POST", route, ANY_TABLE, params=query, **source.body()
+        ) as response:
+            content = response.read()
+        warn(json.loads(response.headers.get("Errorbar-Warnings", "[]")))
+        if path is not None:
+            Path(path).expanduser().write_bytes(content)
+        return content
+
+    def read_cells(self, rows: Table) -> Any:
+        """Cells such as "55%" or "18:30" as the model reads them, in any of its columns."""
+        source = self._source(rows)
+        reply = self.client._ask("POST", self._path("/cells"), json=source.fields())
+        return _frames.table(reply["rows"], self._library_for(source), source.index)
 
     def evaluate(self, rows: Table, target: Any = None, *, read: Options = None) -> Json:
         """Scores on rows that carry the target, or whose `target` values are given beside them."""
@@ -330,15 +306,6 @@ class Model(Record):
         if path is not None:
             Path(path).expanduser().write_bytes(content)
         return content
-
-    def __repr__(self) -> str:
-        return f"<Model {self.id}: {_summary.headline(self.json)}>"
-
-    def __str__(self) -> str:
-        return _summary.as_text(self.json)
-
-    def _repr_html_(self) -> str:
-        return _summary.as_html(self.json)
 
     def _predictions(self, source: Source, query: Json) -> list[Json]:
         reply = self.client._ask("POST", self._path("/predictions"), params=query, **source.body())

@@ -17,6 +17,22 @@ Table: TypeAlias = Any
 
 # From this many cells on, columns go as Parquet: JSON takes far more time, memory and bytes.
 PARQUET_CELLS = 200_000
+_NAMING_FIELDS = (
+    "target",
+    "features",
+    "categorical",
+    "leave_out",
+    "group",
+    "time",
+    "censored",
+    "noise",
+)
+# The media types in which a table may come back with `layout=original`.
+ANY_TABLE = (
+    "text/csv, text/tab-separated-values, text/plain, application/json, "
+    "application/vnd.apache.parquet, "
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +88,7 @@ def free_name(wish: object, columns: Iterable[str]) -> str:
 def names_in(request: Json) -> set[str]:
     """The columns that a model's request names."""
     names: list[Any] = []
-    for key in ("target", "features", "categorical", "group", "time", "censored", "noise"):
+    for key in _NAMING_FIELDS:
         value = request.get(key)
         value = value.get("column") if isinstance(value, dict) else value
         names += value if isinstance(value, list) else [value]

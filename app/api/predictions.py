@@ -1,7 +1,8 @@
 """Routes that put rows to a model."""
 
-import json
+import re
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Body, Query, Request, Response
 
@@ -11,6 +12,7 @@ from app.api.datasets import record_blocks
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import Options, make_router
+from app.api.warnings_header import warnings_header
 from app.modelling.answers import Answers
 from app.modelling.report import warnings
 from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
@@ -18,12 +20,15 @@ from app.schemas.predictions import (
     Cells,
     Evaluation,
     EvaluationRequest,
+    PredictedRows,
     PredictionRequest,
     Predictions,
 )
 from app.services import predictions
+from app.services.context import Context
 from app.services.example import example_rows
-from app.tables.table import Table
+from app.services.tables import Upload
+from app.tables.original.copies import PARQUET, XLSX, Copy
 from app.tables.writing import csv_chunks
 from core.blocks import row_blocks
 
@@ -31,14 +36,17 @@ router = make_router("predictions")
 
 _EXAMPLE = {"rows": [{"temperature": 1100, "hours": 8, "kiln": "B"}], "level": 0.9}
 _OPTIONS = Options(PredictionOptions)
-# Proxies refuse long headers.
-_HEADER_CHARACTERS = 3000
+_FILES = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in (XLSX, PARQUET)}
+_TEXTS = {
+    kind: {"schema": {"type": "string"}}
+    for kind in (CSV, "text/tab-separated-values", "text/plain")
+}
 
 
 @router.post(
     "/models/{model_id}/predictions",
-    response_model=Predictions,
-    responses={200: {"content": {CSV: {"schema": {"type": "string"}}}}},
+    response_model=Predictions | PredictedRows,
+    responses={200: {"content": _TEXTS | _FILES}},
     openapi_extra=FILE_BODY | {"parameters": _OPTIONS.parameters},
 )
 async def predict(
@@ -51,10 +59,17 @@ async def predict(
 
     With `Accept: text/csv` the answer is the rows with the predictions added, and the warnings
     are JSON in the header `Errorbar-Warnings`.
+
+    With `layout=original`, a file comes back in its own form with its own cells untouched, and
+    with added columns that name the target. So do JSON rows, and a stored dataset comes as CSV.
     """
-    table, answers = await predictions.predict(context, model_id, body, _OPTIONS.of(request))
+    options = _OPTIONS.of(request)
+    if options.layout:
+        return await context.run(lambda: _in_layout(context, model_id, body, options))
+    table, answers = await predictions.predict(context, model_id, body, options)
     if preferred(request, (JSON, CSV)) == CSV:
-        return _csv_response(table, answers)
+        chunks = csv_chunks(table, map(answers.columns, _blocks(answers)))
+        return Stream(chunks, CSV, warnings_header(answers.notes))
     blocks = _blocks(answers)
     records = map(answers.records, blocks) if len(blocks) > 1 else answers.records(blocks[0])
     return json_response(
@@ -98,13 +113,20 @@ def _blocks(answers: Answers) -> list[slice]:
     return list(row_blocks(answers.row_count, width, CHUNK_VALUES)) or [slice(0, 0)]
 
 
-def _csv_response(table: Table, answers: Answers) -> Response:
-    notes = warnings(answers.notes)
-    if len(json.dumps(notes)) > _HEADER_CHARACTERS:
-        codes = dict.fromkeys(note["code"] for note in notes)
-        notes = [{"code": code, "message": "Ask for JSON to read this one."} for code in codes]
-    return Stream(
-        csv_chunks(table, map(answers.columns, _blocks(answers))),
-        media_type=CSV,
-        headers={"Errorbar-Warnings": json.dumps(notes).replace("\x7f", "\\u007f")},
-    )
+def _in_layout(
+    context: Context, model_id: str, body: Upload | PredictionRequest, options: PredictionOptions
+) -> Response:
+    copy, notes = predictions.predict_in_layout(context, model_id, body, options)
+    if not isinstance(copy, Copy):
+        return json_response({"model_id": model_id, "rows": copy, "warnings": warnings(notes)})
+    stem = body.name if isinstance(body, Upload) else None
+    headers = warnings_header(notes) | {"Content-Disposition": _attachment(stem, copy.extension)}
+    return Stream(copy.chunks, copy.media_type, headers)
+
+
+def _attachment(stem: str | None, extension: str) -> str:
+    """As in RFC 6266: a name in plain letters, and the real one percent-encoded."""
+    stem = "".join(filter(str.isprintable, stem or "")).strip(". ")[:100]
+    name = f"{stem}-predicted.{extension}" if stem else f"predicted.{extension}"
+    plain = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"

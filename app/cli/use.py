@@ -7,13 +7,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from app.cli import remote
 from app.cli.remote import Remote, route, stop
 from app.cli.summaries import show_scores
+from errorbar._tables import ANY_TABLE
 
 ModelId = Annotated[str, typer.Argument(help="As `fit` or `models` shows it, or a name.")]
 ModelOrFile = Annotated[
@@ -39,21 +40,33 @@ def predict(
     threshold: Annotated[
         list[float] | None, typer.Option(help="Add the chance of a value above this; repeat.")
     ] = None,
+    layout: Annotated[
+        Literal["original"] | None,
+        typer.Option(
+            help="Keep the file's own form and cells: xlsx for xlsx.", show_default="plain CSV"
+        ),
+    ] = None,
     url: remote.Url = None,
     key: remote.Key = None,
     as_json: remote.AsJson = False,
 ) -> None:
-    """Write a table's rows as CSV, with predictions and error bars added."""
-    sent = remote.upload(table, context, level=level, quantiles=quantile, thresholds=threshold)
+    """Write a table's rows with predictions and error bars added: as CSV, or in its own form."""
+    if layout and as_json:
+        stop("Give --layout or --json, and not both.", remote.MISUSED)
+    asked = {"level": level, "quantiles": quantile, "thresholds": threshold, "layout": layout}
+    sent = remote.upload(table, context, **asked)
     if output and output.exists() and table.exists() and output.samefile(table):
         stop(f"{output} is the table itself. Give another file as --output.", remote.MISUSED)
     if output and _is_file(model_id) and output.exists() and output.samefile(model_id):
         stop(f"{output} is the model itself. Give another file as --output.", remote.MISUSED)
-    accept = "application/json" if as_json else "text/csv"
+    accept = "application/json" if as_json else ANY_TABLE if layout else "text/csv"
     with _serving(model_id, url, key, as_json) as (service, served):
         path = route("models", served, "/predictions")
         with service.stream("POST", path, accept, **sent) as response:
             remote.warn(json.loads(response.headers.get("Errorbar-Warnings", "[]")))
+            is_text = response.headers["Content-Type"].startswith(("text/", "application/json"))
+            if not is_text and str(output or "-") == "-" and sys.stdout.isatty():
+                stop("The answer is not text. Name a file for it with --output.", remote.MISUSED)
             write(response.iter_bytes(), output, as_json)
 
 

@@ -44,6 +44,9 @@ class UploadOptions(FileOptions):
 
 
 class PredictionOptions(FileOptions):
+    layout: Literal["original"] | None = Field(
+        None, description="`original` returns the rows in their own form, with columns added."
+    )
     level: Probability | None = Field(None, description="As in the body, for a file.")
     quantiles: list[Probability] = Field(
         [], max_length=MOST_QUANTILES, description="As in the body, for a file."

@@ -5,9 +5,16 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, model_validator
 
 from app.schemas.base import Id, Notice, Row, Rows, Strict
+from core.values import Action, Note
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 MOST_QUANTILES = 200
+_NO_ROWS = Note(
+    "no_rows",
+    "The request must have either rows or a stored table, and not both.",
+    {},
+    (Action("send_rows", 'give either `dataset_id` or `rows`, as [{"x": 1.5}]', "to say which"),),
+)
 
 
 class RowSource(Strict):
@@ -23,7 +30,7 @@ class RowSource(Strict):
         if isinstance(value, dict) and (value.get("rows") is None) == (
             value.get("dataset_id") is None
         ):
-            raise ValueError('Give either `dataset_id` or `rows`, as [{"x": 1.5}], and not both')
+            raise ValueError(_NO_ROWS)
         return value
 
 
@@ -74,6 +81,14 @@ class ClassPrediction(Answer):
 class Predictions(BaseModel):
     model_id: str
     predictions: list[NumberPrediction | ClassPrediction]
+    warnings: list[Notice]
+
+
+class PredictedRows(BaseModel):
+    """The answer to JSON rows with `layout=original`."""
+
+    model_id: str
+    rows: list[dict[str, Any]] = Field(description="Each as it was sent, with fields added.")
     warnings: list[Notice]
 
 

@@ -1,19 +1,23 @@
 """Predict with a model, and score it on labelled rows."""
 
 import time
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from app.errors import InvalidError
-from app.modelling import answers, evaluations, moved_features
+from app.modelling import answers, evaluations, extrapolation, moved_features
+from app.modelling.added_columns import added_columns
 from app.modelling.costs import NUMBER_BYTES, Cost, need
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest
 from app.services import models, tables
-from app.services.context import Context
+from app.services.context import CELL_SECONDS, Context
 from app.services.packed_rows import unpacked
+from app.tables.original.added import Added, blocks, named_apart
+from app.tables.original.copies import Copy, file_copy, table_copy
 from app.tables.reading import table_from_rows
 from app.tables.table import Table
 from core.values import Note, Remedy
@@ -22,6 +26,8 @@ _QUICK_SECONDS = 0.003
 _QUICK_CHARACTERS = 4096
 _QUICK_QUANTILES = 10
 _FIELDS = 9
+# To know where a row stands in its file, and to hold a cell of a workbook or Parquet file.
+_LINE_BYTES, _WRITTEN_CELL_BYTES = 100, 80
 # Scoring a row costs about as much as so many quantiles.
 _SCORING_QUANTILES = 30
 
@@ -32,22 +38,13 @@ async def predict(
     source: tables.Upload | PredictionRequest,
     options: PredictionOptions,
 ) -> tuple[Table, answers.Answers]:
-    names = "level", "quantiles", "thresholds"
-    level, quantiles, thresholds = (_either(name, source, options) for name in names)
-
+    level, quantiles, thresholds = _asked(source, options)
     figures = len(quantiles) + len(thresholds)
     one_row = _is_one_small_row(source) and figures <= _QUICK_QUANTILES
 
     def work(asked: tuple[Table, Query] | None = None) -> tuple[Table, answers.Answers]:
         table, query = asked or _ask(context, models.load(context, model_id), source, options)
-        query.quantiles += figures
-        width = _FIELDS + figures + len(query.model.classes) + len(table.columns)
-        advice = "Ask for fewer rows, quantiles or thresholds at a time."
-        need(Cost("answer", size=NUMBER_BYTES * table.row_count * width, kept=True, advice=advice))
-        if table.row_count >= moved_features.LEAST_ROWS:
-            record = context.store.get_model(model_id)
-            summary = record.report["summary"] if record.report else {}
-            query.notes += moved_features.notes(query, summary, record.spec.get("time"))
+        _prepare(context, model_id, query, figures)
         started = time.thread_time()
         found = answers.answer(query, level, quantiles, thresholds)
         if one_row and not query.incomplete[0] and time.thread_time() - started < _QUICK_SECONDS:
@@ -65,6 +62,37 @@ async def predict(
     return await context.run(work)
 
 
+def predict_in_layout(
+    context: Context,
+    model_id: str,
+    source: tables.Upload | PredictionRequest,
+    options: PredictionOptions,
+) -> tuple[Copy | Iterator[list[dict[str, Any]]], list[Note]]:
+    """The rows as they came, with predictions added: a file, or blocks of JSON rows."""
+    level, quantiles, thresholds = _asked(source, options)
+    model, file = models.load(context, model_id), None
+    if isinstance(source, tables.Upload):
+        file = tables.load_file(context, source, options, model.expected)
+    query = Query(model, file.table) if file else _ask(context, model, source, options)[1]
+    _prepare(context, model_id, query, len(quantiles) + len(thresholds))
+    found = answers.answer(query, level, quantiles, thresholds)
+    added, notes = named_apart(added_columns(query, found, level), query.table.names), found.notes
+    if isinstance(source, PredictionRequest) and source.rows is not None:
+        return _with_fields(unpacked(source.rows), added), notes
+    if file is None:
+        return table_copy(query.table, added), notes
+    cells = query.table.row_count * len(added)
+    need(Cost("lines", size=_LINE_BYTES * query.table.row_count, kept=True))
+    if file.text is None:  # It is written whole, before any of it is sent.
+        need(
+            Cost("file", cells * 2 * CELL_SECONDS, cells * _WRITTEN_CELL_BYTES + 2 * len(file.body))
+        )
+    decimal = model.parts[0].encoder.outcome.style.decimal or "."
+    copy = file_copy(file, added, decimal, context.limits)
+    need(Cost("written file", size=copy.size, kept=True))
+    return copy, [*notes, *copy.notes]
+
+
 def evaluate(
     context: Context, model_id: str, source: tables.Upload | EvaluationRequest, options: FileOptions
 ) -> dict[str, Any]:
@@ -77,6 +105,35 @@ def read_cells(context: Context, model_id: str, request: DatasetRows) -> Table:
     """Any of a model's columns, as it reads them. What it would have to guess is refused."""
     expected = tuple(c._replace(required=False) for c in models.load(context, model_id).expected)
     return table_from_rows(unpacked(request.rows), context.limits, expected, sure=True)
+
+
+def _asked(
+    source: tables.Upload | PredictionRequest, options: PredictionOptions
+) -> tuple[float, list[float], list[float]]:
+    level, quantiles = _either("level", source, options), _either("quantiles", source, options)
+    return level, quantiles, _either("thresholds", source, options)
+
+
+def _prepare(context: Context, model_id: str, query: Query, figures: int) -> None:
+    """Make room for the answer, and warn of rows that differ from the training rows."""
+    query.quantiles += figures
+    table, advice = query.table, "Ask for fewer rows, quantiles or thresholds at a time."
+    width = _FIELDS + figures + len(query.model.classes) + len(table.columns)
+    need(Cost("answer", size=NUMBER_BYTES * table.row_count * width, kept=True, advice=advice))
+    if table.row_count >= moved_features.LEAST_ROWS:
+        record = context.store.get_model(model_id)
+        summary = record.report["summary"] if record.report else {}
+        query.notes += moved_features.notes(query, summary, record.spec.get("time"))
+    query.notes += extrapolation.notes(query)
+
+
+def _with_fields(
+    rows: Sequence[Mapping[str, Any]], added: list[Added]
+) -> Iterator[list[dict[str, Any]]]:
+    names, given = [each.name for each in added], iter(rows)
+    for block in blocks(added):
+        cells = zip(*(each.cells(block) for each in added), strict=True)
+        yield [{**next(given), **dict(zip(names, row, strict=True))} for row in cells]
 
 
 def _ask(

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from app.errors import InvalidError, NotFoundError, RowsAbsentError
 from app.modelling.costs import Cost, need
@@ -10,7 +11,7 @@ from app.schemas.predictions import RowSource
 from app.services.context import READ_SECONDS, Context
 from app.services.packed_rows import unpacked
 from app.tables.options import ReadOptions, option
-from app.tables.reading import read_table, table_from_rows
+from app.tables.reading import File, read_file, table_from_rows
 from app.tables.table import Expected, Table
 from core.values import Action, Note
 
@@ -36,14 +37,10 @@ def load(
     expected: tuple[Expected, ...] | None = None,
 ) -> Table:
     """`expected` holds the columns of a trained model, which are then read by its types."""
-    given = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name in FileOptions.model_fields
-        if (value := getattr(options, name, None)) not in (None, [])
-    }
-    reading, limits = ReadOptions(**given), context.limits  # type: ignore[arg-type]
     if isinstance(source, Upload):
-        return read_table(source.content, source.content_type, reading, limits, expected)
+        return load_file(context, source, options, expected).table
+    given = _given(options)
+    reading = ReadOptions(**given)
     stored = source.dataset_id if isinstance(source, RowSource) else None
     for name in given:
         if stored is not None or name in _FOR_FILES_ONLY:
@@ -54,7 +51,27 @@ def load(
             )
     if stored is not None:
         return read_stored(context, stored)
-    return table_from_rows(unpacked(source.rows or []), limits, expected, reading)
+    return table_from_rows(unpacked(source.rows or []), context.limits, expected, reading)
+
+
+def load_file(
+    context: Context,
+    upload: Upload,
+    options: FileOptions | None,
+    expected: tuple[Expected, ...] | None,
+) -> File:
+    reading = ReadOptions(**_given(options))
+    return read_file(upload.content, upload.content_type, reading, context.limits, expected)
+
+
+def _given(options: FileOptions | None) -> dict[str, Any]:
+    if options is None or not options.model_fields_set:
+        return {}
+    return {
+        name: tuple(value) if isinstance(value, list) else value
+        for name in FileOptions.model_fields
+        if (value := getattr(options, name)) not in (None, [])
+    }
 
 
 def read_stored(context: Context, dataset_id: str | None) -> Table:

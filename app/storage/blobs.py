@@ -17,6 +17,7 @@ from core.values import Arrays, Note
 
 FORMAT = 1
 CHUNK_BYTES = 2**20
+_NEWER = Note("newer_format", "A newer Errorbar stored this. Upgrade the service.")
 
 
 def pack(arrays: Arrays) -> bytes:
@@ -71,8 +72,7 @@ def _read(
             buffer = io.BytesIO()
             for chunk in chunks:
                 if chunk.format > FORMAT:
-                    statement = "A newer Errorbar stored this. Upgrade the service."
-                    raise ConflictError(Note("newer_format", statement))
+                    raise ConflictError(_NEWER)
                 buffer.write(chunk.data)
             yield name, _unpack(buffer)
 

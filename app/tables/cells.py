@@ -26,29 +26,42 @@ _DIGIT = re.compile(r"\d")
 
 
 class RawColumn(NamedTuple):
-    """`load` gives the cells, once, so that only one column at a time is held as objects."""
+    """`load` gives the cells, once, so that only one column at a time is held as objects.
+
+    `percentages` counts those that a workbook shows as such.
+    """
 
     name: str
     load: Callable[[], Sequence[Cell] | Array]
+    percentages: int = 0
 
 
 @dataclass
 class Reading:
     """The state that the steps of reading one table share.
 
-    `lines` holds each row's line in the file. `decimal` is the decimal mark, if some cell leaves
+    `lines` holds each row's line in the file, and `header_lines` those of the header and its
+    repeats. A line's first `width` cells hold the table, and `named_width` those up to its last
+    name.
+
+    `decimal` is the decimal mark, if some cell leaves
     no doubt of it, and `decimal_points` says whether any cell has one. `continental` marks a file
     separated by semicolons, which suggests decimal commas and dates with the day first. `spaced`
-    marks one that is split at runs of spaces. Of a workbook's `sheets`, `sheet` is read.
+    marks one that is split at runs of spaces. Of a workbook's `sheets`, `sheet` is read,
+    and `percentages` counts by column the numbers that it shows as such.
     If it must be `sure`, a cell that is unreadable or ambiguous is a fault, and not a warning.
     """
 
     options: ReadOptions
     lines: list[int] = field(default_factory=list)
+    header_lines: list[int] = field(default_factory=list)
+    width: int = 0
+    named_width: int = 0
     decimal: str | None = None
     decimal_points: bool = False
     continental: bool = False
     spaced: bool = False
+    percentages: dict[int, int] = field(default_factory=dict)
     sure: bool = False
     sheets: tuple[str, ...] = ()
     sheet: str | None = None

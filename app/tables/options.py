@@ -80,32 +80,31 @@ class TableLimits:
 
     def check_shape(self, rows: int, columns: int) -> None:
         if columns > self.columns:
-            raise too_large(self.columns, "columns", "ERRORBAR_MAX_COLUMNS")
+            raise too_large(f"{self.columns:,} columns", "ERRORBAR_MAX_COLUMNS")
         if rows > self.rows:
-            raise too_large(self.rows, "rows", "ERRORBAR_MAX_ROWS")
+            raise too_large(f"{self.rows:,} rows", "ERRORBAR_MAX_ROWS")
         if rows * columns > self.cells:
-            raise too_large(self.cells, "cells", "ERRORBAR_MAX_CELLS")
+            raise too_large(f"{self.cells:,} cells", "ERRORBAR_MAX_CELLS")
 
     def check_lines(self, lines: int) -> None:
         # A spreadsheet can export empty rows down to its last line.
         if lines > self.rows + 2**20:
-            raise too_large(self.rows, "rows", "ERRORBAR_MAX_ROWS")
+            raise too_large(f"{self.rows:,} rows", "ERRORBAR_MAX_ROWS")
 
     def check_sheet_cells(self, cells: int) -> None:
         if cells > self.cells:
-            unit = "cells, counting the empty ones before the last"
-            raise too_large(self.cells, unit, "ERRORBAR_MAX_CELLS")
+            limit = f"{self.cells:,} cells, counting the empty ones before the last"
+            raise too_large(limit, "ERRORBAR_MAX_CELLS")
 
     def check_decompressed(self, size: int) -> None:
         if size > self.decompressed_bytes:
             raise too_large(
-                self.decompressed_bytes,
-                "bytes once decompressed",
+                f"{self.decompressed_bytes:,} bytes once decompressed",
                 "ERRORBAR_MAX_DECOMPRESSED_BYTES",
             )
 
 
-def too_large(limit: int, unit: str, setting: str) -> TooLargeError:
-    statement = f"The table is past the limit of {limit:,} {unit}. Send a smaller one."
+def too_large(limit: str, setting: str) -> TooLargeError:
+    statement = f"The table is past the limit of {limit}. Send a smaller one."
     facts = {"limit": limit, "setting": setting}
     return TooLargeError(Note("table_too_large", statement, facts, (raise_limit(setting),)))

@@ -4,24 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from app.errors import InvalidError
 from app.tables.cells import RawColumn, Reading
 from app.tables.columns.bounds import bound_notes
 from app.tables.columns.data_warnings import ends_in_totals, lone_column_notes, sentinel_notes
-from app.tables.columns.forms import with_table_mark
+from app.tables.columns.forms import as_shown, with_table_mark
 from app.tables.columns.kinds import MOST_FAULTS, read_column, read_expected
-from app.tables.formats.delimited import text_file
+from app.tables.formats.delimited import TextFile, text_file
 from app.tables.formats.parquet import parquet_columns
 from app.tables.formats.records import Record, record_columns
 from app.tables.formats.workbook import XLS_START, ZIP_START, workbook_rows
 from app.tables.layout.grid import read_grid
+from app.tables.layout.shapes import Rows
 from app.tables.options import ReadOptions, TableLimits, refusal
 from app.tables.table import Expected, Table
 from app.tables.text import match_names, quote
 from core.values import Action, Note
 
-__all__ = ["ReadOptions", "TableLimits", "read_table", "table_from_rows"]
+__all__ = ["File", "ReadOptions", "TableLimits", "read_file", "read_table", "table_from_rows"]
 
 _NO_OPTIONS = ReadOptions()
 _MOST_NOTES_PER_CODE = 10
@@ -39,6 +41,16 @@ _SEND_JSON = Action(
 )
 
 
+class File(NamedTuple):
+    """A table with what it was read from. Parquet has no `rows`, and a workbook no `text`."""
+
+    table: Table
+    body: bytes
+    reading: Reading
+    rows: Rows | None = None
+    text: TextFile | None = None
+
+
 def read_table(
     body: bytes,
     content_type: str | None,
@@ -46,6 +58,16 @@ def read_table(
     limits: TableLimits,
     expected: Sequence[Expected] | None = None,
 ) -> Table:
+    return read_file(body, content_type, options, limits, expected).table
+
+
+def read_file(
+    body: bytes,
+    content_type: str | None,
+    options: ReadOptions,
+    limits: TableLimits,
+    expected: Sequence[Expected] | None = None,
+) -> File:
     """Read a file. Its first bytes decide the format, since clients often send the wrong type.
 
     With `expected`, the columns that a model reads get the kinds they had in training.
@@ -66,20 +88,25 @@ def _read_file(
     reading: Reading,
     limits: TableLimits,
     expected: Sequence[Expected] | None,
-) -> Table:
+) -> File:
     if body.startswith(b"PAR1") and (body.endswith(b"PAR1") or b"\0" in body[:1000]):
         with parquet_columns(body, reading, limits) as (columns, count):
-            return _typed_table(columns, count, reading, expected)
+            return File(_typed_table(columns, count, reading, expected), body, reading)
+    text = None
     if body.startswith((ZIP_START, XLS_START)):
         rows = workbook_rows(body, reading, limits)
     else:
         _check_is_text(body, content_type or "", reading.options)
         limits.check_lines(body.count(b"\n"))
-        rows = text_file(body, reading).rows
+        text = text_file(body, reading)
+        rows = text.rows
     columns = read_grid(rows, reading, limits, expected)
     table = _typed_table(columns, len(reading.lines), reading, expected)
-    if expected is not None:
-        return table
+    return File(_checked(table, reading) if expected is None else table, body, reading, rows, text)
+
+
+def _checked(table: Table, reading: Reading) -> Table:
+    """With a warning if its lines did not split, and without a last row of totals."""
     table = replace(table, warnings=(*lone_column_notes(table.columns), *table.warnings))
     if ends_in_totals(table):
         note = Note(
@@ -133,6 +160,7 @@ def _typed_table(
     names = _unique_names([column.name for column in raw], reading)
     if expected is None:
         columns = [read_column(n, c.load(), reading) for n, c in zip(names, raw, strict=True)]
+        columns = [as_shown(c, each.percentages) for c, each in zip(columns, raw, strict=True)]
         columns = with_table_mark(columns, reading)
         reading.notes += bound_notes(columns) + sentinel_notes(columns)
     else:

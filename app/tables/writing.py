@@ -27,7 +27,7 @@ def csv_chunks(
     done = 0
     for number, block in enumerate(answers):
         if number == 0:
-            yield _lines([[_safe(name) for name in (*_input_names(table, block), *block)]])
+            yield csv_lines([[as_text(name) for name in (*_input_names(table, block), *block)]])
         count = len(next(iter(block.values())))
         step = _CHUNK_CELLS // (len(table.columns) + len(block)) + 1
         for start in range(0, count, step):
@@ -36,16 +36,16 @@ def csv_chunks(
             for added in block.values():
                 part = added[start:stop]
                 columns.append(part.tolist() if isinstance(part, np.ndarray) else list(part))
-            yield _lines(zip(*(map(_safe, cells) for cells in columns), strict=True))
+            yield csv_lines(zip(*(map(as_text, cells) for cells in columns), strict=True))
         done += count
 
 
 def table_chunks(table: Table) -> Iterator[bytes]:
     """UTF-8 CSV of the rows alone."""
-    yield _lines([[_safe(name) for name in table.names]])
+    yield csv_lines([[as_text(name) for name in table.names]])
     for rows in row_blocks(table.row_count, max(len(table.columns), 1), _CHUNK_CELLS):
-        columns = (map(_safe, column.cells(rows.start, rows.stop)) for column in table.columns)
-        yield _lines(zip(*columns, strict=True))
+        columns = (map(as_text, column.cells(rows.start, rows.stop)) for column in table.columns)
+        yield csv_lines(zip(*columns, strict=True))
 
 
 def _input_names(table: Table, answers: Iterable[str]) -> list[str]:
@@ -61,14 +61,14 @@ def _input_names(table: Table, answers: Iterable[str]) -> list[str]:
     return names
 
 
-def _safe(cell: Cell) -> str:
+def as_text(cell: Cell) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     if not isinstance(cell, str):
         return label(cell)
     return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def _lines(rows: Iterable[Sequence[str]]) -> bytes:
+def csv_lines(rows: Iterable[Sequence[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()

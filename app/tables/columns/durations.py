@@ -25,7 +25,8 @@ def parse_duration(text: str, alone: bool) -> float | None:
 
     Then `45 min` is a number with a unit, and `-05:00` may be a time zone.
     """
-    text = text.lower().replace("−", "-")
+    # An apostrophe keeps a spreadsheet from taking -6:00 for a formula.
+    text = text.lower().replace("−", "-").replace("'-", "-", 1)
     match = _CLOCK.fullmatch(text) or _ISO.fullmatch(text) or _WORDS.fullmatch(text)
     if match is None:
         return None

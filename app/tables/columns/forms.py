@@ -41,6 +41,20 @@ def form_of(column: Column, cells: Sequence[Cell] | Array) -> Form | None:
     return _number_form(texts, typed, column.style)
 
 
+def as_shown(column: Column, percentages: int) -> Column:
+    """A workbook holds 55% as 0.55, and only the cell's format tells."""
+    form = column.form
+    if (
+        not form
+        or form.decimals is None
+        or form.unit
+        or 2 * percentages <= len(column.values) - column.missing
+    ):
+        return column
+    shown = {"percent": True, "suffix": "%", "decimals": max(form.decimals - 2, 0)}
+    return replace(column, form=form.model_copy(update=shown))
+
+
 def with_table_mark(columns: Sequence[Column], reading: Reading) -> list[Column]:
     """Columns that show no decimal mark take that of the option, the others, or the separator."""
     shown = Counter(column.style.decimal for column in columns if _shows_mark(column))

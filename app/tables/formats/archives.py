@@ -11,12 +11,17 @@ def unpacked_parts(
     archive: zipfile.ZipFile, names: Sequence[str], limits: TableLimits
 ) -> Iterator[tuple[str, bytes]]:
     """Nothing is unpacked if together they are past the limit."""
-    parts = [archive.getinfo(name) for name in names]
-    limits.check_decompressed(sum(part.file_size for part in parts))
-    for part in parts:
-        pulse()
-        # Only with these methods does zipfile stop unpacking at the size asked for.
-        if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile(part.filename)
-        with archive.open(part) as stream:
-            yield part.filename, stream.read(part.file_size)
+    limits.check_decompressed(sum(archive.getinfo(name).file_size for name in names))
+    for name in names:
+        yield name, read_part(archive, name)
+
+
+def read_part(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than the size that the archive states is unpacked."""
+    pulse()
+    part = archive.getinfo(name)
+    # Only with these methods does zipfile stop unpacking at the size asked for.
+    if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(name)
+    with archive.open(part) as stream:
+        return stream.read(part.file_size)

@@ -1,7 +1,7 @@
 """Columns of a Parquet file."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from core.stages import pulse
 from core.values import Array
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyRelation
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _NUMERIC = {"double", "tinyint", "smallint", "integer", "bigint"}
 _NUMERIC |= {"utinyint", "usmallint", "uinteger", "ubigint"}
@@ -30,6 +30,36 @@ def parquet_columns(
     body: bytes, reading: Reading, limits: TableLimits
 ) -> Iterator[tuple[list[RawColumn], int]]:
     """The columns, which can be loaded while the context lasts, and the number of rows."""
+    with _opened(body, limits) as (connection, path):
+        relation = connection.read_parquet(path)
+        limits.check_shape(0, len(relation.columns))
+        sizes = "SELECT sum(total_uncompressed_size) FROM parquet_metadata(?)"
+        limits.check_decompressed(connection.execute(sizes, [path]).fetchall()[0][0] or 0)
+        rows = relation.aggregate("count(*)").fetchall()[0][0]
+        limits.check_shape(rows, len(relation.columns))
+        if rows == 0:
+            raise refusal("no_rows", "The file has columns but no rows. Add at least one row.")
+        schema = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
+        names = _top_names(connection.execute(schema, [path]).fetchall())
+        yield _columns(relation, names, reading, limits), rows
+
+
+def with_columns(body: bytes, added: Mapping[str, Sequence[Cell]], limits: TableLimits) -> bytes:
+    """The file with more columns, each of text or of numbers."""
+    arrays = {
+        name: np.array(cells, object if isinstance(cells[0], str) else float)
+        for name, cells in added.items()
+    }
+    with _opened(body, limits) as (connection, path):
+        connection.register("added", arrays)
+        connection.read_parquet(path).create_view("own")
+        connection.sql("SELECT * FROM own POSITIONAL JOIN added").write_parquet(f"{path}.new")
+        return Path(f"{path}.new").read_bytes()
+
+
+@contextmanager
+def _opened(body: bytes, limits: TableLimits) -> Iterator[tuple["DuckDBPyConnection", str]]:
+    """A database of its own, and the path of a copy of the file."""
     import duckdb
 
     config: dict[str, str | bool | int | float | list[str]] = {
@@ -44,21 +74,10 @@ def parquet_columns(
         Path(path).write_bytes(body)
         try:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            relation = connection.read_parquet(path)
-            limits.check_shape(0, len(relation.columns))
-            sizes = "SELECT sum(total_uncompressed_size) FROM parquet_metadata(?)"
-            limits.check_decompressed(connection.execute(sizes, [path]).fetchall()[0][0] or 0)
-            rows = relation.aggregate("count(*)").fetchall()[0][0]
-            limits.check_shape(rows, len(relation.columns))
-            if rows == 0:
-                raise refusal("no_rows", "The file has columns but no rows. Add at least one row.")
-            schema = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
-            names = _top_names(connection.execute(schema, [path]).fetchall())
-            yield _columns(relation, names, reading, limits), rows
+            yield connection, path
         except duckdb.OutOfMemoryException:
             raise too_large(
-                limits.decompressed_bytes,
-                "bytes once decompressed",
+                f"{limits.decompressed_bytes:,} bytes once decompressed",
                 "ERRORBAR_MAX_DECOMPRESSED_BYTES",
             ) from None
         except (duckdb.Error, UnicodeDecodeError):

@@ -32,6 +32,7 @@ class Grid(NamedTuple):
     width: int
     merged: Sequence[Sequence[int]]
     rows: Callable[[], Iterator[list[Value] | None]]
+    first_column: int = 0
 
 
 class Sheet(NamedTuple):
@@ -54,7 +55,7 @@ def open_sheets(source: io.BytesIO, is_xls: bool = False) -> list[Sheet]:
             for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
             if left == right and 0 <= left - first < sheet.width
         ]
-        return Grid(sheet.height, sheet.width, merged, partial(_rows, sheet, is_xls))
+        return Grid(sheet.height, sheet.width, merged, partial(_rows, sheet, is_xls), first)
 
     return [
         Sheet(

@@ -12,7 +12,7 @@ from xml.parsers import expat
 from app.tables.cells import Reading, is_value
 from app.tables.formats.isolated import isolated_sheets, ods_sheets
 from app.tables.formats.sheets import Grid, Sheet, is_panic, open_sheets
-from app.tables.formats.xlsx import UNSAVED, repacked
+from app.tables.formats.xlsx import UNSAVED, percent_columns, repacked
 from app.tables.layout.shapes import Row, Rows
 from app.tables.options import TableLimits, bad_option, option, refusal
 from app.tables.text import Cell, label, match_names, quote, quoted, tidy
@@ -36,6 +36,10 @@ def workbook_rows(body: bytes, reading: Reading, limits: TableLimits) -> Rows:
 
     try:
         grid = _choose_sheet(_sheets(body, reading, limits), reading)
+        if body.startswith(ZIP_START):
+            with zipfile.ZipFile(io.BytesIO(body)) as archive:
+                shown = percent_columns(archive, reading.sheet)
+            reading.percentages = {column - grid.first_column: n for column, n in shown.items()}
     except BaseException as error:
         if not (isinstance(error, (CalamineError, *_ARCHIVE_ERRORS)) or is_panic(error)):
             raise

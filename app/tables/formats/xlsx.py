@@ -7,11 +7,12 @@ as the wrong time. In the copy these cells are text.
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache, reduce
 from xml.parsers import expat
 
-from app.tables.formats.archives import unpacked_parts
+from app.tables.formats.archives import read_part, unpacked_parts
+from app.tables.formats.parts import REFERENCE, column_number, parts_of
 from app.tables.formats.sheets import duration
 from app.tables.options import TableLimits
 from core.stages import pulse
@@ -20,13 +21,14 @@ from core.stages import pulse
 UNSAVED = "\uf8f0"
 
 _BLOCK = 2**20
-_REFERENCE = re.compile(r"\$?([A-Za-z]{1,7})\$?([0-9]{1,10})")
 _ERROR_TYPE = re.compile(rb' t="e"(?=[^<>]{0,200}>\s*<)')
 _FORMULA = rb"<f\b[^<>]{0,300}?(?:/>|>[^<]*</f>)"
 _FORMULA_CELL = re.compile(rb"<c( [^<>]{0,200})>" + _FORMULA + rb"(?:<v ?/>|<v>([^<]*)</v>)?</c>")
 _STYLED_CELL = rb'<c( (?=[^<>]{0,200}?\bs="(%b)")[^<>]{0,200})>(?:%b)?<v>([^<]{1,40})</v></c>'
-_CLOCK_FORMATS = dict.fromkeys(["18", "19", "20", "21", "45", "47"], "h:mm") | {"46": "[h]:mm"}
-_MOST_TIME_STYLES = 200
+_PERCENT_CELL = rb'<c r="([A-Z]{1,3})[0-9]+"(?=[^<>]{0,200}?\bs="(?:%b)")[^<>]{0,200}>(?:%b)?<v>'
+_BUILT_IN = dict.fromkeys(["18", "19", "20", "21", "45", "47"], "h:mm") | {"46": "[h]:mm"}
+_BUILT_IN |= {"9": "0%", "10": "0.00%"}
+_MOST_STYLES = 200
 # From this many days on, a cell shown as a time of day is a date with its day hidden.
 _LONGEST_CLOCK = 10_000
 
@@ -95,9 +97,31 @@ def _as_text(
     return cells.sub(rewrite, xml)
 
 
+def percent_columns(archive: zipfile.ZipFile, sheet: str | None) -> Counter[int]:
+    """By column, counted from 0, how many of a sheet's numbers are shown as percentages."""
+    parts = parts_of(archive, sheet)
+    if parts is None or parts.styles is None:
+        return Counter()
+    shown = _shown(read_part(archive, parts.styles))
+    styles = [b"%d" % index for index, code in enumerate(shown) if "%" in code][:_MOST_STYLES]
+    cells = re.compile(_PERCENT_CELL % (b"|".join(styles), _FORMULA))
+    letters = Counter(cells.findall(read_part(archive, parts.sheet)) if styles else ())
+    return Counter({column_number(each.decode()) - 1: count for each, count in letters.items()})
+
+
 def _time_styles(xml: bytes) -> dict[bytes, bool]:
     """The styles that show a time and no date, and whether each counts on past 24 hours."""
-    codes, formats = dict(_CLOCK_FORMATS), list[str]()
+    styles = [
+        (b"%d" % index, "[" in code)
+        for index, code in enumerate(_shown(xml))
+        if re.fullmatch(r"[^dy]*?[hs\[][^dy]*", code)
+    ]
+    return dict(styles[:_MOST_STYLES])
+
+
+def _shown(xml: bytes) -> list[str]:
+    """The number format of each of a workbook's styles, as far as it shows the value."""
+    codes, formats = dict(_BUILT_IN), list[str]()
     section = ""
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -115,9 +139,7 @@ def _time_styles(xml: bytes) -> dict[bytes, bool]:
     # Quoted text, escaped letters, colours and locales are no part of what is shown of the value.
     literal = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|am/pm|general')
     shown = {key: literal.sub("", code.lower()) for key, code in codes.items()}
-    times = {k: "[" in s for k, s in shown.items() if re.fullmatch(r"[^dy]*?[hs\[][^dy]*", s)}
-    styles = [(b"%d" % index, times[key]) for index, key in enumerate(formats) if key in times]
-    return dict(styles[:_MOST_TIME_STYLES])
+    return [shown.get(key, "") for key in formats]
 
 
 class _SizeCap:
@@ -144,8 +166,8 @@ class _SizeCap:
             tag = tag.rpartition(":")[2]
             if tag == "c":
                 column, is_shared = column + 1, attributes.get("t") == "s"
-                if reference := _REFERENCE.fullmatch(attributes.get("r", "")):
-                    column, row = _column_number(reference[1]), int(reference[2])
+                if reference := REFERENCE.fullmatch(attributes.get("r", "")):
+                    column, row = column_number(reference[1]), int(reference[2])
             elif tag in ("v", "is"):
                 height, width = max(height, row), max(width, column)
             elif tag == "row":
@@ -169,9 +191,3 @@ class _SizeCap:
         self.limits.check_decompressed(self.bytes)
         self.cells += height * width
         self.limits.check_sheet_cells(self.cells)
-
-
-@lru_cache(2**14)
-def _column_number(letters: str) -> int:
-    """A is 1, and AA is 27."""
-    return reduce(lambda number, letter: 26 * number + ord(letter) - 64, letters.upper(), 0)

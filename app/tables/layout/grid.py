@@ -25,7 +25,7 @@ _CHUNK_CELLS = 50_000
 def read_grid(
     rows: Rows, reading: Reading, limits: TableLimits, expected: Sequence[Expected] | None
 ) -> list[RawColumn]:
-    """Empty cells are "". Sets `reading.lines`, and what it knows of the decimal mark."""
+    """Empty cells are "". Tells `reading` where the table is, and of its decimal mark."""
     header = find_header(_head(rows, reading, limits), reading, expected)
     runs = Runs()
     runs.body = body = Body(
@@ -60,9 +60,15 @@ def read_grid(
     if header.cells is None:
         # Without a header, columns are matched by position, so empty ones must stay.
         used = list(range(len(names) if expected else used[-1] + 1))
+    reading.width, reading.named_width = used[-1] + 1, body.width
+    reading.header_lines += body.left_out.get("header", [])
     prefix = "column" if header.cells is None else "unnamed"
     return [
-        RawColumn(names[index] or f"{prefix}_{position}", partial(store.pop, index))
+        RawColumn(
+            names[index] or f"{prefix}_{position}",
+            partial(store.pop, index),
+            reading.percentages.get(index, 0),
+        )
         for position, index in enumerate(used, 1)
     ]
 

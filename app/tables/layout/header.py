@@ -70,6 +70,7 @@ def find_header(head: list[Row], reading: Reading, expected: Sequence[Expected] 
             option("comment", "", "to keep that"),
             line=header.number,
         )
+    reading.header_lines = [header.number]
     start = _first_data_line(header, lines_below(header, lines), shape, reading)
     return Header(header.row.cells, start, shape, rows_above)
 
