@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
+from app.cli.main import cli
 from errorbar import Client, ErrorbarWarning, InvalidError, _tables
 
 LINEAR = {"family": "linear", "noise": "gaussian"}
@@ -185,3 +187,18 @@ def test_classes_have_a_column_each(api, frame):
     assert (found["probability_A"] + found["probability_B"]).to_numpy() == pytest.approx(1)
     assert model.predict(table[:0]).schema == found.schema
     assert isinstance(model.posterior(), pl.DataFrame)
+
+
+def test_a_file_comes_back_in_its_own_form_here_and_from_the_command(model, url, tmp_path):
+    sent, kept, written = (tmp_path / name for name in ("sent.xlsx", "kept.xlsx", "written.xlsx"))
+    pd.DataFrame({"x": [0.5], "kiln": ["B"]}).to_excel(sent, index=False)
+    line = ["predict", model.id, str(sent), "--layout", "original", "-o", str(written)]
+
+    model.predict_file(sent, kept, level=0.5)
+    result = CliRunner().invoke(cli, [*line, "--level", "0.5", "--url", url, "--key", "secret"])
+
+    assert result.exit_code == 0, result.output
+    assert pd.read_excel(kept, engine="calamine").equals(pd.read_excel(written, engine="calamine"))
+    (expected,) = model.predict(sent, level=0.5)
+    assert pd.read_excel(kept, engine="calamine")["y upper 50%"][0] == round(expected["upper"], 2)
+    assert model.read_cells({"x": "0,5"}) == [{"x": 0.5}]
