@@ -111,6 +111,10 @@ def refuse(
     raise InvalidError.at(pointer, Note(code, statement, facts, remedies))
 
 
+def past_limit(statement: str, setting: str, limit: float, **facts: Any) -> Note:
+    return Note("past_limit", statement, facts | {"limit": limit}, (raise_limit(setting),))
+
+
 def failure_of(stored: Mapping[str, Any] | str | None) -> dict[str, Any]:
     """A job's `error` and `failure`, from what it stored: a note, or in 0.2.0 only its text."""
     if stored is None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from app.errors import InvalidError, ProblemError, TooLargeError, raise_limit
+from app.errors import InvalidError, ProblemError, TooLargeError, past_limit
 from app.modelling import formats
 from app.modelling.costs import Cost, need
 from app.schemas.exports import Manifest
@@ -90,9 +90,10 @@ def read(content: bytes, limits: TableLimits) -> Contents:
                 f"The file holds {size:,} bytes once decompressed, past the limit of "
                 f"{limits.decompressed_bytes:,}. Export it without its rows."
             )
-            facts = {"count": size, "limit": limits.decompressed_bytes}
-            remedy = raise_limit(variable("max_decompressed_bytes"))
-            raise TooLargeError(Note("past_limit", statement, facts, (remedy,)))
+            setting = variable("max_decompressed_bytes")
+            raise TooLargeError(
+                past_limit(statement, setting, limits.decompressed_bytes, count=size)
+            )
         manifest = _manifest(archive, limits)
         if content[-_DIGEST_BYTES:] != _digest(content):
             raise damaged("its checksum does not match")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.errors import Fault, InvalidError, raise_limit, refuse
+from app.errors import Fault, InvalidError, past_limit
 from app.modelling.costs import Cost, need, row_seconds
 from app.modelling.stored import StoredModel
 from app.settings import MIB, variable
@@ -19,11 +19,8 @@ def check_limit(
 ) -> None:
     """`start` says what there would be `count` of."""
     if count > limit:
-        statement, remedy = (
-            f"{start}, past the limit of {limit:,}. {advice}",
-            raise_limit(variable(setting)),
-        )
-        refuse(pointer, statement, remedy, code="past_limit", count=count, limit=limit)
+        statement = f"{start}, past the limit of {limit:,}. {advice}"
+        raise InvalidError.at(pointer, past_limit(statement, variable(setting), limit, count=count))
 
 
 def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: str) -> None:
