@@ -15,7 +15,8 @@ Send a table, get back predictions with error bars that can be trusted.
 2. `POST /v1/models` fits a model to it, or to rows given in place. Its example runs as it stands.
 3. `POST /v1/models/{model_id}/predictions` predicts.
 
-Errors are RFC 9457 problems whose `detail` says what to change.
+Errors are RFC 9457 problems whose `detail` says what to change. They and the warnings also have a
+`code`, a `statement`, `facts` and `remedies`, from which a client can word them in its own terms.
 """
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
@@ -36,6 +37,7 @@ _ERRORS_BY_METHOD = {
     "delete": ("401", "403", "404", "409", "422", "429", "503", "507"),
     "post": tuple(_ERRORS),
     "put": tuple(_ERRORS),
+    "patch": tuple(_ERRORS),
 }
 
 
