@@ -1,11 +1,20 @@
 // The public API, with the key asked for when the service wants one.
 
-const KEY = "errorbar-key";
+import { recall, remember } from "./state.js";
+
 let asking = null;
 
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
+export const hasKey = () => recall("key") !== null;
 export const address = (path) => new URL(`v1/${path}`, document.baseURI).href;
 export const isActive = ({ status }) => status === "queued" || status === "running";
+
+/** A request that failed. It has the fields of a warning, so that messages.js words both. */
+export class Problem extends Error {
+  constructor({ status, code, statement, detail, facts = {}, remedies = [], errors = [] }) {
+    super(statement ?? detail ?? `The service answered ${status}.`);
+    Object.assign(this, { status, code, statement: this.message, facts, remedies, errors });
+  }
+}
 
 function askForKey(refused) {
   const dialog = document.getElementById("key-dialog");
@@ -16,7 +25,7 @@ function askForKey(refused) {
     dialog.onclose = () => {
       asking = null;
       if (!dialog.returnValue) return reject(new Error("This needs a key. Try again to enter one."));
-      sessionStorage.setItem(KEY, input.value.trim());
+      remember("key", input.value.trim());
       resolve();
     };
     dialog.showModal();
@@ -24,44 +33,41 @@ function askForKey(refused) {
   return asking;
 }
 
-/** A response that succeeded. Otherwise throws an error whose message is meant for the user. */
+/** Why a request had no answer. A browser refuses to send a file that changed after it was chosen. */
+async function silence(file) {
+  const readable = await (file?.slice(0, 1).arrayBuffer() ?? Promise.resolve()).then(() => true, () => false);
+  if (!readable) {
+    const statement = `“${file.name}” has changed or moved since you chose it. Choose it again.`;
+    return new Problem({ code: "file_changed", statement });
+  }
+  const statement = "The service does not answer. Check that it is running, then try again.";
+  return new Problem({ status: 503, code: "no_answer", statement });
+}
+
+/** A response that succeeded; otherwise throws a `Problem`. A query value of "" or null is left out. */
 export async function send(path, options = {}) {
   const { json, file, query = {}, accept = "application/json", signal } = options;
   const url = new URL(address(path));
-  for (const [name, values] of Object.entries(query)) {
-    for (const value of [values].flat()) if (value !== "") url.searchParams.append(name, value);
+  for (const [name, value] of Object.entries(query)) {
+    // A list is sent as it is, so [""] is the way to send an empty value.
+    const values = Array.isArray(value) ? value : (value ?? "") === "" ? [] : [value];
+    for (const each of values) url.searchParams.append(name, each);
   }
   const body = json ? JSON.stringify(json) : file;
-  const key = sessionStorage.getItem(KEY);
+  const key = recall("key");
   const headers = { Accept: accept };
   if (body) headers["Content-Type"] = json ? "application/json" : "application/octet-stream";
   if (key) headers.Authorization = `Bearer ${key}`;
   const method = options.method ?? (body ? "POST" : "GET");
-  const response = await fetch(url, { method, headers, body, signal }).catch((error) => {
-    if (signal?.aborted) throw error;
-    const message = "The service does not answer. Check that it is running, then try again.";
-    throw Object.assign(new Error(message), { status: 503 });
+  const response = await fetch(url, { method, headers, body, signal }).catch(async (error) => {
+    throw signal?.aborted ? error : await silence(file);
   });
   if (response.ok) return response;
   if (response.status === 401) {
-    if (key === sessionStorage.getItem(KEY)) await askForKey(key !== null);
+    if (key === recall("key")) await askForKey(key !== null);
     return send(path, options);
   }
-  const { detail } = await response.json().catch(() => ({}));
-  const message = detail ?? `The service answered ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw new Problem({ ...(await response.json().catch(() => ({}))), status: response.status });
 }
 
 export const call = async (path, options) => (await send(path, options)).json();
-
-/** Ask for a model, and go to its page. */
-export async function fit(request) {
-  const model = await call("models", { json: request, query: { wait: 0 } });
-  go(`#/models/${model.id}`);
-}
-
-/** Show a view, afresh if it is the present one. */
-export function go(hash) {
-  if (location.hash === hash) window.dispatchEvent(new Event("hashchange"));
-  else location.hash = hash;
-}

@@ -1,7 +1,9 @@
 // All models: open, compare and delete them.
 
-import { call, go } from "./api.js";
-import { box, button, card, el, fill, heading, quiet, reporting, table, warnings } from "./dom.js";
+import { call } from "./api.js";
+import { go } from "./state.js";
+import { box, button, card, el, fill, heading, quiet, table } from "./dom.js";
+import { reporting, warnings } from "./messages.js";
 import { figure, methodOf, percent, targetOf } from "./format.js";
 import { deleteModels } from "./model.js";
 import { VERDICTS } from "./verdict.js";

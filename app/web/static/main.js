@@ -1,38 +1,67 @@
-// Shows the view that the address names. A view is a function from an id to a list of nodes.
+// Shows the view that the address names. A view is a function from an id, and a signal that it has
+// been left, to its nodes.
 
-import { go } from "./api.js";
-import { button, fill, heading, problem } from "./dom.js";
+import { button, fill, heading } from "./dom.js";
 import { listView } from "./list.js";
+import { problem } from "./messages.js";
 import { modelView } from "./model.js";
 import { startView } from "./start.js";
+import { place, recall, redraw, remember } from "./state.js";
 import { tableView } from "./table.js";
+
+/** By the address's first part: the view without an id, and the one with. */
+const VIEWS = new Map([
+  ["models", [listView, modelView]],
+  ["datasets", [startView, tableView]],
+]);
 
 const main = document.querySelector("main");
 let leaving = null;
+/** The step of the history that is on show. */
+let step = null;
 
-function viewFor(hash) {
-  const [, kind, id] = hash.match(/^#\/(models|datasets)(?:\/(\w+))?$/) ?? [];
-  if (kind === "models") return [id ? modelView : listView, id];
-  return [id ? tableView : startView, id];
+/** Note where the reader was, for when she comes back to this step. */
+function keepPlace() {
+  if (step) remember(`place:${step}`, { top: scrollY, href: document.activeElement.getAttribute("href") });
+}
+
+function restorePlace(first) {
+  const { top = 0, href = null } = recall(`place:${step}`) ?? {};
+  const followed = [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
+  if (!first) (followed ?? main.querySelector("h1")).focus({ preventScroll: true });
+  scrollTo(0, top);
 }
 
 async function show() {
   const first = leaving === null;
+  keepPlace();
+  step = null;
   leaving?.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const [view, id] = viewFor(location.hash);
+  const [section, id] = place().path;
+  const view = VIEWS.get(section)?.[id ? 1 : 0] ?? startView;
+  main.ariaBusy = "true";
   const nodes = await view(id, signal).catch((error) => [
-    heading("That did not work"), problem(error), button("Try again", () => go(location.hash)),
+    heading(error.status === 404 ? "That is not here" : "That did not work"),
+    problem(error),
+    button("Try again", redraw),
   ]);
   if (signal.aborted) return;
-  const title = fill(main, nodes).querySelector("h1");
-  document.title = view === startView ? "Errorbar" : `${title.textContent} · Errorbar`;
-  window.scrollTo(0, 0);
-  if (!first) title.focus({ preventScroll: true });
+  fill(main, nodes).ariaBusy = "false";
+  document.title = view === startView ? "Errorbar" : `${main.querySelector("h1").textContent} · Errorbar`;
+  for (const link of document.querySelectorAll("header nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#/${section ?? ""}` ? String(!id ? "page" : true) : null;
+  }
+  step = history.state?.step ?? `${Date.now()}-${history.length}`;
+  history.replaceState({ step }, "");
+  restorePlace(first);
+  main.dispatchEvent(new Event("shown"));
 }
 
+history.scrollRestoration = "manual";
 window.addEventListener("hashchange", show);
+window.addEventListener("pagehide", keepPlace);
 // Without these, a dropped file would be opened in place of the page.
 for (const name of ["dragover", "drop"]) {
   window.addEventListener(name, (event) => {

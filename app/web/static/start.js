@@ -1,7 +1,9 @@
 // The first view: take a file, or the example.
 
-import { call, go, send } from "./api.js";
-import { box, button, el, field, filePicker, fill, heading, quiet, reporting, select } from "./dom.js";
+import { call, send } from "./api.js";
+import { go } from "./state.js";
+import { box, button, el, field, filePicker, fill, heading, quiet, select } from "./dom.js";
+import { reporting } from "./messages.js";
 
 /** The file read last, with its options and its dataset, so that it can be read another way. */
 export const latest = { file: null, options: {}, dataset: null };

@@ -1,7 +1,9 @@
 // How a table was read, and the request to fit it.
 
-import { call, fit } from "./api.js";
-import { box, card, el, field, fill, heading, quiet, reporting, select, table, warnings } from "./dom.js";
+import { call } from "./api.js";
+import { fit } from "./fitting/refit.js";
+import { box, card, el, field, fill, heading, quiet, select, table } from "./dom.js";
+import { reporting, warnings } from "./messages.js";
 import { counted } from "./format.js";
 import { latest, readAgain } from "./start.js";
 

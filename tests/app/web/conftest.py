@@ -9,9 +9,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.listening import listening, program
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
+
+AXE = Path(__file__).parents[3] / ".tools/axe/node_modules/axe-core/axe.min.js"
+SERIOUS_FINDINGS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"] });
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+}"""
 
 
+# Playwright keeps an event loop running in this thread, so it must stop before other tests run.
 @pytest.fixture(scope="module")
 def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
@@ -20,18 +29,26 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The address of a service that a module's tests share, with its tables and models."""
+    with listening(tmp_path_factory.mktemp("site")) as url:
+        yield url
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Open the page of a new service with these settings."""
+def browse(browser):
+    """Open an address in a new tab."""
     faults = []
     with ExitStack() as stack:
 
-        def open_page(width=1280, height=900, **settings):
-            url = stack.enter_context(listening(tmp_path / "service", **settings))
-            page = browser.new_page(viewport={"width": width, "height": height})
+        def open_page(url, width=1280, height=900, theme="light"):
+            site = url.partition("#")[0].rstrip("/")
+            size = {"width": width, "height": height}
+            page = browser.new_page(viewport=size, color_scheme=theme, base_url=site)
             stack.callback(page.close)
-            page.set_default_timeout(120_000)
-            ours = (url, f"blob:{url}", "data:")
+            page.set_default_timeout(60_000)
+            ours = (site, f"blob:{site}", "data:")
             page.on("request", lambda r: r.url.startswith(ours) or faults.append(r.url))
             page.on("pageerror", lambda error: faults.append(error))
             page.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
@@ -43,12 +60,41 @@ def visit(browser, tmp_path):
 
 
 @pytest.fixture
+def visit(browse, tmp_path):
+    """Open the page of a new service with these settings."""
+    with ExitStack() as stack:
+
+        def open_page(width=1280, height=900, **settings):
+            url = stack.enter_context(listening(tmp_path / "service", **settings))
+            return stack.enter_context(browse(url, width, height))
+
+        yield open_page
+
+
+@pytest.fixture
 def look():
     """Check that a view fits its window. ERRORBAR_TEST_SCREENSHOTS names a folder to keep it in."""
 
     def check(page, name):
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         if folder := os.environ.get("ERRORBAR_TEST_SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}.png"), full_page=True, animations="disabled")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    return check
+
+
+@pytest.fixture
+def audit():
+    """Check that axe-core has no serious finding on the view, in either theme."""
+    if not AXE.exists():
+        pytest.skip("No axe-core. Run `npm install --prefix .tools/axe axe-core`.")
+
+    def check(page):
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE.read_text())
+        was_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
+        for theme in ("light", "dark") if was_dark else ("dark", "light"):
+            page.emulate_media(color_scheme=theme)
+            assert page.evaluate(SERIOUS_FINDINGS) == [], theme
 
     return check

@@ -1,0 +1,38 @@
+// From a request to its model's page, and from a model back to the choices that made it.
+
+import { call } from "../api.js";
+import { go, remember } from "../state.js";
+
+/** Ask for a model, and go to its page. */
+export async function fit(request) {
+  const model = await call("models", { json: request, query: { wait: 0 } });
+  go(`#/models/${model.id}`);
+}
+
+/** A copy of a request with one field set, such as `outcome.kind`. A new kind drops the old one's options. */
+export function withField(request, field, value) {
+  const [name, ...rest] = field.split(".");
+  if (!rest.length) return { ...request, [name]: value };
+  const kept = ["kind", "method"].includes(rest[0]) ? {} : request[name] ?? {};
+  return { ...request, [name]: withField(kept, rest.join("."), value) };
+}
+
+/** The address of a model's table, filled in with the model's choices. `field` is the one to focus. */
+export function choicesOf(model, field) {
+  return `#/datasets/${model.dataset_id}?${new URLSearchParams({ from: model.id, ...(field && { field }) })}`;
+}
+
+/** The offers of a model's page: a remedy with a value refits, and one without returns to the table. */
+export function refitOffers(model) {
+  return {
+    model({ field, value }) {
+      if (!field || !model.dataset_id || !model.spec.target) return null;
+      if (value === undefined) return () => go(choicesOf(model, field));
+      return async () => {
+        const request = withField(model.spec, field, value);
+        await fit(request);
+        remember(`choices:${model.dataset_id}`, request);
+      };
+    },
+  };
+}
