@@ -19,7 +19,7 @@ function control(remedy, offers, status) {
   if (PLACES[remedy.action]) return link(...PLACES[remedy.action]);
   const act = offers[remedy.step]?.(remedy);
   if (!act) return null;
-  const words = wordsFor(remedy) ?? (remedy.step === "model" ? "Fit again" : "Change it");
+  const words = remedy.words ?? wordsFor(remedy) ?? (remedy.step === "model" ? "Fit again" : "Change it");
   return button(words, reporting(status, "", async () => void (await act())), "small");
 }
 
