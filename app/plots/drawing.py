@@ -40,4 +40,4 @@ def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
         if getattr(subject.options, name) not in (None, []) and name not in KINDS[kind].options:
             refuse(f"/{name}", f"`{name}` means nothing to the `{kind}` plot. Leave it out.")
     with explained(subject.model.parts[0].encoder):
-        return picture(lambda: KINDS[kind].draw(subject), image_format)
+        return picture(lambda: KINDS[kind].draw(subject), image_format, subject.options.theme)

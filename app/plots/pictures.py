@@ -8,7 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from app.modelling.costs import Cost, need
+from app.plots import dark
 from app.plots.style import PIXELS_AN_INCH
+from app.schemas.pictures import Theme
 from app.settings import MIB
 from core.stages import pulse
 
@@ -21,12 +23,14 @@ _SECONDS, _BYTES = 0.2, 24 * MIB
 _DRAWING = threading.Lock()
 
 
-def picture(draw: Callable[[], Figure], image_format: str) -> bytes:
+def picture(draw: Callable[[], Figure], image_format: str, theme: Theme = "light") -> bytes:
     content = io.BytesIO()
     need(Cost("picture", _SECONDS, _BYTES))
     with np.errstate(all="ignore"):
         figure, metadata = draw(), _METADATA[image_format]
         pulse()
         with _DRAWING:
+            if theme == "dark":
+                dark.recolour(figure)
             figure.savefig(content, format=image_format, dpi=2 * PIXELS_AN_INCH, metadata=metadata)
     return content.getvalue()

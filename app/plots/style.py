@@ -12,7 +12,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 BLUE, ORANGE, VERMILION = "#0072b2", "#e69f00", "#d55e00"
 NAVY, SKY, MIST = "#063b5e", "#7db8de", "#d9eaf6"
-INK, GREY, SILVER = "#1c2530", "#566270", "#c5ccd4"
+INK, GREY, SILVER, GRID = "#1c2530", "#566270", "#c5ccd4", "#edf0f3"
 COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", VERMILION, "#333333")
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
 DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 2, 1, 2)), (0, (9, 3)), (0, (2, 3)), "-")
@@ -38,7 +38,7 @@ matplotlib.rcParams.update(
         "axes.axisbelow": True,
         "axes.grid": True,
         "axes.formatter.limits": (-4, 7),
-        "grid.color": "#edf0f3",
+        "grid.color": GRID,
         "xtick.color": SILVER,
         "ytick.color": SILVER,
         "xtick.labelcolor": GREY,

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from app.schemas.pictures import Theme
+
 MOST_WEIGHTS = 6
 PlotKind = Literal["fit", "calibration", "residuals", "relevance", "trace", "posterior"]
 
@@ -27,3 +29,4 @@ class PlotOptions(BaseModel):
     )
     width: int = Field(720, ge=300, le=1600, description="In CSS pixels; a PNG has twice as many.")
     format: Literal["svg", "png"] | None = Field(None, description="Overrides `Accept`.")
+    theme: Theme = Field("light", description="`dark` is for a dark page.")
