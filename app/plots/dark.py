@@ -4,8 +4,7 @@ light theme and then recoloured."""
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.collections import Collection
-from matplotlib.colorizer import ColorizingArtist
-from matplotlib.colors import ListedColormap, to_hex, to_rgb, to_rgba_array
+from matplotlib.colors import Colormap, ListedColormap, to_hex, to_rgb, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
@@ -51,15 +50,19 @@ def _recolour(artist: Artist) -> None:
         artist.set(fc=_swapped(artist.get_facecolor()), ec=_swapped(artist.get_edgecolor()))
     elif isinstance(artist, AxesImage) and np.ndim(artist.get_array()) == 3:
         artist.set_data(_tinted(np.asarray(artist.get_array())))
-    elif isinstance(artist, ColorizingArtist) and _is_surface(artist):
-        artist.set_cmap(ListedColormap(_tinted(artist.get_cmap()(np.arange(256))[:, :3])))
+    elif isinstance(artist, AxesImage | Collection) and artist.get_array() is not None:
+        artist.set_cmap(_scale(artist.get_cmap()))
     elif isinstance(artist, Collection):
         faces, edges = to_rgba_array(artist.get_facecolor()), to_rgba_array(artist.get_edgecolor())
         artist.set(facecolor=[*map(_swapped, faces)], edgecolor=[*map(_swapped, edges)])
 
 
-def _is_surface(artist: ColorizingArtist) -> bool:
-    return artist.get_array() is not None
+def _scale(light: Colormap) -> Colormap:
+    """Contour lines list their colours. A surface has a smooth scale of tints."""
+    colours = light(np.arange(light.N))
+    if isinstance(light, ListedColormap):
+        return ListedColormap([_swapped(tuple(colour)) for colour in colours])
+    return ListedColormap(_tinted(colours[:, :3]))
 
 
 def _swapped(colour: ColorType) -> ColorType:
