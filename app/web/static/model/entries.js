@@ -1,0 +1,109 @@
+// Fields for a column's values. What is typed goes to the service as text, which reads it as it read
+// the table's cells. Under each field stands how that was understood, or what is wrong.
+
+import { call } from "../api.js";
+import { el, field, fill, select } from "../dom.js";
+import { cell } from "../format.js";
+
+/** A value that could not be read. Its field says why. */
+export class Unreadable extends Error {}
+
+/** A control whose value survives a reload and Back. */
+export function kept(subject, key, control) {
+  const value = subject.recall(key);
+  const offered = !control.options || [...control.options].some((option) => option.value === value);
+  if (value !== undefined && offered) control.value = value;
+  control.addEventListener("input", () => subject.remember(key, control.value));
+  return control;
+}
+
+export const choice = (subject, key, choices, value) => kept(subject, key, select(choices, value === undefined ? {} : { value }));
+
+/**
+ * A field for a value of `column`, or with `many` for one to a line. `model` is the one that reads it.
+ * A `limit` must be a plain value, and no bound such as "<5". `remark` says more of a value once it is read.
+ */
+export function entry(subject, key, column, options = {}) {
+  const { label = column.name, start = "", placeholder = "", hint = "", many, limit, remark, model = subject.model } = options;
+  const props = { value: start, placeholder, autocomplete: "off", spellcheck: false, autocapitalize: "off" };
+  const control = column.levels
+    ? choice(subject, key, [...column.levels, ["", `(${placeholder})`]], start)
+    : kept(subject, key, el(many ? "textarea" : "input", props));
+  const [reading, noted] = [el("span", { className: "reading" }), el("span", { className: "remark" })];
+  const node = field(label, control, [el("span", {}, hint), reading, noted]);
+  const typed = () => (column.levels ? [control.value] : control.value.split("\n").map((text) => text.trim())).filter(Boolean);
+
+  function note(read = "", remarked = "", invalid = false) {
+    fill(reading, read);
+    fill(noted, remarked);
+    control.ariaInvalid = invalid ? "true" : null;
+  }
+  control.addEventListener("input", () => note());
+  return {
+    node,
+    control,
+    column,
+    model,
+    /** As in a spreadsheet, a bare number in a column of percentages is a percentage. */
+    texts: () => typed().map((text) => (column.form?.percent && /\d$/.test(text) ? `${text}%` : text)),
+    refuse: (why) => note("", why, true),
+    /** Says whether the values can be used. */
+    accept(values, guess) {
+      if (limit && values.some((value) => value === null || (column.kind === "number" && typeof value !== "number"))) {
+        note("", `Type a ${column.kind} here.`, true);
+        return false;
+      }
+      const understood = values.map((value) => (value === null ? "unknown" : cell(value, column.form))).join("; ");
+      const differs = column.kind !== "category" && understood !== typed().join("; ");
+      note(differs && `Read as ${understood}`, guess ?? (values.length === 1 && remark?.(values[0])));
+      return true;
+    },
+  };
+}
+
+/** Each entry's texts as cells of as few rows as will hold them, with the row of each. */
+function layOut(entries) {
+  const rows = [];
+  const places = entries.map((each) =>
+    each.texts().map((text) => {
+      const free = rows.findIndex((row) => !row.has(each.column.name));
+      const index = free < 0 ? rows.push(new Map()) - 1 : free;
+      rows[index].set(each.column.name, text);
+      return index;
+    }));
+  return { rows: rows.map((row) => Object.fromEntries(row)), places };
+}
+
+const pointerTo = (row, name) => `/rows/${row}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+
+async function readBy(model, entries, signal) {
+  const { rows, places } = layOut(entries);
+  const asked = rows.length ? call(`models/${model.id}/cells`, { json: { rows }, signal }) : { rows, warnings: [] };
+  const answer = await Promise.resolve(asked).catch((error) => {
+    const faults = entries.map(({ column }, k) =>
+      error.errors?.find(({ pointer }) => places[k].some((row) => pointer === pointerTo(row, column.name))));
+    if (signal.aborted || !faults.some(Boolean)) throw error;
+    faults.forEach((fault, k) => fault && entries[k].refuse(unreadable(entries[k], rows, places[k], fault)));
+    throw new Unreadable();
+  });
+  signal.throwIfAborted();
+  const values = entries.map(({ column }, k) => places[k].map((row) => answer.rows[row][column.name] ?? null));
+  const guess = ({ column }) => answer.warnings.find(({ code, facts }) => code.startsWith("ambiguous") && facts.column === column.name);
+  const accepted = entries.map((each, k) => each.accept(values[k], values[k].length ? guess(each)?.statement : undefined));
+  if (accepted.includes(false)) throw new Unreadable();
+  return entries.map((each, k) => [each, values[k]]);
+}
+
+function unreadable({ column }, rows, places, fault) {
+  const text = rows[places.find((row) => fault.pointer === pointerTo(row, column.name))][column.name];
+  const example = cell(column.lower ?? column.typical, column.form);
+  return `“${text}” cannot be read as a ${column.form?.time ? "time" : column.kind}.${example && ` Write it like ${example}.`}`;
+}
+
+/** A function from an entry to its first value, or null; it has every value in `all`. Throws `Unreadable`. */
+export async function read(entries, signal) {
+  const models = new Set(entries.map(({ model }) => model));
+  const each = [...models].map((model) => readBy(model, entries.filter((one) => one.model === model), signal));
+  const values = new Map((await Promise.all(each)).flat());
+  return Object.assign((one) => values.get(one)?.[0] ?? null, { all: (one) => values.get(one) });
+}
