@@ -71,3 +71,15 @@ export async function send(path, options = {}) {
 }
 
 export const call = async (path, options) => (await send(path, options)).json();
+
+/** Every item of a list, or the first `most`, and the cursor of the rest. */
+export async function listed(path, query, signal, most = Infinity) {
+  const items = [];
+  let next = null;
+  do {
+    const page = await call(path, { signal, query: { ...query, cursor: next, limit: Math.min(1000, most - items.length) } });
+    items.push(...page.items);
+    ({ next } = page);
+  } while (next && items.length < most);
+  return { items, next };
+}

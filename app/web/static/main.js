@@ -2,17 +2,19 @@
 // been left, to its nodes.
 
 import { button, fill, heading } from "./dom.js";
-import { listView } from "./list.js";
+import { comparisonView } from "./library/comparison.js";
+import { modelsView, tablesView } from "./library/lists.js";
 import { problem } from "./messages.js";
 import { modelView } from "./model.js";
-import { startView } from "./start.js";
+import { startView } from "./reading/start.js";
+import { tableView } from "./reading/view.js";
 import { place, recall, redraw, remember } from "./state.js";
-import { tableView } from "./table.js";
 
 /** By the address's first part: the view without an id, and the one with. */
 const VIEWS = new Map([
-  ["models", [listView, modelView]],
-  ["datasets", [startView, tableView]],
+  ["models", [modelsView, modelView]],
+  ["datasets", [tablesView, tableView]],
+  ["comparison", [comparisonView]],
 ]);
 
 const main = document.querySelector("main");

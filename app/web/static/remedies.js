@@ -3,6 +3,7 @@
 import { counted } from "./format.js";
 
 export const quoted = (value) => [value].flat().map((each) => `“${each}”`).join(", ");
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const DELIMITERS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space" };
 export const OUTCOMES = {
@@ -26,6 +27,15 @@ export const NOISES = {
   student_t: "even, with outliers",
   heteroscedastic: "uneven",
   heteroscedastic_student_t: "uneven, with outliers",
+};
+export const METHODS = {
+  laplace: "Laplace",
+  hmc: "HMC",
+  metropolis: "Metropolis",
+  map: "MAP",
+  grid: "a grid",
+  importance: "importance sampling",
+  exact: "enumeration",
 };
 
 /** For each field: the words when the user must choose, and those for a given value. */
@@ -54,7 +64,7 @@ const WORDS = {
   "family.formula": ["Change the equation"],
   "family.parameters": ["Set bounds or starts"],
   noise: ["Choose the scatter", (kind) => (NOISES[kind] ? `Take the scatter as ${NOISES[kind]}` : kind === "known" ? "Use the known errors" : "Work out the scatter")],
-  inference: ["Choose the method", (method) => `Fit by ${{ hmc: "HMC", laplace: "Laplace" }[method] ?? method}`],
+  inference: ["Choose the method", (method) => `Fit by ${METHODS[method] ?? method}`],
   effort: ["Choose the effort", (effort) => `Fit with ${effort} effort`],
 };
 

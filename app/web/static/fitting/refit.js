@@ -17,6 +17,11 @@ export function withField(request, field, value) {
   return { ...request, [name]: withField(kept, rest.join("."), value) };
 }
 
+/** A copy of a request with a remedy applied. */
+export function withRemedy(request, { field, value }) {
+  return withField(request, field, value);
+}
+
 /** The address of a model's table, filled in with the model's choices. `field` is the one to focus. */
 export function choicesOf(model, field) {
   return `#/datasets/${model.dataset_id}?${new URLSearchParams({ from: model.id, ...(field && { field }) })}`;
@@ -29,7 +34,7 @@ export function refitOffers(model) {
       if (!field || !model.dataset_id || !model.spec.target) return null;
       if (value === undefined) return () => go(choicesOf(model, field));
       return async () => {
-        const request = withField(model.spec, field, value);
+        const request = withRemedy(model.spec, { field, value });
         await fit(request);
         remember(`choices:${model.dataset_id}`, request);
       };

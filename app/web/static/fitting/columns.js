@@ -1,0 +1,76 @@
+// The one place to say what each column is.
+
+import { box, button, el, field, fill, quiet, select, table } from "../dom.js";
+import { holds, valuesIn } from "../reading/preview.js";
+import { quoted } from "../remedies.js";
+import { bound, boundSelect, when } from "./controls.js";
+import { isInput, ROLES, rolesOf, withRole } from "./roles.js";
+
+/** With more columns than this, they can be searched and set together. */
+const MANY = 12;
+/** The fields of the request that a role's control answers for. */
+const FIELDS = { group: "group", time: "time", known_error: "noise.column", censoring: "censored.column" };
+
+/** Which value marks a bound is never guessed: it is 0 under `failed` and 1 under `censored`. */
+function censoring(choices, name) {
+  const value = bound(choices, el("input", { autocomplete: "off" }), "censored.value", {
+    read: ({ censored }) => String(censored?.value ?? ""),
+  });
+  const side = boundSelect(choices, [["right", "At least the target"], ["left", "At most the target"]], "censored.side");
+  const seen = el("span");
+  valuesIn(choices.dataset, name).then(
+    (values) => fill(seen, `It holds ${quoted(values.slice(0, 6))}${values.length > 6 ? " and more" : ""}`),
+    () => {},
+  );
+  return box("fields", field("Where it is", value, seen), field("The true value is", side));
+}
+
+function row(choices, column) {
+  const { name, kind } = column;
+  const options = Object.entries(ROLES).filter(([, { kinds }]) => kinds.includes(kind));
+  const picker = select(options.map(([role, words]) => [role, words.name]), { "aria-label": `Use ${name} as` });
+  picker.onchange = () => choices.change(withRole(choices, name, picker.value));
+  const [note, extra] = [el("span", { className: "quiet" }), box("")];
+  const cells = [el("strong", {}, name, " ", el("span", { className: "kind" }, holds(column))), picker, [note, extra]];
+
+  function show(role, planned) {
+    picker.value = role;
+    picker.dataset.field = FIELDS[role] ?? "";
+    picker.closest("tr").dataset.role = role;
+    note.textContent = (role === "left_out" && planned?.role === role && planned.reason) || ROLES[role].means;
+    if (role !== "censoring") fill(extra);
+    else if (!extra.firstChild) fill(extra, censoring(choices, name));
+  }
+  return { name, cells, show, picker };
+}
+
+function tools(choices, rows) {
+  const search = el("input", { type: "search" });
+  const matches = ({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase());
+  search.oninput = () => rows.forEach((each) => (each.picker.closest("tr").hidden = !matches(each)));
+  search.onkeydown = (event) => void (event.key === "Enter" && event.preventDefault());
+  function leaveOut() {
+    const roles = rolesOf(choices);
+    const features = rows.filter((each) => isInput(roles.get(each.name)) && !matches(each)).map(({ name }) => name);
+    choices.change({ ...choices.request, features });
+  }
+  const reset = () => choices.change({ ...choices.request, features: null });
+  return box("inline", field("Find a column", search), button("Leave these out", leaveOut), button("Use the usual features", reset));
+}
+
+export function columnsTable(choices) {
+  const rows = choices.dataset.columns.map((column) => row(choices, column));
+  const listing = table("Columns", [["Column"], ["Use as"], ["Meaning"]], rows.map(({ cells }) => cells), "stacked roles");
+  // A remedy that leaves the choice of a column to the user leads here.
+  listing.dataset.field = ["features", "categorical", "group", "time", "censored"].join("|");
+  choices.watch(({ plan }) => {
+    const [roles, planned] = [rolesOf(choices), new Map(plan?.columns.map((each) => [each.name, each]))];
+    for (const { name, show } of rows) show(roles.get(name), planned.get(name));
+  });
+  const isCurve = ({ request }) => request.family?.kind === "curve";
+  return [
+    rows.length > MANY && tools(choices, rows),
+    listing,
+    when(choices, isCurve, quiet("With an equation, the features are the columns that it names.")),
+  ];
+}

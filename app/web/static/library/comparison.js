@@ -1,0 +1,79 @@
+// Some models side by side: which to use, how they differ, and their verdicts.
+
+import { call, listed } from "../api.js";
+import { box, button, card, el, field, link, more, quiet, select, table, title } from "../dom.js";
+import { figure } from "../format.js";
+import { problem, warnings } from "../messages.js";
+import { go, place } from "../state.js";
+import { advice, standing } from "./advice.js";
+import { listing, scoreOf, stateTag, targetOf } from "./describe.js";
+import { differences } from "./differences.js";
+import { nameOf } from "./tables.js";
+
+/** These speak of the evidence, which is not shown, or of the verdicts, which are. */
+const UNSAID = new Set(["no_evidence", "doubtful_model"]);
+
+const letterOf = (index) => (index < 26 ? String.fromCharCode(65 + index) : String(index + 1));
+const linkTo = ({ model, letter }) => link(`#/models/${model.id}`, `Model ${letter}`, model.names.length > 0 && `: ${listing(model.names)}`);
+
+function adviceCard(entries) {
+  const { choice, reason } = advice(entries);
+  return el("section", { className: "card advice" }, el("h2", {}, choice ? ["Use ", linkTo(choice)] : "None can be recommended"), el("p", {}, reason));
+}
+
+function standings(entries, reply) {
+  const differing = differences(entries.map(({ model }) => model));
+  const rows = entries.map((entry, index) => [
+    linkTo(entry),
+    differing[index].map(([aspect, words]) => box("", el("span", { className: "quiet" }, `${aspect}: `), words)),
+    stateTag(entry.model),
+    scoreOf(reply?.row_count ? entry : entry.model.summary?.validation),
+    ...(reply ? [el("strong", {}, standing(entry))] : []),
+  ]);
+  const heads = [["Model"], ["How it differs"], "Verdict", reply?.row_count ? "Error on that table" : "Held-out error", ...(reply ? ["Standing"] : [])];
+  return table("Comparison", heads, rows, "stacked comparison");
+}
+
+function scores(entries) {
+  const rows = entries.map(({ letter, elpd_loo: score, elpd_difference: gap, difference_se: error }) =>
+    [letter, figure(score, 1), gap ? `${figure(-gap, 1)} ± ${figure(error, 1)}` : "–"]);
+  return more(
+    "The scores",
+    quiet("A score sums the log of how likely each row was to a model that had not seen it, so it judges the error bars too. ",
+      "A model is clearly worse if it is behind by more than 4, and by more than twice the error of that gap."),
+    table("Scores", ["Model", "Score", "Behind by"], rows),
+  );
+}
+
+/** Models of different tables can be compared only on a table that has their target. */
+function rowsPicker(ids, on, tables) {
+  const picker = select([["", "Their own rows, held out"], ...tables.map((each) => [each.id, `${nameOf(each)} (${each.row_count} rows)`])], { value: on });
+  const again = () => go(`#/comparison?models=${ids}${picker.value && `&on=${picker.value}`}`);
+  return box("inline", field("Score them on", picker), button("Compare again", again));
+}
+
+export async function comparisonView(_, signal) {
+  const { params } = place();
+  const [ids, on] = [(params.get("models") ?? "").split(",").filter(Boolean), params.get("on") ?? ""];
+  if (ids.length < 2) throw new Error("Select two or more models to compare, under Models.");
+  const [models, { items: tables }, outcome] = await Promise.all([
+    Promise.all(ids.map((id) => call(`models/${encodeURIComponent(id)}`, { signal }))),
+    listed("datasets", {}, signal, 200),
+    call("comparisons", { signal, json: { model_ids: ids, dataset_id: on || null } }).catch((error) => error),
+  ]);
+  const reply = outcome instanceof Error ? null : outcome;
+  const entries = (reply?.models ?? models.map(({ id }) => ({ model_id: id }))).map((row, index) =>
+    ({ ...row, letter: letterOf(index), model: models.find(({ id }) => id === row.model_id) }));
+  const lettered = ({ statement, message, remedies }) => ({
+    remedies,
+    statement: entries.reduce((text, { model, letter }) => text.replaceAll(model.id, `model ${letter}`), statement ?? message).replace(/^m/, "M"),
+  });
+  const targets = [...new Set(models.map(targetOf))];
+  const suitable = tables.filter(({ columns }) => columns.some(({ name }) => name.toLowerCase() === targets[0].toLowerCase()));
+  return [
+    title("Which model to use", `${models.length} models of ${listing(targets)}`),
+    reply ? adviceCard(entries) : problem(lettered(outcome)),
+    reply && warnings(reply.warnings.filter(({ code }) => !UNSAID.has(code)).map(lettered)),
+    card("", standings(entries, reply), suitable.length > 1 && rowsPicker(ids, on, suitable), reply && scores(entries)),
+  ];
+}

@@ -1,0 +1,39 @@
+// Reading a file again with other options, and asking for it if it is gone or has changed.
+
+import { box, el, fill } from "../dom.js";
+import { problem, reporting } from "../messages.js";
+import { readingOptions } from "./options.js";
+import { upload } from "./upload.js";
+
+const ASK = "Choose the file and read it again";
+
+/** `file` may be missing. `previous` is the dataset on show, if the first reading gave one. */
+export function rereading({ file, options, sheets, previous = null }) {
+  const status = box("status");
+  const picker = el("input", { type: "file", hidden: true });
+  let wanted = options;
+
+  const attempt = reporting(status, "Reading…", () =>
+    upload(file, wanted, previous).catch((error) => {
+      if (error.code === "file_changed") {
+        file = null;
+        controls.rename(ASK);
+        controls.node.open = true;
+      }
+      return problem(error, controls.offers);
+    }));
+  picker.onchange = () => {
+    if (!picker.files.length) return;
+    [file] = picker.files;
+    picker.value = "";
+    controls.rename("Read again");
+    attempt();
+  };
+  function read(chosen) {
+    wanted = chosen;
+    fill(status);
+    return file ? attempt() : picker.click();
+  }
+  const controls = readingOptions({ values: options, sheets, read, action: file ? "Read again" : ASK });
+  return { node: box("", controls.node, picker, status), offers: controls.offers };
+}

@@ -1,0 +1,59 @@
+// A table's page: how it was read, and what to fit to it.
+
+import { call } from "../api.js";
+import { box, button, card, el, field, link, select, title } from "../dom.js";
+import { fitForm } from "../fitting/form.js";
+import { counted } from "../format.js";
+import { deleteTables, modelsOf, nameOf, renameTable, saveTable, setName } from "../library/tables.js";
+import { reporting, warnings } from "../messages.js";
+import { quoted } from "../remedies.js";
+import { go, redraw } from "../state.js";
+import { preview } from "./preview.js";
+import { rereading } from "./reread.js";
+import { files, readingOf } from "./upload.js";
+
+function knownNotice(dataset, { fileName }, status) {
+  const renamed = dataset.name !== fileName;
+  const rename = reporting(status, "", () => setName(dataset, fileName).then(redraw));
+  return box(
+    "notice",
+    el("p", {}, renamed
+      ? `This table is already here: ${quoted(fileName)} has the same values as ${quoted(nameOf(dataset))}.`
+      : "This table is already here, with the same values."),
+    renamed && button(`Rename it ${quoted(fileName)}`, rename, "small"),
+  );
+}
+
+function header(dataset, models, status) {
+  const size = `${counted(dataset.row_count, "row")} and ${counted(dataset.columns.length, "column")}`;
+  return title(
+    nameOf(dataset),
+    [size, models.length > 0 && [" · ", link(`#/models?dataset_id=${dataset.id}`, counted(models.length, "model"))]],
+    button("Rename", async () => (await renameTable(dataset)) && redraw(), "plain"),
+    button("Export", reporting(status, "", () => saveTable(dataset)), "plain"),
+    button("Delete", reporting(status, "", async () => void ((await deleteTables([dataset])) && go("#/datasets"))), "plain"),
+  );
+}
+
+/** The sheet is the first thing to get right in a workbook, so it is not hidden among the options. */
+function sheetPicker({ sheet, sheets }, offers) {
+  if (!(sheets?.length > 1)) return null;
+  const picker = select(sheets, { value: sheet });
+  const read = button("Read this sheet", () => offers.reading({ field: "sheet", value: picker.value })());
+  return box("inline", field(`This workbook has ${sheets.length} sheets`, picker), read);
+}
+
+export async function tableView(id, signal) {
+  const [dataset, models] = await Promise.all([call(`datasets/${id}`, { signal }), modelsOf(id, signal)]);
+  const reading = readingOf(id) ?? { ...dataset, options: {} };
+  const again = rereading({ ...reading, file: files.get(id), previous: dataset });
+  const [rows, fitting] = await Promise.all([preview(dataset), fitForm(dataset, reading.warnings, again.offers, signal)]);
+  const status = box("status");
+  return [
+    header(dataset, models, status),
+    status,
+    reading.known && knownNotice(dataset, reading, status),
+    card("How it was read", sheetPicker(reading, again.offers), rows, warnings(reading.warnings, fitting.offers), again.node),
+    fitting.node,
+  ];
+}
