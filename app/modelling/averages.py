@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
+from app.errors import refuse
 from app.modelling.comparisons import Entrant, by_row_notes, leave_one_outs, on_same_observations
 from app.modelling.fit import Outcome
 from app.modelling.report import report
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import quoted
 from core.analysis import comparison
@@ -51,7 +51,9 @@ def average(entrants: Sequence[Entrant], models: Sequence[StoredModel], by: str)
         for reason in entrant.report["diagnostics"]["reasons"]
     ]
     judged = verdict.judged(Diagnostics(loo_coverage=verdict.loo_coverage(loo)), findings)
-    notes = [Note(**warning) for entrant in notable for warning in entrant.report["warnings"]]
+    notes = [
+        Note.from_json(warning) for entrant in notable for warning in entrant.report["warnings"]
+    ]
     notes += by_row_notes(entrants)
     figures = {
         "rows_used": entrants[0].summary["rows_used"],
