@@ -1,36 +1,40 @@
 // Warnings, reasons and failures in the page's own terms, each with its remedies as controls.
 //
-// `offers` says what a view can do about them. It maps a remedy's step ("reading", "model" or
-// "question") to a function of the remedy, which returns what a press does, or nothing if the view
-// has no such control.
+// `offers` says what a view can do about them. It maps a remedy's step ("reading", "model",
+// "question", or "action" for one that has none) to a function of the remedy, which returns what a
+// press does, or nothing if the view has no such control.
 
 import { announce, box, button, el, fill, link, quiet } from "./dom.js";
-import { wordsFor } from "./remedies.js";
+import { capital, wordsFor } from "./remedies.js";
 
 /** Remedies that are a place to go, by their `action`. */
 const PLACES = {
   list_models: ["#/models", "See the models"],
   list_names: ["#/models", "See the models"],
   list_datasets: ["#/datasets", "See the tables"],
-  upload_table: ["#/", "Upload the table"],
+  upload_again: ["#/", "Upload the table again"],
+  import_again: ["#/models", "Import the model again"],
 };
 
+/** A remedy's control. Where the view has none it is still told, if the page has words for it. */
 function control(remedy, offers, status) {
+  const act = offers[remedy.step ?? "action"]?.(remedy);
+  const words = remedy.words ?? wordsFor(remedy);
+  if (act) return button(words ?? "Make that change", reporting(status, "", async () => void (await act())), "small");
   if (PLACES[remedy.action]) return link(...PLACES[remedy.action]);
-  const act = offers[remedy.step]?.(remedy);
-  if (!act) return null;
-  const words = remedy.words ?? wordsFor(remedy) ?? (remedy.step === "model" ? "Fit again" : "Change it");
-  return button(words, reporting(status, "", async () => void (await act())), "small");
+  return words && words[0].toLowerCase() + words.slice(1);
 }
 
-/** One message. A remedy without a control here is still told, if the page has words for it. */
+/** One message, with a line for each purpose that its remedies serve. */
 export function worded(message, offers = {}) {
-  const status = box("");
-  const remedies = (message.remedies ?? []).map((remedy) => {
-    const shown = control(remedy, offers, status) ?? wordsFor(remedy);
-    return shown && box("remedy", shown, " ", remedy.purpose && el("span", {}, remedy.purpose));
-  });
-  return [el("p", {}, message.statement ?? message.message ?? message), remedies, status];
+  const [status, purposes] = [box(""), new Map()];
+  for (const remedy of message.remedies ?? []) {
+    const shown = control(remedy, offers, status);
+    if (shown) purposes.set(remedy.purpose, [...(purposes.get(remedy.purpose) ?? []), shown]);
+  }
+  const lines = [...purposes].map(([purpose, controls]) =>
+    box("remedy", purpose && `${capital(purpose)}: `, controls.map((each, index) => [index > 0 && " or ", each])));
+  return [el("p", {}, message.statement ?? message.message ?? message), lines, status];
 }
 
 export function warnings(items, offers = {}) {

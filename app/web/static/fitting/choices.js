@@ -23,8 +23,9 @@ function unfinished({ target, censored, family }) {
 }
 
 export class Choices {
-  /** The last plan that the service gave, and what is wrong with the present request. */
+  /** The last plan that the service gave, the request that it was for, and what is wrong with the present one. */
   plan = null;
+  planned = null;
   trouble = null;
   #views = [];
   #asking = null;
@@ -72,7 +73,8 @@ export class Choices {
     if (!asking) return;
     const signal = AbortSignal.any([this.signal, asking.signal]);
     try {
-      this.plan = await this.#plan(this.body, signal);
+      const { body } = this;
+      Object.assign(this, { plan: await this.#plan(body, signal), planned: body });
       this.request = { ...this.request, target: this.plan.target };
     } catch (error) {
       if (signal.aborted) return;

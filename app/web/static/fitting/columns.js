@@ -4,7 +4,7 @@ import { box, button, el, field, fill, quiet, select, table } from "../dom.js";
 import { holds, valuesIn } from "../reading/preview.js";
 import { quoted } from "../remedies.js";
 import { bound, boundSelect, when } from "./controls.js";
-import { isInput, ROLES, rolesOf, withRole } from "./roles.js";
+import { assign, ROLES, rolesOf } from "./roles.js";
 
 /** With more columns than this, they can be searched and set together. */
 const MANY = 12;
@@ -29,7 +29,7 @@ function row(choices, column) {
   const { name, kind } = column;
   const options = Object.entries(ROLES).filter(([, { kinds }]) => kinds.includes(kind));
   const picker = select(options.map(([role, words]) => [role, words.name]), { "aria-label": `Use ${name} as` });
-  picker.onchange = () => choices.change(withRole(choices, name, picker.value));
+  picker.onchange = () => assign(choices, name, picker.value);
   const [note, extra] = [el("span", { className: "quiet" }), box("")];
   const cells = [el("strong", {}, name, " ", el("span", { className: "kind" }, holds(column))), picker, [note, extra]];
 
@@ -37,7 +37,7 @@ function row(choices, column) {
     picker.value = role;
     picker.dataset.field = FIELDS[role] ?? "";
     picker.closest("tr").dataset.role = role;
-    note.textContent = (role === "left_out" && planned?.role === role && planned.reason) || ROLES[role].means;
+    note.textContent = (role === "left_out" && planned?.role === role && planned.reason?.replace(/\.$/, "")) || ROLES[role].means;
     if (role !== "censoring") fill(extra);
     else if (!extra.firstChild) fill(extra, censoring(choices, name));
   }
@@ -49,20 +49,19 @@ function tools(choices, rows) {
   const matches = ({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase());
   search.oninput = () => rows.forEach((each) => (each.picker.closest("tr").hidden = !matches(each)));
   search.onkeydown = (event) => void (event.key === "Enter" && event.preventDefault());
-  function leaveOut() {
-    const roles = rolesOf(choices);
-    const features = rows.filter((each) => isInput(roles.get(each.name)) && !matches(each)).map(({ name }) => name);
-    choices.change({ ...choices.request, features });
+  function leaveOut(wanted) {
+    const kept = new Set(choices.request.leave_out);
+    for (const { name } of rows.filter(matches)) kept[wanted ? "add" : "delete"](name);
+    choices.change({ ...choices.request, leave_out: [...kept] });
   }
-  const reset = () => choices.change({ ...choices.request, features: null });
-  return box("inline", field("Find a column", search), button("Leave these out", leaveOut), button("Use the usual features", reset));
+  return box("inline", field("Find columns", search), button("Leave these out", () => leaveOut(true)), button("Put these back", () => leaveOut(false)));
 }
 
 export function columnsTable(choices) {
   const rows = choices.dataset.columns.map((column) => row(choices, column));
   const listing = table("Columns", [["Column"], ["Use as"], ["Meaning"]], rows.map(({ cells }) => cells), "stacked roles");
   // A remedy that leaves the choice of a column to the user leads here.
-  listing.dataset.field = ["features", "categorical", "group", "time", "censored"].join("|");
+  listing.dataset.field = ["features", "leave_out", "categorical", "group", "time", "censored"].join("|");
   choices.watch(({ plan }) => {
     const [roles, planned] = [rolesOf(choices), new Map(plan?.columns.map((each) => [each.name, each]))];
     for (const { name, show } of rows) show(roles.get(name), planned.get(name));

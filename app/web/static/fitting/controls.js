@@ -2,13 +2,11 @@
 // problem or a remedy can find its control.
 
 import { el, select } from "../dom.js";
-import { withField } from "./refit.js";
-
-const at = (request, path) => path.split(".").reduce((part, name) => part?.[name], request);
+import { valueAt, withField } from "./refit.js";
 
 /** `read` and `write` turn the request into the control's value and back; by default, the field's own. */
 export function bound(choices, control, path, { fallback = "", read, write } = {}) {
-  read ??= (request) => at(request, path) ?? fallback;
+  read ??= (request) => valueAt(request, path) ?? fallback;
   write ??= (request, value) => withField(request, path, value);
   const property = control.type === "checkbox" ? "checked" : "value";
   control.dataset.field = path;
@@ -41,7 +39,7 @@ function parsed(text, decimalComma) {
 
 /** A number with the table's decimal mark. Empty is null. */
 export function boundNumber(choices, path, { read, write, ...props } = {}) {
-  read ??= (request) => at(request, path);
+  read ??= (request) => valueAt(request, path);
   write ??= (request, value) => withField(request, path, value);
   const comma = choices.dataset.columns.some(({ form }) => form?.decimal === ",");
   const input = el("input", { autocomplete: "off", ...props });

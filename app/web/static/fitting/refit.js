@@ -9,6 +9,8 @@ export async function fit(request) {
   go(`#/models/${model.id}`);
 }
 
+export const valueAt = (request, field) => field.split(".").reduce((part, name) => part?.[name], request);
+
 /** A copy of a request with one field set, such as `outcome.kind`. A new kind drops the old one's options. */
 export function withField(request, field, value) {
   const [name, ...rest] = field.split(".");
@@ -18,8 +20,10 @@ export function withField(request, field, value) {
 }
 
 /** A copy of a request with a remedy applied. */
-export function withRemedy(request, { field, value }) {
-  return withField(request, field, value);
+export function withRemedy(request, { field, value, change }) {
+  if (change === "set") return withField(request, field, value ?? undefined);
+  const others = (valueAt(request, field) ?? []).filter((each) => !value.includes(each));
+  return withField(request, field, change === "add" ? [...others, ...value] : others);
 }
 
 /** The address of a model's table, filled in with the model's choices. `field` is the one to focus. */
@@ -30,11 +34,12 @@ export function choicesOf(model, field) {
 /** The offers of a model's page: a remedy with a value refits, and one without returns to the table. */
 export function refitOffers(model) {
   return {
-    model({ field, value }) {
+    model(remedy) {
+      const { field, value } = remedy;
       if (!field || !model.dataset_id || !model.spec.target) return null;
       if (value === undefined) return () => go(choicesOf(model, field));
       return async () => {
-        const request = withRemedy(model.spec, { field, value });
+        const request = withRemedy(model.spec, remedy);
         await fit(request);
         remember(`choices:${model.dataset_id}`, request);
       };

@@ -19,14 +19,21 @@ function holders({ target, group, time, noise, censored }) {
   return { target, group, time, known_error: noise?.column, censoring: censored?.column };
 }
 
+/** Whether the service leaves a column out of its own accord, as far as the last plan tells. */
+function dropped({ plan, planned, body }) {
+  const asked = new Set([...(planned?.leave_out ?? []), ...(body.family?.kind === "curve" ? [] : body.categorical ?? [])]);
+  return new Set(plan?.columns.filter(({ name, role }) => role === "left_out" && !asked.has(name)).map(({ name }) => name));
+}
+
 /** Each column's role, by name. What the request states comes first, since the plan may lag behind it. */
-export function rolesOf({ dataset, body, plan }) {
+export function rolesOf(choices) {
+  const { dataset, body } = choices;
   const held = new Map(Object.entries(holders(body)).map(([role, name]) => [name, role]));
-  const planned = new Map(plan?.columns.map(({ name, role }) => [name, role]));
-  const [listed, categorical] = [body.features && new Set(body.features), new Set(body.categorical)];
+  const [listed, leftOut, categorical] = [body.features, body.leave_out, body.categorical].map((names) => new Set(names));
+  const unused = dropped(choices);
   return new Map(dataset.columns.map(({ name, kind }) => {
     if (held.has(name)) return [name, held.get(name)];
-    if (listed ? !listed.has(name) : planned.get(name) === "left_out") return [name, "left_out"];
+    if (leftOut.has(name) || (body.features ? !listed.has(name) : unused.has(name))) return [name, "left_out"];
     return [name, categorical.has(name) || !ROLES.feature.kinds.includes(kind) ? "category" : "feature"];
   }));
 }
@@ -41,18 +48,28 @@ const FIELDS = {
   censoring: (name) => ({ censored: name && { column: name, value: "", side: "right" } }),
 };
 
-/** The request in which one column has another role, and the features are otherwise as shown. */
+/** The request in which one column has another role. */
 export function withRole(choices, name, role) {
-  const roles = rolesOf(choices);
-  const was = roles.get(name);
-  const request = { ...choices.request, ...FIELDS[was]?.(null), ...FIELDS[role]?.(name) };
+  const request = { ...choices.request, ...FIELDS[rolesOf(choices).get(name)]?.(null), ...FIELDS[role]?.(name) };
   const { kind } = choices.dataset.columns.find((column) => column.name === name);
-  const others = (names) => (names ?? []).filter((each) => each !== name);
-  request.categorical = [...others(request.categorical), ...(role === "category" && kind !== "category" ? [name] : [])];
-  if (request.family?.kind === "curve") return { ...request, features: null };
-  // Until the user takes a column in or out, the service chooses the features.
-  if (role in FIELDS) return { ...request, features: request.features && others(request.features) };
-  if (isInput(role) && isInput(was)) return request;
-  roles.set(name, role);
-  return { ...request, features: [...roles.keys()].filter((each) => isInput(roles.get(each))) };
+  const having = (names, wanted) => [...(names ?? []).filter((each) => each !== name), ...(wanted ? [name] : [])];
+  return {
+    ...request,
+    features: request.features && having(request.features, isInput(role)),
+    categorical: having(request.categorical, role === "category" && kind !== "category"),
+    leave_out: having(request.leave_out, role === "left_out"),
+  };
+}
+
+/** Give a column a role. One that the service would leave out, such as an id, comes in only by a list of all the features. */
+export async function assign(choices, name, role) {
+  function insist() {
+    const [roles, { request }] = [rolesOf(choices), choices];
+    if (roles.get(name) !== "left_out" || request.leave_out?.includes(name) || request.family?.kind === "curve") return;
+    choices.change({ ...request, features: [...roles.keys()].filter((each) => each === name || isInput(roles.get(each))) });
+  }
+  const planning = choices.change(withRole(choices, name, role));
+  insist();
+  await planning;
+  insist();
 }

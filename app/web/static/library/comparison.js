@@ -27,7 +27,7 @@ function standings(entries, reply) {
     linkTo(entry),
     differing[index].map(([aspect, words]) => box("", el("span", { className: "quiet" }, `${aspect}: `), words)),
     stateTag(entry.model),
-    scoreOf(reply?.row_count ? entry : entry.model.summary?.validation),
+    scoreOf(entry.model, reply?.row_count ? entry : undefined),
     ...(reply ? [el("strong", {}, standing(entry))] : []),
   ]);
   const heads = [["Model"], ["How it differs"], "Verdict", reply?.row_count ? "Error on that table" : "Held-out error", ...(reply ? ["Standing"] : [])];

@@ -1,7 +1,7 @@
 // A model in a few words, and the ways in which models can differ.
 
 import { tag } from "../dom.js";
-import { figure, percent } from "../format.js";
+import { percent, plusMinus } from "../format.js";
 import { capital, FAMILIES, METHODS, NOISES, OUTCOMES } from "../remedies.js";
 
 export const VERDICTS = { ok: "Sound", doubtful: "Doubtful", unreliable: "Unreliable" };
@@ -71,9 +71,9 @@ export function labelOf(model) {
   return `${named}${questionOf(model)} (${recipeOf(model)})`;
 }
 
-/** How well it predicts rows that it did not learn from, by a `validation` or a comparison's scores. */
-export function scoreOf(scores) {
+/** How well it predicts rows that it did not learn from, by its own `validation` or a comparison's `scores`. */
+export function scoreOf(model, scores = model.summary?.validation) {
   const where = { groups: " on new groups", time: " in forecasts" }[scores?.scheme] ?? "";
   if (Number.isFinite(scores?.accuracy)) return `${percent(scores.accuracy)} right${where}`;
-  return Number.isFinite(scores?.rmse) ? `±\u00a0${figure(scores.rmse, scores.rmse / 10)}${where}` : "";
+  return Number.isFinite(scores?.rmse) ? plusMinus(scores.rmse, model.summary.target_form) + where : "";
 }

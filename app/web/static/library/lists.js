@@ -21,7 +21,7 @@ function modelCells(model) {
   return [
     [link(`#/models/${model.id}`, named || question), " ", under(named ? `${question} · ${recipeOf(model)}` : recipeOf(model))],
     stateTag(model),
-    scoreOf(model.summary?.validation),
+    scoreOf(model),
     model.dataset_name,
     made(model),
   ];

@@ -81,13 +81,15 @@ export function readingOptions({ values = {}, sheets = [], read, action = "Read 
   const node = more("Read the file another way", form(submit, box("fields", fields), press));
   node.open = Object.keys(values).length > 0;
 
-  function reading({ field: name, value }) {
+  function reading({ field: name, value, change }) {
     const control = controls[name]?.[1];
     if (!control) return null;
     if (value === undefined) return () => reveal(control);
     return () => {
       if (value === null) control.value = "";
-      else show(control, name === "missing" ? [...new Set([...valuesOf(control), ...[value].flat().map(String)])] : value);
+      else if (change === "add") show(control, [...new Set([...valuesOf(control), ...value])]);
+      else if (change === "remove") show(control, valuesOf(control).filter((each) => !value.includes(each)));
+      else show(control, value);
       return submit();
     };
   }

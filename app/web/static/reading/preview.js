@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { el, table } from "../dom.js";
-import { counted } from "../format.js";
+import { cell, counted } from "../format.js";
 
 const KINDS = { number: "numbers", category: "labels", date: "dates", text: "text" };
 /** A sample of a table has at most so many cells, so that it comes at once. */
@@ -26,6 +26,6 @@ export async function preview(dataset) {
   // The dataset's own preview leaves out bounds such as <5.
   const rows = columns.some(({ censored }) => censored) ? await firstRows(dataset, dataset.preview.length) : dataset.preview;
   const heads = columns.map((column) => [column.name, " ", el("span", { className: "kind" }, holds(column))]);
-  const cells = rows.map((row) => columns.map(({ name }) => String(row[name] ?? "")));
+  const cells = rows.map((row) => columns.map(({ name, form }) => cell(row[name], form)));
   return table("The first rows", heads, cells, "preview");
 }
