@@ -63,7 +63,7 @@ export function when(choices, wanted, ...children) {
 /** The control of a field such as `family.formula`, or else the nearest to it. */
 export function controlOf(root, path) {
   const controls = [...root.querySelectorAll("[data-field]")].filter((control) => !control.closest("[hidden]"));
-  for (let parts = path.split("."); parts.length; parts = parts.slice(0, -1)) {
+  for (let parts = path.split(".").filter(Boolean); parts.length; parts = parts.slice(0, -1)) {
     const wanted = parts.join(".");
     const fields = (control) => control.dataset.field.split("|");
     const found = controls.find((control) => fields(control).includes(wanted))

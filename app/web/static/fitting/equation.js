@@ -66,7 +66,7 @@ function parameterRow(choices, name) {
   const path = (key) => `family.parameters.${name}.${key}`;
   const numbers = [["lower", "Lowest"], ["upper", "Highest"], ["start", "Start"]].map(([key, label]) =>
     boundNumber(choices, path(key), { ...access(key), "aria-label": `${label} ${name}` }));
-  const others = choices.dataset.columns.filter(({ kind }) => kind !== "date").map((column) => column.name);
+  const others = choices.dataset.columns.filter((column) => column.kind !== "date" && column.name !== choices.request.target).map((column) => column.name);
   const by = boundSelect(choices, [["", "One for all rows"], ...others.map((each) => [each, `One for each ${each}`])], path("by"), access("by"));
   by.ariaLabel = `Values of ${name}`;
   return [el("code", {}, name), ...numbers, by];
@@ -82,8 +82,8 @@ function parameters(choices) {
     const names = [...new Set([...planned, ...Object.keys(body.family?.parameters ?? {})])];
     node.hidden = !names.length;
     fill(found, plan?.parameters && ["To be fitted: ", el("code", {}, plan.parameters.join(", "))]);
-    if (String(names) === shown) return;
-    shown = String(names);
+    if (String([body.target, names]) === shown) return;
+    shown = String([body.target, names]);
     fill(listing, table("Parameters", ["Parameter", "Lowest", "Highest", "Start", "Values"], names.map((name) => parameterRow(choices, name)), "stacked parameters"));
   });
   return [found, node];

@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { box, button, card, el, fill, form, reveal } from "../dom.js";
+import { counted } from "../format.js";
 import { listing } from "../library/describe.js";
 import { problem, reporting, warnings } from "../messages.js";
 import { place, remember, setParams } from "../state.js";
@@ -66,7 +67,7 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
       };
     },
   };
-  const [notes, status] = [box(""), box("")];
+  const [notes, status] = [el("div", { tabIndex: -1 }), box("")];
   const summary = el("p", { role: "status", tabIndex: -1 });
   let culprit = null;
   const submit = reporting(status, "Starting…", async () => {
@@ -86,9 +87,11 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
     node.ariaBusy = String(busy);
     if (busy) return;
     culprit = showTrouble(trouble);
-    fill(notes, !trouble && warnings(plan.warnings.filter(isNew), offers));
+    const news = trouble ? [] : plan.warnings.filter(isNew);
+    fill(notes, warnings(news, offers));
     const stop = trouble?.unfinished ? trouble.statement : "This cannot be fitted as it stands.";
-    fill(summary, trouble ? [stop, " ", button("Show me", () => reveal(culprit), "plain small")] : sentence(plan));
+    const pointer = trouble ? ["Show me", culprit] : news.length && [counted(news.length, "warning"), notes];
+    fill(summary, trouble ? stop : sentence(plan), " ", pointer && button(pointer[0], () => reveal(pointer[1]), "plain small"));
   });
   if (focused) document.querySelector("main").addEventListener("shown", () => reveal(controlOf(node, focused) ?? summary), { once: true, signal });
   return { node, offers };

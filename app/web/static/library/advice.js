@@ -40,3 +40,16 @@ export function advice(entries) {
   const care = verdictOf(choice) === "doubtful" ? " Its verdict is doubtful, so read why on its page first." : "";
   return { choice, reason: reasonFor(choice, scored[0], scored) + care };
 }
+
+/** For new groups and forecasts, only the models' own held-out scores speak, and only if they are of one kind. */
+export function adviceBeyondRows(entries) {
+  const testOf = ({ model: { spec, summary } }) => String([summary.validation?.scheme, spec.group, spec.time]);
+  const skill = ({ model }) => model.summary.validation?.skill ?? -Infinity;
+  const usable = entries.filter((entry) => verdictOf(entry) !== "unreliable");
+  if (new Set(entries.map(testOf)).size > 1 || !usable.length) {
+    return "That says nothing of new groups or of forecasts. For those, use a model that was told the group or the time.";
+  }
+  const [best] = usable.toSorted((a, b) => skill(b) - skill(a));
+  const task = best.model.summary.validation.scheme === "time" ? "In forecasts" : "On new groups";
+  return `${task}, which is another test, ${best.letter} did best. A small lead there may be chance.`;
+}

@@ -5,27 +5,29 @@ import { box, button, card, el, field, link, more, quiet, select, table, title }
 import { figure } from "../format.js";
 import { problem, warnings } from "../messages.js";
 import { go, place } from "../state.js";
-import { advice, standing } from "./advice.js";
+import { advice, adviceBeyondRows, standing } from "./advice.js";
 import { listing, scoreOf, stateTag, targetOf } from "./describe.js";
 import { differences } from "./differences.js";
 import { nameOf } from "./tables.js";
 
-/** These speak of the evidence, which is not shown, or of the verdicts, which are. */
-const UNSAID = new Set(["no_evidence", "doubtful_model"]);
+/** These speak of the evidence, which is not shown, or of what the view says in its own words. */
+const UNSAID = new Set(["no_evidence", "doubtful_model", "compared_by_row"]);
 
 const letterOf = (index) => (index < 26 ? String.fromCharCode(65 + index) : String(index + 1));
 const linkTo = ({ model, letter }) => link(`#/models/${model.id}`, `Model ${letter}`, model.names.length > 0 && `: ${listing(model.names)}`);
 
-function adviceCard(entries) {
+/** `byRow` says that the scores hold out single rows, though a model is meant for new groups or forecasts. */
+function adviceCard(entries, byRow) {
   const { choice, reason } = advice(entries);
-  return el("section", { className: "card advice" }, el("h2", {}, choice ? ["Use ", linkTo(choice)] : "None can be recommended"), el("p", {}, reason));
+  const verdict = choice ? [byRow ? "For rows among those in the table, use " : "Use ", linkTo(choice)] : "None can be recommended";
+  return el("section", { className: "card advice" }, el("h2", {}, verdict), el("p", {}, reason), byRow && el("p", {}, adviceBeyondRows(entries)));
 }
 
 function standings(entries, reply) {
   const differing = differences(entries.map(({ model }) => model));
   const rows = entries.map((entry, index) => [
     linkTo(entry),
-    differing[index].map(([aspect, words]) => box("", el("span", { className: "quiet" }, `${aspect}: `), words)),
+    differing[index].length ? differing[index].map(([aspect, words]) => box("", el("span", { className: "quiet" }, `${aspect}: `), words)) : "It has the defaults",
     stateTag(entry.model),
     scoreOf(entry.model, reply?.row_count ? entry : undefined),
     ...(reply ? [el("strong", {}, standing(entry))] : []),
@@ -72,7 +74,7 @@ export async function comparisonView(_, signal) {
   const suitable = tables.filter(({ columns }) => columns.some(({ name }) => name.toLowerCase() === targets[0].toLowerCase()));
   return [
     title("Which model to use", `${models.length} models of ${listing(targets)}`),
-    reply ? adviceCard(entries) : problem(lettered(outcome)),
+    reply ? adviceCard(entries, reply.warnings.some(({ code }) => code === "compared_by_row")) : problem(lettered(outcome)),
     reply && warnings(reply.warnings.filter(({ code }) => !UNSAID.has(code)).map(lettered)),
     card("", standings(entries, reply), suitable.length > 1 && rowsPicker(ids, on, suitable), reply && scores(entries)),
   ];

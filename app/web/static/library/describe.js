@@ -68,7 +68,7 @@ export function questionOf(model) {
 /** Enough to tell a model from its neighbours in one line. */
 export function labelOf(model) {
   const named = model.names.length ? `${listing(model.names)}: ` : "";
-  return `${named}${questionOf(model)} (${recipeOf(model)})`;
+  return `${named}${questionOf(model)} (${[model.dataset_name, recipeOf(model)].filter(Boolean).join(" · ")})`;
 }
 
 /** How well it predicts rows that it did not learn from, by its own `validation` or a comparison's `scores`. */

@@ -11,10 +11,10 @@ function settings(value, path = "") {
 function differing(descriptions) {
   const aspects = [...new Set(descriptions.flatMap(Object.keys))];
   const varied = aspects.filter((aspect) => new Set(descriptions.map((each) => each[aspect] || "")).size > 1);
-  return descriptions.map((each) => varied.map((aspect) => [aspect, each[aspect] || "not set"]));
+  return descriptions.map((each) => varied.filter((aspect) => each[aspect]).map((aspect) => [aspect, each[aspect]]));
 }
 
-/** For each model, the pairs of an aspect and its words, for the aspects in which any differ. */
+/** For each model, the pairs of an aspect and its words, where any differ. Defaults are left out. */
 export function differences(models) {
   const everywhere = (name) => models.every((model) => featuresOf(model).includes(name));
   const sameTable = models.every(({ dataset_id: id }) => id === models[0].dataset_id);

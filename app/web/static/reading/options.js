@@ -1,6 +1,6 @@
 // A control for every option of reading a file.
 
-import { box, el, field, fill, form, more, reveal, select } from "../dom.js";
+import { box, check, el, field, fill, form, more, reveal, select } from "../dom.js";
 import { DELIMITERS } from "../remedies.js";
 
 const GUESS = ["", "Work it out"];
@@ -44,13 +44,13 @@ function controlsFor(sheets) {
     skip_below: ["Lines under the header", lines(), "A line of units"],
     comment: ["Comments start with", choice(marks)],
     date_format: ["Dates", el("input", { placeholder: GUESS[1] }), "Such as DD/MM/YYYY"],
-    missing: ["Stands for no value", el("textarea", { rows: 2 }), `One code on each line, such as -999. ${NONE} keeps NA as a value`],
+    missing: ["Stands for no value", el("textarea", { rows: 2 }), "One code on each line, such as -999"],
   };
 }
 
 /** A list gains a choice that it lacks, since a remedy may name any value. */
-function show(control, value) {
-  const text = [value].flat().map((each) => (each === "" ? NONE : String(each))).join("\n");
+function show(control, values) {
+  const text = values.map((each) => (each === "" ? NONE : String(each))).join("\n");
   if (control.options && ![...control.options].some((option) => option.value === text)) {
     control.append(el("option", { value: text }, text));
   }
@@ -69,27 +69,32 @@ function valuesOf(control) {
  */
 export function readingOptions({ values = {}, sheets = [], read, action = "Read again" }) {
   const controls = controlsFor(sheets);
-  const fields = Object.entries(controls).map(([name, [label, control, hint]]) => {
-    if (name in values) show(control, values[name]);
-    return field(label, control, hint);
-  });
+  const fields = Object.values(controls).map(([label, control, hint]) => field(label, control, hint));
+  // Among the codes of `missing`, the empty one turns the usual spellings off.
+  const keep = el("input", { type: "checkbox" });
+  const get = (name) => [...valuesOf(controls[name][1]), ...(name === "missing" && keep.checked ? [""] : [])];
+  function set(name, given) {
+    if (name === "missing") keep.checked = given.includes("");
+    show(controls[name][1], name === "missing" ? given.filter((code) => code !== "") : given);
+  }
+  for (const name of Object.keys(controls)) set(name, [values[name] ?? []].flat());
+
   function submit() {
-    const entries = Object.entries(controls).map(([name, [, control]]) => [name, valuesOf(control)]);
+    const entries = Object.keys(controls).map((name) => [name, get(name)]);
     return read(Object.fromEntries(entries.filter(([, given]) => given.length)));
   }
   const press = el("button", {}, action);
-  const node = more("Read the file another way", form(submit, box("fields", fields), press));
+  const node = more("Read the file another way", form(submit, box("fields", fields, check(keep, "Keep NA, ? and the like as labels")), press));
   node.open = Object.keys(values).length > 0;
 
-  function reading({ field: name, value, change }) {
+  function reading({ field: name, value, change = "set" }) {
     const control = controls[name]?.[1];
     if (!control) return null;
     if (value === undefined) return () => reveal(control);
     return () => {
-      if (value === null) control.value = "";
-      else if (change === "add") show(control, [...new Set([...valuesOf(control), ...value])]);
-      else if (change === "remove") show(control, valuesOf(control).filter((each) => !value.includes(each)));
-      else show(control, value);
+      const given = [value ?? []].flat().map(String);
+      const others = change === "set" ? [] : get(name).filter((each) => !given.includes(each));
+      set(name, change === "remove" ? others : [...others, ...given]);
       return submit();
     };
   }
