@@ -1,10 +1,11 @@
 """What the store hands out: plain values, without the arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from app.schemas.base import Status
+from app.schemas.forms import Form
 
 Document = dict[str, Any]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -18,11 +19,13 @@ class DatasetRecord:
     name: str | None
     description: Document
     created_at: datetime
+    forms: dict[str, Document] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ModelRecord:
     """A request and the state of its latest job. `report` is there once that has succeeded.
+    If it has failed, `failure` is the note that says why, and `error` is its message.
 
     A model that came from a file, and an average that holds one, has an `origin`: the
     `dataset_name`, `missing` spellings and `zones` that its table had there.
@@ -39,6 +42,15 @@ class ModelRecord:
     dataset_name: str | None = None
     names: tuple[str, ...] = ()
     origin: Document | None = None
+    failure: Document | None = None
+
+    @property
+    def forms(self) -> dict[str, Form]:
+        """Of its features and its target, by name."""
+        summary = self.report["summary"] if self.report else {}
+        found = {each["name"]: each.get("form") for each in summary.get("feature_details", ())}
+        found[summary.get("target")] = summary.get("target_form")
+        return {name: Form(**form) for name, form in found.items() if form}
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,7 @@ class JobRecord:
     error: str | None
     created_at: datetime
     finished_at: datetime | None
+    failure: Document | None = None
 
     @property
     def ended(self) -> bool:
