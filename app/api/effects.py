@@ -32,5 +32,5 @@ def get_effects(
     answer = effects.effects(context, model_id, body)
     if (wanted := options.format or accepted_image(request, JSON)) is None:
         return json_response({"model_id": model_id, **answer})
-    image = effects.draw(answer, wanted, options.width)
+    image = effects.draw(answer, wanted, options.width, options.theme)
     return image_response(image, wanted)

@@ -32,5 +32,5 @@ def explain(
     found = explanations.explanations(context, model_id, body)
     if (wanted := options.format or accepted_image(request, JSON)) is None:
         return json_response({"model_id": model_id, **found})
-    image = explanations.draw(found, wanted, options.width)
+    image = explanations.draw(found, wanted, options.width, options.theme)
     return image_response(image, wanted)

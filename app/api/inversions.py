@@ -30,7 +30,7 @@ def invert(
     With `Accept: image/svg+xml` or `image/png`, draw the curve and the readings.
     """
     if wanted := options.format or accepted_image(request, JSON):
-        image = inversions.draw(context, model_id, body, options.width, wanted)
+        image = inversions.draw(context, model_id, body, options, wanted)
         return image_response(image, wanted)
     found = inversions.invert(context, model_id, body)
     return json_response({"model_id": model_id, **found})

@@ -4,6 +4,7 @@ from typing import Any
 
 from app.modelling import effects as modelling
 from app.schemas.effects import EffectRequest
+from app.schemas.pictures import Theme
 from app.schemas.predictions import RowSource
 from app.services import models, tables
 from app.services.caveats import caveats
@@ -23,9 +24,9 @@ def effects(context: Context, model_id: str, request: EffectRequest) -> dict[str
     )
 
 
-def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:
+def draw(answer: dict[str, Any], image_format: str, width: int, theme: Theme = "light") -> bytes:
     """A picture of what `effects` gave. Matplotlib is loaded only when one is asked for."""
     from app.plots import effects as plot
     from app.plots.pictures import picture
 
-    return picture(lambda: plot.draw(answer, width), image_format)
+    return picture(lambda: plot.draw(answer, width), image_format, theme)

@@ -4,6 +4,7 @@ from typing import Any
 
 from app.modelling import explanations as modelling
 from app.schemas.explanations import ExplanationRequest
+from app.schemas.pictures import Theme
 from app.services import models, tables
 from app.services.caveats import caveats
 from app.services.context import Context
@@ -16,9 +17,9 @@ def explanations(context: Context, model_id: str, request: ExplanationRequest) -
     return modelling.explanations(model, training, rows, request, limit, notes)
 
 
-def draw(answer: dict[str, Any], image_format: str, width: int) -> bytes:
+def draw(answer: dict[str, Any], image_format: str, width: int, theme: Theme = "light") -> bytes:
     """A picture of what `explanations` gave. Matplotlib is loaded only when one is asked for."""
     from app.plots import explanations as plot
     from app.plots.pictures import picture
 
-    return picture(lambda: plot.draw(answer, width), image_format)
+    return picture(lambda: plot.draw(answer, width), image_format, theme)

@@ -4,6 +4,7 @@ from typing import Any
 
 from app.modelling import inversions
 from app.schemas.inversions import InversionRequest
+from app.schemas.pictures import PictureOptions
 from app.services import models
 from app.services.caveats import caveats
 from app.services.context import Context
@@ -16,7 +17,11 @@ def invert(context: Context, model_id: str, request: InversionRequest) -> dict[s
 
 
 def draw(
-    context: Context, model_id: str, request: InversionRequest, width: int, image_format: str
+    context: Context,
+    model_id: str,
+    request: InversionRequest,
+    options: PictureOptions,
+    image_format: str,
 ) -> bytes:
     # Matplotlib is loaded only when it is needed: see `app.services.plots`.
     from app.plots import inversion
@@ -24,4 +29,6 @@ def draw(
 
     model = models.load(context, model_id)
     found = inversions.invert(model, request, context.settings.max_question_rows)
-    return picture(lambda: inversion.draw(found, request.level, width), image_format)
+    return picture(
+        lambda: inversion.draw(found, request.level, options.width), image_format, options.theme
+    )

@@ -27,7 +27,7 @@ def draw(
     request, _ = _resolved(context, request)
     question = _pose(context, request.model_copy(update={"count": 1}))
     (point,) = optima.best_points(question, context.settings.max_question_rows)
-    return picture(lambda: optimum.draw(question, point, options), image_format)
+    return picture(lambda: optimum.draw(question, point, options), image_format, options.theme)
 
 
 def _resolved(context: Context, request: OptimaRequest) -> tuple[OptimaRequest, dict[str, str]]:
