@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
+from app.errors import refuse
 from app.modelling.problems import explained
-from app.modelling.rules import refuse
 from app.plots import calibration, classes, curve, posterior, relevance, residuals, trace
 from app.plots.pictures import picture
 from app.plots.subject import Subject
 from app.schemas.plots import PlotKind
+from core.values import Remedy
 
 
 class Kind(NamedTuple):
@@ -38,6 +39,7 @@ def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
     """The same arguments give the same bytes."""
     for name in ("feature", "weight", "member", "dataset_id"):
         if getattr(subject.options, name) not in (None, []) and name not in KINDS[kind].options:
-            refuse(f"/{name}", f"`{name}` means nothing to the `{kind}` plot. Leave it out.")
+            remedy = Remedy("question", name, None, "to draw it")
+            refuse(f"/{name}", f"The {kind} plot does not take that option.", remedy)
     with explained(subject.model.parts[0].encoder):
         return picture(lambda: KINDS[kind].draw(subject), image_format, subject.options.theme)

@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from app.errors import ConflictError
 from app.plots import style
+from app.plots.refusals import AS_JSON, nothing_to_draw
 from app.plots.style import short
 
 MOST_EFFECTS = 30
@@ -17,7 +17,7 @@ def draw(answer: dict[str, Any], width: int = 720) -> Figure:
     """`answer` is the reply of `effects`. The largest come first."""
     every = [e for e in answer["effects"] if all(_is_number(e[name]) for name in _FIGURES)]
     if not every:
-        raise ConflictError("There is no effect to draw. Ask for the figures, as JSON.")
+        raise nothing_to_draw("There is no effect to draw.", AS_JSON)
     shown = sorted(every, key=lambda effect: -abs(effect["mean"]))[:MOST_EFFECTS]
     subject = quantity(answer)
     note = (

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.errors import ConflictError
 from app.plots import style
 from app.plots.effects import quantity, setting
+from app.plots.refusals import AS_JSON, nothing_to_draw
 from app.plots.style import short
 from core.distributions.distribution import rank_shares
 from core.values import Array
@@ -23,7 +23,7 @@ def draw(answer: dict[str, Any], width: int = 720) -> Figure:
     names = list(rows[0]["contributions"]) if rows else []
     values = np.array([list(row["contributions"].values()) for row in rows], float)
     if not names or not np.isfinite(values).all():
-        raise ConflictError("There are no contributions to draw. Ask for the figures, as JSON.")
+        raise nothing_to_draw("There are no contributions to draw.", AS_JSON)
     order = np.argsort(-np.abs(values).mean(axis=0), kind="stable")
     shown, rest = order[:MOST_FEATURES], order[MOST_FEATURES:]
     labels = [short(names[k], width // 28) for k in shown]

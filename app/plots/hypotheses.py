@@ -4,18 +4,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
-from app.modelling.rules import refuse
+from app.errors import refuse
 from app.plots import style
 from app.plots.style import short
 from app.plots.subject import Subject
 from core.posterior.hypotheses import Hypotheses
+from core.values import Remedy
 
 MOST_BARS = 15
 
 
 def draw(subject: Subject, member: Hypotheses) -> Figure:
     if subject.options.weight:
-        refuse("/weight", "Finite hypotheses have no weights. Leave out `weight`.")
+        remedy = Remedy("question", "weight", None, "to draw their chances")
+        refuse("/weight", "Finite hypotheses have no weights.", remedy)
     names, before, after = member.names(), softmax(member.log_prior), member.probability
     series = [("Prior", before, style.ORANGE, "///"), ("Posterior", after, style.BLUE, "")]
     kept = np.sort(np.argsort(-after, kind="stable")[:MOST_BARS])

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from app.encoding.features import DAY
-from app.errors import ConflictError
+from app.errors import refuse
 from app.modelling.answers import answer
 from app.modelling.bounds import Setting
 from app.modelling.optima import Question
 from app.modelling.predict import Query
-from app.modelling.rules import refuse
 from app.plots import marks, style
+from app.plots.refusals import nothing_to_draw
 from app.plots.style import short
 from app.schemas.optima import OptimaPicture
 from app.tables.text import Cell, label, listing, match_names, quote, quoted
@@ -91,7 +91,7 @@ def _chosen(view: Slice, asked: list[str]) -> list[int]:
     settings = view.question.space.settings
     free = [k for k, setting in enumerate(settings) if setting.axis.size > 1]
     if not free:
-        raise ConflictError("Every feature is held at one value, so there is no surface to draw.")
+        raise nothing_to_draw("Every feature is held at one value, so there is no surface to draw.")
     names = [settings[k].name for k in free]
     chosen = []
     for name, index in zip(asked, match_names(asked, names), strict=True):

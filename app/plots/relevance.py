@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from app.errors import ConflictError
 from app.plots import style
+from app.plots.refusals import nothing_to_draw, other_plot
 from app.plots.style import short
 from app.plots.subject import Subject
 
@@ -13,9 +13,10 @@ MOST_BARS = 20
 def draw(subject: Subject) -> Figure:
     shares = {name: share for name, share in subject.relevance.items() if share is not None}
     if not shares:
-        raise ConflictError(
-            "This model reports no relevance: that takes weights, features and training rows. "
-            "Ask for `fit` or `posterior`."
+        raise nothing_to_draw(
+            "This model reports no relevance: that takes weights, features and training rows.",
+            other_plot("fit"),
+            other_plot("posterior"),
         )
     width, names = subject.options.width, subject.by_relevance(list(shares))
     bars = [(short(name, min(32, width // 20)), shares[name]) for name in names[:MOST_BARS]]

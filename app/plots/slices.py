@@ -9,15 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from app.encoding.features import DAY, Feature
-from app.errors import ConflictError
+from app.errors import refuse
 from app.modelling.predict import Query
-from app.modelling.rules import refuse
 from app.plots import marks
+from app.plots.refusals import nothing_to_draw, other_plot
 from app.plots.style import PIXELS_AN_INCH, short
 from app.plots.subject import Subject
 from app.tables.table import Column, Table
 from app.tables.text import listing, match_names, quote, quoted
-from core.values import Array
+from core.values import ASK, Array, Remedy
 
 MOST_LEVELS = 20
 # How far past the data an axis runs, as a share of their range, to show the bars widening.
@@ -116,9 +116,10 @@ def chosen_axes(subject: Subject, most: int) -> list[Axis]:
     axes, asked = all_axes(subject), subject.options.feature
     names = list(axes)
     if not names:
-        raise ConflictError("This model has no features to plot along. Ask for `posterior`.")
+        raise nothing_to_draw("This model has no features to plot along.", other_plot("posterior"))
     if len(asked) > most:
-        refuse("/feature", "This plot runs along one feature. Give `feature` once.")
+        remedy = Remedy("question", "feature", ASK, "to choose one")
+        refuse("/feature", "This plot runs along one feature.", remedy)
     chosen = []
     for name, index in zip(asked, match_names(asked, names), strict=True):
         if index is None:

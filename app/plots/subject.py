@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import ConflictError
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.plots import marks
+from app.plots.refusals import nothing_to_draw
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
 from core.distributions.outcomes import Outcome
-from core.values import Array
+from core.values import ASK, Array, Remedy
 
 MOST_ROWS = 2000
 MOST_DRAWS = 1000
@@ -75,9 +75,10 @@ class Subject:
 
     def require_rows(self) -> None:
         if not self.labelled[0].row_count:
-            raise ConflictError(
+            raise nothing_to_draw(
                 f"This plot needs rows with a value of {quote(self.model.target)}, and there are "
-                "none. Name a dataset that has some with `dataset_id`."
+                "none.",
+                Remedy("question", "dataset_id", ASK, "to show the rows of another table"),
             )
 
     def by_relevance(self, names: list[str]) -> list[str]:

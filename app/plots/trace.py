@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from app.errors import ConflictError
 from app.plots import style, weights
+from app.plots.refusals import nothing_to_draw, other_plot
 from app.plots.style import COLOURS, short
 from app.plots.subject import Subject
 from core.posterior.points import Points
-from core.values import Array
+from core.values import Array, Remedy
 
 MOST_STEPS = 500
 
@@ -19,9 +19,10 @@ MOST_STEPS = 500
 def draw(subject: Subject) -> Figure:
     method = subject.spec.get("inference", {}).get("method")
     if method not in ("metropolis", "hmc"):
-        raise ConflictError(
-            "Only a model fitted by `metropolis` or `hmc` has chains to trace. Fit one, or ask "
-            "for `posterior`."
+        raise nothing_to_draw(
+            "Only a model fitted by HMC or Metropolis sampling has chains to trace.",
+            Remedy("model", "inference.method", "hmc", "to get chains"),
+            other_plot("posterior"),
         )
     points = cast(Points, subject.model.members[0][1])
     chains, draws, _ = points.positions.shape

@@ -1,6 +1,6 @@
 """The weights that a plot is asked about."""
 
-from app.modelling.rules import refuse
+from app.errors import refuse
 from app.plots.subject import Subject
 from app.tables.text import match_names, quote, quoted
 

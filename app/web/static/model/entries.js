@@ -48,14 +48,14 @@ export function entry(subject, key, column, options = {}) {
     texts: () => typed().map((text) => (column.form?.percent && /\d$/.test(text) ? `${text}%` : text)),
     refuse: (why) => note("", why, true),
     /** Says whether the values can be used. */
-    accept(values, guess) {
+    accept(values) {
       if (limit && values.some((value) => value === null || (column.kind === "number" && typeof value !== "number"))) {
         note("", `Type a ${column.kind} here.`, true);
         return false;
       }
       const understood = values.map((value) => (value === null ? "unknown" : cell(value, column.form))).join("; ");
       const differs = column.kind !== "category" && understood !== typed().join("; ");
-      note(differs && `Read as ${understood}`, guess ?? (values.length === 1 && remark?.(values[0])));
+      note(differs && `Read as ${understood}`, values.length === 1 && remark?.(values[0]));
       return true;
     },
   };
@@ -78,18 +78,17 @@ const pointerTo = (row, name) => `/rows/${row}/${name.replaceAll("~", "~0").repl
 
 async function readBy(model, entries, signal) {
   const { rows, places } = layOut(entries);
-  const asked = rows.length ? call(`models/${model.id}/cells`, { json: { rows }, signal }) : { rows, warnings: [] };
+  const asked = rows.length ? call(`models/${model.id}/cells`, { json: { rows }, signal }) : { rows };
   const answer = await Promise.resolve(asked).catch((error) => {
     const faults = entries.map(({ column }, k) =>
       error.errors?.find(({ pointer }) => places[k].some((row) => pointer === pointerTo(row, column.name))));
     if (signal.aborted || !faults.some(Boolean)) throw error;
-    faults.forEach((fault, k) => fault && entries[k].refuse(unreadable(entries[k], rows, places[k], fault)));
+    faults.forEach((fault, k) => fault && entries[k].refuse(error.code === "unreadable_cell" ? unreadable(entries[k], rows, places[k], fault) : fault.statement));
     throw new Unreadable();
   });
   signal.throwIfAborted();
   const values = entries.map(({ column }, k) => places[k].map((row) => answer.rows[row][column.name] ?? null));
-  const guess = ({ column }) => answer.warnings.find(({ code, facts }) => code.startsWith("ambiguous") && facts.column === column.name);
-  const accepted = entries.map((each, k) => each.accept(values[k], values[k].length ? guess(each)?.statement : undefined));
+  const accepted = entries.map((each, k) => each.accept(values[k]));
   if (accepted.includes(false)) throw new Unreadable();
   return entries.map((each, k) => [each, values[k]]);
 }

@@ -53,7 +53,7 @@ const placed = (className, from, to) =>
 const track = (className, ...marks) => el("span", { className: `track ${className}`, "aria-hidden": "true" }, marks);
 
 /** `from` and `to` are shares of the width. */
-export const bar = (from, to, className = "") => track(className, placed("bar", from, to));
+export const bar = (from, to, className = "") => track(className, placed("length", from, to));
 
 /** Draws values to one scale, which holds them all and zero. */
 export function signedScale(values) {
@@ -62,7 +62,7 @@ export function signedScale(values) {
   const at = (value) => (value - least) / (most - least || 1);
   const zero = () => placed("zero", at(0), at(0));
   return {
-    bar: (value) => track(value < 0 ? "negative" : "", zero(), placed("bar", at(0), at(value))),
+    bar: (value) => track(value < 0 ? "negative" : "", zero(), placed("length", at(0), at(value))),
     interval: ({ lower, mean, upper }, className) =>
       track(className, zero(), placed("whisker", at(lower), at(upper)), placed("dot", at(mean), at(mean))),
   };

@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { box, el, field, more, quiet } from "../dom.js";
 import { cell, chance, plusMinus } from "../format.js";
+import { listing } from "../library/describe.js";
 import { cautions, live } from "./answer.js";
 import { Unreadable, choice, entry, read } from "./entries.js";
 import { bar, barList, headline, number, range, spreadOf, writer } from "./figures.js";
@@ -83,7 +84,7 @@ function outsideNote(subject, entries, valueOf) {
   const names = outside.map(({ column }) => column.name);
   const forecast = outside.length === 1 && names[0] === subject.time && valueOf(outside[0]) > outside[0].column.upper;
   if (forecast) return { statement: "This is a forecast. It holds only if the past pattern goes on." };
-  const where = names.length ? `lies outside the table in ${new Intl.ListFormat("en-GB").format(names)}` : "is unlike any in the table";
+  const where = names.length ? `lies outside the table in ${listing(names)}` : "is unlike any in the table";
   return { statement: `This row ${where}, so the answer is a guess from the model's shape.` };
 }
 
