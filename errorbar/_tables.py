@@ -29,8 +29,7 @@ _NAMING_FIELDS = (
 )
 # The media types in which a table may come back with `layout=original`.
 ANY_TABLE = (
-    "text/csv, text/tab-separated-values, text/plain, application/json, "
-    "application/vnd.apache.parquet, "
+    "text/csv, text/tab-separated-values, text/plain, application/vnd.apache.parquet, "
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 )
 

@@ -20,7 +20,6 @@ from app.schemas.predictions import (
     Cells,
     Evaluation,
     EvaluationRequest,
-    PredictedRows,
     PredictionRequest,
     Predictions,
 )
@@ -28,7 +27,7 @@ from app.services import predictions
 from app.services.context import Context
 from app.services.example import example_rows
 from app.services.tables import Upload
-from app.tables.original.copies import PARQUET, XLSX, Copy
+from app.tables.original.copies import PARQUET, XLSX
 from app.tables.writing import csv_chunks
 from core.blocks import row_blocks
 
@@ -45,7 +44,7 @@ _TEXTS = {
 
 @router.post(
     "/models/{model_id}/predictions",
-    response_model=Predictions | PredictedRows,
+    response_model=Predictions,
     responses={200: {"content": _TEXTS | _FILES}},
     openapi_extra=FILE_BODY | {"parameters": _OPTIONS.parameters},
 )
@@ -61,7 +60,7 @@ async def predict(
     are JSON in the header `Errorbar-Warnings`.
 
     With `layout=original`, a file comes back in its own form with its own cells untouched, and
-    with added columns that name the target. So do JSON rows, and a stored dataset comes as CSV.
+    with added columns that name the target. JSON rows and a stored dataset come as CSV.
     """
     options = _OPTIONS.of(request)
     if options.layout:
@@ -117,8 +116,6 @@ def _in_layout(
     context: Context, model_id: str, body: Upload | PredictionRequest, options: PredictionOptions
 ) -> Response:
     copy, notes = predictions.predict_in_layout(context, model_id, body, options)
-    if not isinstance(copy, Copy):
-        return json_response({"model_id": model_id, "rows": copy, "warnings": warnings(notes)})
     stem = body.name if isinstance(body, Upload) else None
     headers = warnings_header(notes) | {"Content-Disposition": _attachment(stem, copy.extension)}
     return Stream(copy.chunks, copy.media_type, headers)

@@ -31,6 +31,9 @@ def _numbers(target: str, unit: str, answers: Answers, level: float) -> list[Add
         # The shorter arm of a skewed bar sets the digits, unless it has no length.
         arms = np.array([median - lower, upper - median, fields["sd"]])
         spread = np.where(arms > 0, arms, np.inf).min(axis=0)
+    # Bars of about one length get the same digits, so that a column is not ragged.
+    usual = np.sort(spread)[len(spread) // 2] if len(spread) else 0.0
+    spread[(spread > usual / 2) & (spread / 2 < usual)] = usual
     places, chance = places_for(spread, median), _percent(level)
     figures = {"median": median, f"lower {chance}": lower, f"upper {chance}": upper}
     for quantile, values in zip(answers.quantiles, fields["quantiles"].T, strict=True):

@@ -84,14 +84,6 @@ class Predictions(BaseModel):
     warnings: list[Notice]
 
 
-class PredictedRows(BaseModel):
-    """The answer to JSON rows with `layout=original`."""
-
-    model_id: str
-    rows: list[dict[str, Any]] = Field(description="Each as it was sent, with fields added.")
-    warnings: list[Notice]
-
-
 class Cells(BaseModel):
     model_id: str
     rows: list[Row] = Field(description='Dates are ISO 8601, and a bound is text such as "<5".')

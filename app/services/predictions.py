@@ -1,7 +1,6 @@
 """Predict with a model, and score it on labelled rows."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,7 @@ from app.schemas.predictions import EvaluationRequest, PredictionRequest
 from app.services import models, tables
 from app.services.context import CELL_SECONDS, Context
 from app.services.packed_rows import unpacked
-from app.tables.original.added import Added, blocks, named_apart
+from app.tables.original.added import named_apart
 from app.tables.original.copies import Copy, file_copy, table_copy
 from app.tables.reading import table_from_rows
 from app.tables.table import Table
@@ -67,8 +66,8 @@ def predict_in_layout(
     model_id: str,
     source: tables.Upload | PredictionRequest,
     options: PredictionOptions,
-) -> tuple[Copy | Iterator[list[dict[str, Any]]], list[Note]]:
-    """The rows as they came, with predictions added: a file, or blocks of JSON rows."""
+) -> tuple[Copy, list[Note]]:
+    """The rows as they came, with predictions added. Those that came in no file go as CSV."""
     level, quantiles, thresholds = _asked(source, options)
     model, file = models.load(context, model_id), None
     if isinstance(source, tables.Upload):
@@ -77,8 +76,9 @@ def predict_in_layout(
     _prepare(context, model_id, query, len(quantiles) + len(thresholds))
     found = answers.answer(query, level, quantiles, thresholds)
     added, notes = named_apart(added_columns(query, found, level), query.table.names), found.notes
-    if isinstance(source, PredictionRequest) and source.rows is not None:
-        return _with_fields(unpacked(source.rows), added), notes
+    if isinstance(source, PredictionRequest) and source.rows:
+        # With no column expected, every cell is carried as it was spelled.
+        return table_copy(tables.load(context, source, options, ()), added), notes
     if file is None:
         return table_copy(query.table, added), notes
     cells = query.table.row_count * len(added)
@@ -125,15 +125,6 @@ def _prepare(context: Context, model_id: str, query: Query, figures: int) -> Non
         summary = record.report["summary"] if record.report else {}
         query.notes += moved_features.notes(query, summary, record.spec.get("time"))
     query.notes += extrapolation.notes(query)
-
-
-def _with_fields(
-    rows: Sequence[Mapping[str, Any]], added: list[Added]
-) -> Iterator[list[dict[str, Any]]]:
-    names, given = [each.name for each in added], iter(rows)
-    for block in blocks(added):
-        cells = zip(*(each.cells(block) for each in added), strict=True)
-        yield [{**next(given), **dict(zip(names, row, strict=True))} for row in cells]
 
 
 def _ask(

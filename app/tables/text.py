@@ -62,9 +62,9 @@ def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | Non
     exact = {name: index for index, name in enumerate(present)}
     found = [exact.get(name) for name in wanted]
     for key in (fold, name_key):
-        if None not in found:
-            break
         taken = set(found)
+        if None not in taken or len(taken) > len(present):  # No name is left, on one side.
+            break
         places: dict[str, int | None] = {}
         for index, name in enumerate(present):
             if index not in taken:

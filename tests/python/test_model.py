@@ -19,7 +19,7 @@ from errorbar import (
     NotFoundError,
     ServiceError,
     _client,
-    _model,
+    _fit,
 )
 
 LINEAR = {"family": "linear", "noise": "gaussian"}
@@ -153,7 +153,13 @@ def test_warnings_have_a_code_come_once_and_point_at_the_caller(api, model, fram
         model.predict({"x": 0, "kiln": "Z"})
 
     codes = [each.message.code for each in caught]
-    assert sorted(codes) == ["doubtful_model", "no_skill", "title_skipped", "unseen_category"]
+    assert sorted(codes) == [
+        "doubtful_model",
+        "extrapolating",
+        "no_skill",
+        "title_skipped",
+        "unseen_category",
+    ]
     assert {(each.category, each.filename) for each in caught} == {(ErrorbarWarning, __file__)}
     assert pickle.loads(pickle.dumps(caught[0].message)).code == codes[0]
 
@@ -186,7 +192,7 @@ def test_a_notebook_shows_progress_and_a_fit_can_be_left_and_cancelled(api, fram
     try:
         with pytest.raises(TimeoutError):
             model.wait(timeout=1)
-        monkeypatch.setattr(_model, "follow", Mock(side_effect=KeyboardInterrupt))
+        monkeypatch.setattr(_fit, "follow", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt) as interrupt:
             model.wait()
         assert model.refresh().status in ("queued", "running")

@@ -80,7 +80,7 @@ def _number_form(texts: list[str], typed: list[str], style: Style) -> Form:
     for figure in filter(None, map(_FIGURE.search, texts)):
         whole, _, fraction = re.split("[eEdD]", figure[0])[0].partition(decimal)
         places.append(len(fraction) - int(figure["exponent"] or 0))
-        groups.update(re.findall(r"[^0-9](?=[0-9]{3})", whole.lstrip(".,")))
+        groups.update(re.findall(r"[^0-9](?=[0-9]{3}(?![0-9]))", whole.lstrip(".,")))
     fields: dict[str, Any] = {"decimal": decimal, "percent": percent}
     fields["decimals"] = min(max([0, *places]), 64)
     fields["thousands"] = max(groups, key=groups.__getitem__, default="")

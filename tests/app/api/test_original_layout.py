@@ -224,17 +224,19 @@ def test_parquet_json_and_a_stored_table_get_the_same_columns(client, model, tmp
     path = f"/v1/models/{model['id']}/predictions?layout=original"
     stored = client.post("/v1/datasets", content="x,kiln\n2,A\n").json()
 
-    (from_json,) = ok(client.post(path, json={"rows": [row]}))["rows"]
-    from_store = cells(read(client.post(path, json={"dataset_id": stored["id"]}).content))
+    from_json = client.post(path, json={"rows": [row | {"x": "2,0"}]}).text
+    from_store = client.post(path, json={"dataset_id": stored["id"]}).text
     body = as_parquet("SELECT 2::TINYINT AS x, 'A' AS kiln, [1, 2] AS tags")
     (tmp_path / "a.parquet").write_bytes(predict(client, model, body).content)
 
     parquet = duckdb.read_parquet(str(tmp_path / "a.parquet"))
-    assert list(from_json) == parquet.columns == [*row, *NAMES]
-    assert (parquet.types[0], parquet.fetchall()) == ("TINYINT", [tuple(from_json.values())])
-    assert from_store == {name: [cell] for name, cell in from_json.items() if name != "tags"}
-    assert from_json["y median"] == round(client.predict(model, [row])[0]["median"], 2)
-    assert ok(client.post(path, json={"rows": []}))["rows"] == []
+    added = from_store.splitlines()[1].removeprefix("2,A,")
+    *figures, flag = added.split(",")
+    assert from_json.splitlines() == [",".join([*row, *NAMES]), f'"2,0",A,"[1, 2]",{added}']
+    assert (parquet.columns, parquet.types[0]) == ([*row, *NAMES], "TINYINT")
+    assert parquet.fetchall() == [(*row.values(), *map(float, figures), flag)]
+    assert float(figures[0]) == round(client.predict(model, [row])[0]["median"], 2)
+    assert client.post(path, json={"rows": []}).text.splitlines() == [",".join(NAMES)]
 
 
 def test_a_files_name_stays_text(client, model):

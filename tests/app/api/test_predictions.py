@@ -67,7 +67,7 @@ def test_a_model_that_answers_without_a_thread_is_still_checked_for_deletion(mak
     first, second = make_client(), make_client()
     model, context = first.fit(ROWS, family={"kind": "linear"}), second.app.state.context
     expected = second.predict(model, ROWS[:1])
-    context.quick_models.add(context.models.get(model["job_id"]))
+    context.quick_models.add(context.models.get(context.store.model_version(model["id"])))
 
     assert second.predict(model, ROWS[:1]) == expected
     assert second.predict(model, [{"a": 0, "b": None}])[0]["sd"] > 3 * expected[0]["sd"]
@@ -140,7 +140,7 @@ def test_class_scores_follow_from_the_predictions(client, classifier):
 
 
 def test_scoring_needs_the_target(client, line):
-    assert "`y`" in problem(client.ask(line, "evaluations", rows=[{"a": 1, "b": 2}]))["detail"]
+    assert "'y'" in problem(client.ask(line, "evaluations", rows=[{"a": 1, "b": 2}]))["detail"]
 
 
 @pytest.mark.parametrize("number", ["NaN", "1e999", "-Infinity"])
