@@ -128,7 +128,7 @@ class Connection:
 
     def _check(self, response: "httpx.Response", accept: str, url: str) -> None:
         status = response.status_code
-        if status == 204 or (response.is_success and _media_type(response) == accept):
+        if status == 204 or (response.is_success and _media_type(response) in accept.split(", ")):
             return
         if (problem := _problem(response)) is None:
             raise UnreachableError(

@@ -18,7 +18,7 @@ from core.validation.verdict import use_method
 from core.values import ASK, Remedy
 
 _LINEAR = Remedy("model", "family.kind", "linear", "to fit a linear model")
-_FIX_ALPHA = Remedy("model", "prior", {"kind": "gaussian", "precision": 1}, "to fix it at 1, say")
+_FIX_ALPHA = Remedy("model", "prior", {"kind": "gaussian", "precision": 1}, "to fix it")
 _FIX_BETA = Remedy("model", "noise.sd", ASK, "to give the size of the noise")
 _LEARNING = use_method("laplace"), use_method("hmc")
 _NAMES = {"grid": "A grid", "importance": "Importance sampling"}

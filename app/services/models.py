@@ -216,7 +216,10 @@ def _submit(context: Context, request: ModelRequest) -> ModelRecord:
     spec = {"dataset_id": dataset_id} | canonical(request, table.names)
     model_id = ids.model_id(dataset_id, spec)
     if (known := _find(context, model_id)) is not None:
-        styled = any(c.style.missing or c.style.zone is not None for c in table.columns)
+        styled = any(
+            c.style.missing or c.style.zone is not None or (c.form and not c.form.is_plain)
+            for c in table.columns
+        )
         if request.dataset_id is None and (styled or known.origin):
             datasets.keep(context, table)
         return known

@@ -162,5 +162,5 @@ def _id_today(spec: dict[str, Any]) -> str:
     """The id that sending this `spec` again gives."""
     if "model_ids" in spec:
         return ids.model_id(None, spec)
-    sent = ModelRequest.model_validate(spec).model_dump(mode="json", exclude={"rows"})
-    return ids.model_id(spec["dataset_id"], sent)
+    sent = models.canonical(ModelRequest.model_validate(spec), [])
+    return ids.model_id(spec["dataset_id"], {"dataset_id": spec["dataset_id"]} | sent)

@@ -102,7 +102,8 @@ def test_collinear_columns_are_named_under_a_flat_prior(client, inference):
 
     assert model["status"] == "failed"
     assert "collinear" in model["error"]
-    assert all(f"`{name}`" in model["error"] for name in "abc")
+    assert all(f"'{name}'" in model["error"] for name in "abc")
+    assert model["failure"]["facts"] == {"columns": ["a", "b", "c"]}
 
 
 def test_a_wide_network_fits_an_almost_noiseless_target_with_a_doubled_column(client, rng):

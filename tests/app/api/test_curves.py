@@ -236,9 +236,9 @@ def test_with_groups_the_parameters_are_as_uncertain_as_the_groups_mean(client):
 @pytest.mark.parametrize(
     ("formula", "y", "words"),
     [
-        ("a*b*exp(-k*x)", Y, "cannot tell `a` and `b` apart"),
-        ("V*x/(K + x)", X + 0.3 * E, "limit on `K`"),
-        ("b*sqrt(x - c)", np.sqrt(X - 0.25) - (X == 0.25) + 0.05 * E, "`c` at the edge"),
+        ("a*b*exp(-k*x)", Y, "cannot tell 'a' and 'b' apart"),
+        ("V*x/(K + x)", X + 0.3 * E, "limit on 'K'"),
+        ("b*sqrt(x - c)", np.sqrt(X - 0.25) - (X == 0.25) + 0.05 * E, "'c' at the edge"),
     ],
     ids=["trade off", "improper", "edge"],
 )

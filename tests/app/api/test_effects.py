@@ -174,9 +174,9 @@ def test_a_line_through_a_curve_says_so_and_still_covers(client):
     ("name", "body", "pointer", "words"),
     [
         ("mixed", {"feature": "colour"}, "/feature", "no feature"),
-        ("mixed", {"to": 1}, "/feature", "Name it"),
+        ("mixed", {"to": 1}, "/feature", "set `feature`"),
         ("mixed", {"feature": "kiln", "to": "Z"}, "/to", "no level"),
-        ("mixed", {"feature": "a", "from": "low"}, "/from", "as a number"),
+        ("mixed", {"feature": "a", "from": "low"}, "/from", "be a number"),
         ("mixed", {"label": "yes"}, "/label", "number"),
         ("three classes", {}, "/label", "'p'"),
     ],

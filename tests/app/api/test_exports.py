@@ -128,7 +128,7 @@ def test_a_damaged_or_newer_file_is_refused_and_changes_nothing(file, make_clien
 
     huge = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
     changes = {
-        "newer": lambda manifest, _: manifest.update(format=2),
+        "newer": lambda manifest, _: manifest.update(format=manifest["format"] + 1),
         "its id": lambda manifest, _: manifest["spec"].update(seed=1),
         "manifest": lambda manifest, _: manifest["report"].update(summary=3),
         "neither": lambda _, entries: entries.update({"model/0.npy": npy(np.array([print]))}),

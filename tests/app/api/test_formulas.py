@@ -78,8 +78,8 @@ def test_a_networks_modes_are_pooled_or_picked(client):
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("1 + w[2]", "character 5, where it reads `w[2]`: there is no such weight"),
-        ("slope", "`intercept` and `dose (mg)`"),
+        ("1 + w[2]", "character 5, where it reads 'w[2]': there is no such weight"),
+        ("slope", "'intercept' and 'dose (mg)'"),
         ("log(w[1])", "% of the posterior"),
         ("w[0] +", "its end"),
         ("intercept == 'a'", "is a number"),

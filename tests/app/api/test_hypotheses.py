@@ -141,10 +141,10 @@ def test_priors_that_do_not_sum_to_one_are_scaled_with_a_warning(client):
 @pytest.mark.parametrize(
     ("faulty", "pointer", "words"),
     [
-        (family("0.5", "x"), "", ["`h2`", "is 3.1 where x = 3.1", "[0, 1]"]),
-        (family("sqrt(x - 1)/9"), "", ["`h1`", "undefined where x = 0.5"]),
-        (family(["0.6", "0.6"], classes=["C1", "C2", "C3"]), "", ["`h1`", "sum to 1.2"]),
-        (family("1", "0"), "", ["rule out every", "`h1`", "`C2` in row 3", "`C1` in row 1"]),
+        (family("0.5", "x"), "", ["'h2'", "is 3.1 where x = 3.1", "[0, 1]"]),
+        (family("sqrt(x - 1)/9"), "", ["'h1'", "undefined where x = 0.5"]),
+        (family(["0.6", "0.6"], classes=["C1", "C2", "C3"]), "", ["'h1'", "sum to 1.2"]),
+        (family("1", "0"), "", ["rule out every", "'h1'", "'C2' in row 3", "'C1' in row 1"]),
         (family("0.5", "1 +* x"), "/1/probabilities/0", ["character 4"]),
         (family("0.1*z"), "/0/probabilities/0", ["character 5", "no column 'z'", "'x'"]),
         (family("y == 'C1'"), "/0/probabilities/0", ["is the target"]),
@@ -169,7 +169,7 @@ def test_a_formula_that_leaves_the_range_only_at_prediction_is_named(client):
     model = client.fit(ROWS, family=family("x/4"))
 
     assert ok(client.ask(model, "evaluations", rows=ROWS))["accuracy"] == 0.25
-    assert "`h1`" in problem(client.ask(model, "predictions", rows=[{"x": 5}]))["detail"]
+    assert "'h1'" in problem(client.ask(model, "predictions", rows=[{"x": 5}]))["detail"]
 
 
 def test_an_expectation_weighs_a_value_for_each_hypothesis(client):

@@ -112,7 +112,7 @@ def test_every_model_finds_a_row_again_or_says_why_not(client, name):
     feature = next((each for each in ("a", "x8") if each in features), "x")
     if model["summary"]["classes"] or name in ("featureless", "prior"):
         detail = problem(client.ask(model, "inversions", feature=feature, readings=[1]))["detail"]
-        assert any(each in detail for each in ("/v1/optima", "has none", "`lower` and `upper`"))
+        assert any(each in detail for each in ("/v1/optima", "has none", "set `lower`"))
         return
     row = {each: rows[4][each] for each in features}
     reading = client.predict(model, [row])[0]["median"]

@@ -96,7 +96,7 @@ def test_every_model_gives_distinct_picks_with_falling_scores(client, name, goal
     )
     response = client.ask(model, "suggestions", rows=rows, goal=goal, count=4, **label)
     if (name, goal) == ("map", "learn"):
-        assert "`laplace`" in problem(response, 409)["detail"]
+        assert '"laplace"' in problem(response, 409)["detail"]
         return
 
     assert len(set(picked(ok(response)))) == 4

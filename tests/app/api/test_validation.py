@@ -97,8 +97,8 @@ def test_a_line_through_a_hump_is_sent_to_auto(client):
 
     assert line["diagnostics"]["verdict"] == "doubtful"
     assert "have a shape" in reasons(line)
-    assert "`temperature`" in reasons(line)
-    assert "`auto` would do better" in reasons(line)
+    assert "'temperature'" in reasons(line)
+    assert "leave out `family`" in reasons(line)
 
 
 def test_a_leak_and_a_sentinel_in_the_target_are_doubtful(client):
@@ -121,8 +121,8 @@ def test_bars_that_fail_in_one_part_of_the_range_are_found(client):
 
     even = client.fit(rows, **LINEAR, noise={"kind": "gaussian"})
 
-    assert "Where `a` is high" in reasons(even)
-    assert "Leave out `noise`" in reasons(even)
+    assert "Where 'a' is high" in reasons(even)
+    assert "leave out `noise`" in reasons(even)
 
 
 def test_heavy_tails_that_pull_the_mean_off_skewed_noise_are_found(client):

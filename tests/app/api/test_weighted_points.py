@@ -173,10 +173,10 @@ def test_a_poor_box_is_called_unreliable(client, inference, code, words):
 @pytest.mark.parametrize(
     ("degree", "inference", "words"),
     [
-        (29, grid(lower=-5, upper=5, points=200), ["200^30 = 1.07e+69", "`laplace`"]),
-        (29, grid(), ["30 weights", "`hmc`"]),
-        (2, grid(points=2000), ["8.00e+9", "at most 1,000 points"]),
-        (2, grid(lower=[0, 0], upper=1), ["`lower` has 2 numbers", "3 weights"]),
+        (29, grid(lower=-5, upper=5, points=200), ["200^30 = 1.07e+69", '"laplace"']),
+        (29, grid(), ["30 weights", '"hmc"']),
+        (2, grid(points=2000), ["8.00e+9", "`inference.points` to 1000"]),
+        (2, grid(lower=[0, 0], upper=1), ["has 2 lower bounds", "3 weights"]),
     ],
 )
 def test_a_grid_that_cannot_be_made_is_refused_at_once(client, degree, inference, words):
@@ -192,7 +192,7 @@ def test_a_box_where_everything_overflows_fails_with_a_reason(client):
 
     model = ok(client.submit(rows, **LINE, inference=grid(lower=1e99, upper=1e100, points=3)))
 
-    assert "Narrow `lower`" in model["error"]
+    assert "narrow the box" in model["error"]
 
 
 @both_methods
@@ -250,7 +250,7 @@ class TestInputsThatBreakOtherTools:
 
         (found,) = client.predict(model, [{"a": 1, "b": -1, "c": -2}])
         assert found["mean"] == pytest.approx(2, abs=0.1)
-        assert "collinear: `a`, `b`, `c`" in flat["error"]
+        assert "collinear: 'a', 'b', 'c'" in flat["error"]
 
     def test_an_unseen_category(self, client, inference):
         rows = rows_of(kind=list("abc") * 3, y=[1, 2, 5] * 3)

@@ -204,4 +204,4 @@ def test_no_rows_or_no_features_still_encode():
 def test_features_that_give_the_target_away_are_named(columns, culprits):
     warning = notes(fitted(table_of(z=Z, **columns))[1]).get("target_leak")
 
-    assert warning is None if culprits is None else f"from {culprits}." in warning
+    assert warning is None if culprits is None else f"from {culprits}," in warning

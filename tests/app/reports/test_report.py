@@ -127,8 +127,9 @@ def test_every_model_has_a_report_whose_request_gives_it_again(client, blank_plo
 
     assert words in page.text["account"]
     assert f"Verdict: {model['diagnostics']['verdict']}" in page.text["verdict"]
-    for text in (*model["diagnostics"]["reasons"], *(w["message"] for w in model["warnings"])):
-        assert text.replace("`", "") in page.text["verdict"].replace("`", "")
+    for each in (*model["diagnostics"]["findings"], *model["warnings"]):
+        assert each["statement"] in page.text["verdict"]
+    assert "`" not in page.text["verdict"]
     assert not re.search(r"\b(None|nan|inf)\b", " ".join(page.text.values()))
     assert "left-out" not in page.text
     assert f"the result is the model {model['id']}" in page.text["request"]
@@ -240,7 +241,7 @@ def test_what_cannot_be_given_is_named(make_client, blank_plots):
 
     page = report(client, average)
 
-    assert "ERRORBAR_MAX_QUESTION_ROWS" in page.text["left-out"]
+    assert "past the limit of 5" in page.text["left-out"]
     assert f"The requests for {deleted} were deleted" in page.text["request"]
     assert len(page.commands) == 2
     problem(client.get(f"/v1/models/{deleted}/report"), 404)

@@ -82,7 +82,7 @@ def test_a_given_noise_level_that_is_wrong_is_found_out(sd, expected, words, met
 
     assert verdict == expected
     assert words in reasons
-    assert "noise.precision" in reasons
+    assert "To have the noise learned" in reasons
 
 
 def test_a_classifier_that_memorises_random_labels_is_overconfident():
