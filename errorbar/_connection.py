@@ -136,8 +136,6 @@ class Connection:
                 f"Start it with `errorbar serve`, or give its address with {self._address_option}."
             )
         error = refusal(problem)
-        if status == 401:
-            error.add_note("Set ERRORBAR_API_KEY, or give Client(key=...).")
         if status == 404 and self._private and not self._private.data_dir:
             error.add_note("This is a private service, which starts empty in each program.")
         raise error

@@ -48,7 +48,7 @@ def in_keywords(remedy: Json) -> str:
 
 
 def worded(notice: Json, instruct: Instruct = in_keywords) -> str:
-    """A warning or a problem. One from a service before 0.3.0 has only the API's wording."""
+    """A warning or a problem. One from an older service has only the API's wording."""
     if not {"statement", "remedies"} <= notice.keys():
         return str(notice.get("message") or notice["detail"])
     sentences = [notice["statement"]]
@@ -66,3 +66,15 @@ def failure(model: Json, instruct: Instruct = in_keywords) -> str:
 def reasons(diagnostics: Json, instruct: Instruct = in_keywords) -> list[str]:
     found = diagnostics.get("findings") or [{"message": each} for each in diagnostics["reasons"]]
     return [worded(each, instruct) for each in found]
+
+
+def verdict(diagnostics: Json) -> Json:
+    """A verdict other than ok, as one warning with the remedies of all its reasons."""
+    start, found = f"The model is {diagnostics['verdict']}.", diagnostics.get("findings")
+    notice: Json = {"code": f"{diagnostics['verdict']}_model"}
+    notice["message"] = " ".join([start, *diagnostics["reasons"]])
+    if not found:
+        return notice
+    remedies = {str(remedy): remedy for each in found for remedy in each["remedies"]}
+    statement = " ".join([start, *(each["statement"] for each in found)])
+    return notice | {"statement": statement, "remedies": list(remedies.values())}

@@ -149,6 +149,4 @@ class Remote(Client):
         except ServiceError as error:
             if self.as_json:
                 echo_json(error.problem)
-            if error.status == 401:
-                stop("The service needs a valid key. Set ERRORBAR_API_KEY, or give --key.")
             stop(worded(error.problem, in_flags))

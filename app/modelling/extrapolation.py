@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.modelling.predict import Query
-from app.tables.text import counted, label, listing, quote
+from app.tables.text import counted, listing, quote
 from core.values import Note
 
 _MOST_NAMED = 5
@@ -42,4 +42,8 @@ def _cause(column: dict[str, Any]) -> str:
     name, rows = quote(column["column"]), counted(column["count"], "row")
     if column["lower"] is None:
         return f"{name} has a new level in {rows}"
-    return f"{name} is outside {label(column['lower'])} to {label(column['upper'])} in {rows}"
+    lower, upper = (
+        f"{end:.6g}" if isinstance(end, float) else end
+        for end in (column["lower"], column["upper"])
+    )
+    return f"{name} is outside {lower} to {upper} in {rows}"

@@ -59,7 +59,7 @@ def test_workers_share_one_that_ends_with_the_program(temporary, tmp_path, url, 
 
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | elsewhere, **pipes) as program:
         told, processes = json.loads(program.stdout.readline()), family(temporary)
-        with pytest.raises(ServiceError, match="Send a key"):
+        with pytest.raises(ServiceError, match="needs a key"):
             Client(told["url"]).models()
         program.communicate("\n")
 

@@ -89,7 +89,7 @@ def test_a_file_is_a_path_its_bytes_or_open_and_takes_options(api, tmp_path):
     assert (named.name, named.json["preview"][0]) == ("mixes", {"x": 1.5, "y": None})
     for same in (str(path), io.BytesIO(path.read_bytes()), io.StringIO(path.read_text())):
         assert api.upload(same, **options) == named
-    with pytest.raises(InvalidError, match="`sheat` is not an option"):
+    with pytest.raises(InvalidError, match="no option 'sheat'"):
         api.upload(path, sheat=1)
 
 
