@@ -3,6 +3,7 @@
 import { recall, remember } from "./state.js";
 
 let asking = null;
+const sentFiles = new WeakSet();
 
 export const hasKey = () => recall("key") !== null;
 export const address = (path) => new URL(`v1/${path}`, document.baseURI).href;
@@ -33,15 +34,14 @@ function askForKey(refused) {
   return asking;
 }
 
-/** Why a request had no answer. A browser refuses to send a file that changed after it was chosen. */
-async function silence(file) {
-  const readable = await (file?.slice(0, 1).arrayBuffer() ?? Promise.resolve()).then(() => true, () => false);
-  if (!readable) {
-    const statement = `“${file.name}” has changed or moved since you chose it. Choose it again.`;
-    return new Problem({ code: "file_changed", statement });
-  }
-  const statement = "The service does not answer. Check that it is running, then try again.";
-  return new Problem({ status: 503, code: "no_answer", statement });
+/**
+ * A file that changed on disk after it was chosen cannot be sent. Chromium refuses to read it, and
+ * Firefox would send the new bytes under the old length.
+ */
+async function checkUnchanged(file) {
+  const bytes = await file.arrayBuffer().catch(() => null);
+  if (bytes?.byteLength === file.size) return;
+  throw new Problem({ code: "file_changed", statement: `“${file.name}” has changed or moved since you chose it. Choose it again.` });
 }
 
 /** A response that succeeded; otherwise throws a `Problem`. A query value of "" or null is left out. */
@@ -59,8 +59,11 @@ export async function send(path, options = {}) {
   if (body) headers["Content-Type"] = json ? "application/json" : "application/octet-stream";
   if (key) headers.Authorization = `Bearer ${key}`;
   const method = options.method ?? (body ? "POST" : "GET");
-  const response = await fetch(url, { method, headers, body, signal }).catch(async (error) => {
-    throw signal?.aborted ? error : await silence(file);
+  if (sentFiles.has(file)) await checkUnchanged(file);
+  if (file) sentFiles.add(file);
+  const response = await fetch(url, { method, headers, body, signal }).catch((error) => {
+    const statement = "The service does not answer. Check that it is running, then try again.";
+    throw signal?.aborted ? error : new Problem({ status: 503, code: "no_answer", statement });
   });
   if (response.ok) return response;
   if (response.status === 401) {
