@@ -5,11 +5,10 @@ import { button, fill, heading } from "./dom.js";
 import { comparisonView } from "./library/comparison.js";
 import { modelsView, tablesView } from "./library/lists.js";
 import { problem } from "./messages.js";
+import { modelView } from "./model/view.js";
 import { startView } from "./reading/start.js";
 import { tableView } from "./reading/view.js";
 import { place, recall, redraw, remember } from "./state.js";
-
-const modelView = async (...args) => (await import("./model/view.js")).modelView(...args);
 
 /** By the address's first part: the view without an id, and the one with. */
 const VIEWS = new Map([

@@ -20,7 +20,9 @@ const PLACES = {
 function control(remedy, offers, status) {
   const act = offers[remedy.step ?? "action"]?.(remedy);
   const words = remedy.words ?? wordsFor(remedy);
-  if (act) return button(words ?? "Make that change", reporting(status, "", async () => void (await act())), "small");
+  // A field that the page has no words for has no control either, so a value for it cannot be chosen here.
+  const possible = words || remedy.step !== "model" || remedy.value !== undefined;
+  if (act && possible) return button(words ?? "Make that change", reporting(status, "", async () => void (await act())), "small");
   if (PLACES[remedy.action]) return link(...PLACES[remedy.action]);
   return words && words[0].toLowerCase() + words.slice(1);
 }

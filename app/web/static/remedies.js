@@ -38,45 +38,61 @@ export const METHODS = {
   exact: "enumeration",
 };
 
-/** For each field: the words when the user must choose, and those for a given value. */
+/**
+ * For each field, the words when the user must `choose`, when a value is `set`, when the field is
+ * `unset`, and when items are added or removed. Only a field that has a control can be chosen.
+ */
 const WORDS = {
-  delimiter: ["Choose what is between cells", (mark) => `Split cells at each ${DELIMITERS[mark]?.toLowerCase() ?? quoted(mark)}`],
-  decimal: ["Choose the decimal mark", (mark) => `Read a ${mark === "," ? "comma" : "point"} as the decimal mark`],
-  header: ["Say what the first row is", (names) => `Take the first row as ${names ? "names" : "values"}`],
-  skip: ["Skip lines above the header", (lines) => (lines ? `Skip ${counted(lines, "line")} above the header` : "Skip no lines")],
-  skip_below: ["Skip lines under the header", (lines) => (lines ? `Skip ${counted(lines, "line")} under the header` : "Keep the lines under the header")],
-  sheet: ["Choose a sheet", (name) => `Read the sheet ${quoted(name)}`],
-  missing: ["Say what stands for no value", (codes) => `Take ${quoted(codes)} as no value`],
-  date_format: ["Choose how dates are written", (pattern) => `Read dates as ${datePattern(pattern)}`],
-  encoding: ["Choose the text encoding", (name) => `Read the text as ${name}`],
-  comment: ["Say what starts a comment", (mark) => (mark ? `Take ${quoted(mark)} lines as comments` : "Take no line as a comment")],
+  delimiter: { choose: "Choose what is between cells", set: (mark) => `Split cells at each ${DELIMITERS[mark]?.toLowerCase() ?? quoted(mark)}` },
+  decimal: { choose: "Choose the decimal mark", set: (mark) => `Read a ${mark === "," ? "comma" : "point"} as the decimal mark` },
+  header: { choose: "Say what the first row is", set: (names) => `Take the first row as ${names ? "names" : "values"}` },
+  skip: { choose: "Set the lines above the header", set: (lines) => (lines ? `Skip ${counted(lines, "line")} above the header` : "Skip no lines") },
+  skip_below: { choose: "Set the lines under the header", set: (lines) => (lines ? `Skip ${counted(lines, "line")} under the header` : "Keep the lines under the header") },
+  sheet: { choose: "Choose a sheet", set: (name) => `Read the sheet ${quoted(name)}` },
+  missing: {
+    choose: "Say what stands for no value",
+    add: (codes) => (codes.includes("") ? "Keep it as a label" : `Take ${quoted(codes)} as no value`),
+    remove: (codes) => `Keep ${quoted(codes)} as a value`,
+  },
+  date_format: { choose: "Say how dates are written", set: (pattern) => `Read dates as ${datePattern(pattern)}` },
+  encoding: { choose: "Choose the text encoding", set: (name) => `Read the text as ${name}` },
+  comment: { choose: "Say what starts a comment", set: (mark) => (mark ? `Take ${quoted(mark)} lines as comments` : "Take no line as a comment") },
 
-  target: ["Choose what to predict", (name) => `Predict ${quoted(name)}`],
-  features: ["Choose the features", () => "Change the features"],
-  categorical: ["Make a column a category", (names) => `Make ${quoted(names)} a category`],
-  group: ["Choose the group", (name) => (name ? `Make ${quoted(name)} the group` : "Use no group")],
-  time: ["Choose the time", (name) => (name ? `Make ${quoted(name)} the time` : "Use no time")],
-  censored: ["Choose the censoring flag", (flag) => (flag ? `Make ${quoted(flag.column)} the censoring flag` : "Use no censoring flag")],
-  task: ["Say what the target is", (task) => `Predict ${task === "regression" ? "a number" : "classes"}`],
-  outcome: ["Say what the target is", (kind) => (OUTCOMES[kind] ? `Take the target as ${OUTCOMES[kind]}` : "Work out what the target is")],
-  "outcome.transform": ["Choose the scale", (scale) => ({ log: "Fit in logs", none: "Fit without logs" })[scale] ?? "Work out the scale"],
-  family: ["Choose the shape of the model", (kind) => `Fit ${FAMILIES[kind] ?? kind}`],
-  "family.formula": ["Change the equation"],
-  "family.parameters": ["Set bounds or starts"],
-  noise: ["Choose the scatter", (kind) => (NOISES[kind] ? `Take the scatter as ${NOISES[kind]}` : kind === "known" ? "Use the known errors" : "Work out the scatter")],
-  inference: ["Choose the method", (method) => `Fit by ${METHODS[method] ?? method}`],
-  effort: ["Choose the effort", (effort) => `Fit with ${effort} effort`],
+  target: { choose: "Choose what to predict", set: (name) => `Predict ${quoted(name)}` },
+  features: { choose: "Choose the features", unset: "Use the usual features", add: (names) => `Use ${quoted(names)}`, remove: (names) => `Leave out ${quoted(names)}` },
+  leave_out: { choose: "Leave a column out", add: (names) => `Leave out ${quoted(names)}`, remove: (names) => `Use ${quoted(names)}` },
+  categorical: { choose: "Make a column a category", add: (names) => `Make ${quoted(names)} a category`, remove: (names) => `Take ${quoted(names)} as numbers` },
+  group: { choose: "Choose the group", set: (name) => `Make ${quoted(name)} the group`, unset: "Use no group" },
+  time: { choose: "Choose the time", set: (name) => `Order the rows by ${quoted(name)}`, unset: "Use no time" },
+  censored: { choose: "Choose the censoring flag", set: ({ column }) => `Make ${quoted(column)} the censoring flag`, unset: "Use no censoring flag" },
+  "censored.value": { choose: "Say which value marks a bound" },
+  task: { choose: "Say what the target is", set: (task) => `Predict ${task === "regression" ? "a number" : "classes"}`, unset: "Work out what the target is" },
+  outcome: { choose: "Say what the target is", set: (kind) => `Take the target as ${OUTCOMES[kind] ?? "it seems"}`, unset: "Work out what the target is" },
+  "outcome.levels": { choose: "List the classes" },
+  "outcome.transform": { choose: "Choose the scale", set: (scale) => `Fit ${scale === "log" ? "in" : "without"} logs`, unset: "Work out the scale" },
+  family: { choose: "Choose the shape of the model", set: (kind) => `Fit ${FAMILIES[kind] ?? kind}`, unset: "Let Errorbar choose the shape" },
+  "family.formula": { choose: "Change the equation" },
+  "family.parameters": { choose: "Set bounds or starts" },
+  noise: { choose: "Choose the scatter", set: (kind) => `Take the scatter as ${NOISES[kind] ?? "it seems"}`, unset: "Work out the scatter" },
+  "noise.sd": { choose: "Give the scatter" },
+  "noise.extra": { set: (extra) => (extra ? "Learn more scatter on top" : "Use the known errors alone") },
+  inference: { choose: "Choose the method", set: (method) => `Fit by ${METHODS[method] ?? method}`, unset: "Use the usual method" },
+  "inference.draws": { choose: "Set the draws", set: (draws) => `Take ${counted(draws, "draw")}` },
+  "inference.warmup": { choose: "Set the warm-up", set: (steps) => `Warm up for ${counted(steps, "step")}` },
+  effort: { choose: "Choose the effort", set: (effort) => `Fit with ${effort} effort` },
 };
 
 /** `%d/%m/%Y` as day/month/year. */
-export function datePattern(pattern) {
+function datePattern(pattern) {
   const parts = { d: "day", m: "month", b: "month", B: "month", Y: "year", y: "year", H: "hour", M: "minute", S: "second" };
   return pattern.replace(/%(\w)/g, (whole, letter) => parts[letter] ?? whole);
 }
 
 /** What a remedy's control says, or undefined if the page has no words for its field. */
-export function wordsFor({ field = "", value }) {
+export function wordsFor({ step, field = "", value, change = "set" }) {
   const name = field.replace(/\.(kind|method)$/, "").replace(/^(family\.parameters)\..*/, "$1");
-  const [choose, set] = WORDS[name] ?? [];
-  return value === undefined ? choose : set?.(value?.kind ?? value?.method ?? value);
+  const words = (step !== "question" && WORDS[name]) || {};
+  if (value === undefined) return words.choose;
+  if (value === null) return words.unset ?? (step === "reading" ? "Work it out" : undefined);
+  return words[change]?.(value.kind ?? value.method ?? value);
 }

@@ -28,7 +28,7 @@ function censoring(choices, name) {
 function row(choices, column) {
   const { name, kind } = column;
   const options = Object.entries(ROLES).filter(([, { kinds }]) => kinds.includes(kind));
-  const picker = select(options.map(([role, words]) => [role, words.name]), { "aria-label": `Use ${name} as` });
+  const picker = select(options.map(([role, words]) => [role, words.name]), { "aria-label": `Use ${name} as`, "data-column": name });
   picker.onchange = () => assign(choices, name, picker.value);
   const [note, extra] = [el("span", { className: "quiet" }), box("")];
   const cells = [el("strong", {}, name, " ", el("span", { className: "kind" }, holds(column))), picker, [note, extra]];

@@ -62,8 +62,9 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
       if (!remedy.field) return null;
       if (remedy.value === undefined) return () => reveal(controlOf(node, remedy.field) ?? summary);
       return () => {
-        reveal(summary);
-        return choices.change(withRemedy(choices.request, remedy));
+        choices.change(withRemedy(choices.request, remedy));
+        const named = [...node.querySelectorAll("[data-column]")].find(({ dataset: { column } }) => [remedy.value].flat().includes(column));
+        reveal(named ?? controlOf(node, remedy.field) ?? summary);
       };
     },
   };

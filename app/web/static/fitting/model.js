@@ -42,9 +42,18 @@ function scatter(choices) {
   const known = is("noise", "known");
   return [
     when(choices, (now) => !known(now), field("Scatter of the measurements", kind)),
-    when(choices, is("noise", "gaussian"), field("Its standard deviation", size)),
+    when(choices, (now) => is("noise", "auto")(now) || is("noise", "gaussian")(now), field("Its standard deviation, if known", size)),
     when(choices, known, check(extra, "Learn more scatter on top of the known errors")),
   ];
+}
+
+function sampling(choices) {
+  const count = (name) => boundNumber(choices, `inference.${name}`, {
+    placeholder: "The usual",
+    write: (request, value) => withField(request, `inference.${name}`, value ?? undefined),
+  });
+  const samples = ({ request }) => ["hmc", "metropolis"].includes(request.inference?.method);
+  return when(choices, samples, field("Draws in each chain", count("draws")), field("Steps of warm-up", count("warmup")));
 }
 
 export function modelFields(choices) {
@@ -62,6 +71,7 @@ export function modelFields(choices) {
       scatter(choices),
       field("Scale of the target", boundSelect(choices, scales, "outcome.transform")),
       field("Method", boundSelect(choices, methods, "inference.method")),
+      sampling(choices),
       field("Seed", boundNumber(choices, "seed", { placeholder: "0", write: (request, seed) => ({ ...request, seed: seed ?? 0 }) }), "The same seed gives the same model"),
     ),
     button("Reset every choice", reset, "small"),
