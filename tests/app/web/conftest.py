@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.listening import listening, program
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=15_000)
 
 AXE = Path(__file__).parents[3] / ".tools/axe/node_modules/axe-core/axe.min.js"
 SERIOUS_FINDINGS = """async () => {
@@ -47,7 +47,7 @@ def browse(browser):
             size = {"width": width, "height": height}
             page = browser.new_page(viewport=size, color_scheme=theme, base_url=site)
             stack.callback(page.close)
-            page.set_default_timeout(60_000)
+            page.set_default_timeout(15_000)
             ours = (site, f"blob:{site}", "data:")
             page.on("request", lambda r: r.url.startswith(ours) or faults.append(r.url))
             page.on("pageerror", lambda error: faults.append(error))
