@@ -26,6 +26,11 @@ MODEL_FLAGS = {
     "inference": "--method",
     "inference.method": "--method",
 }
+# Any of these gives the field, so all have to go to leave it out.
+_IMPLYING = {
+    "--family": "--family, --formula, --degree or --hidden",
+    "--noise": "--noise, --noise-sd or --known-error",
+}
 # A question's flag has the name of its field, but for these. The key is the field's first part.
 QUESTION_FLAGS = {
     "bounds": "--bound",
@@ -67,7 +72,7 @@ def in_flags(remedy: Json) -> str:
         if first == "bounds" and isinstance(value, dict):
             value = f"{inner[0]}={value['lower']}..{value['upper']}"
     if value is None:
-        return f"{verb} without {flag}"
+        return f"{verb} without {_IMPLYING.get(flag, flag)}"
     return f"{verb} {'without' if remedy['change'] == 'remove' else 'with'} {_given(flag, value)}"
 
 

@@ -22,7 +22,7 @@ WORDINGS = [
     ),
     (("model", "group", "site"), "fit with --group site", "fit with `group='site'`"),
     (("model", "inference.method", "hmc"), "fit with --method hmc", "fit with `inference='hmc'`"),
-    (("model", "family", None), "fit without --family", "fit without `family`"),
+    (("model", "time", None), "fit without --time", "fit without `time`"),
     (("model", "noise.sd", ASK), "fit with --noise-sd", "fit with `noise['sd'] = ...`"),
     (
         ("model", "features", ["y"], "remove"),
