@@ -32,7 +32,7 @@ def draw(subject: Subject, part: Part, member: Parametric, indices: list[int]) -
     note = "Dashes mark each 90% interval."
     note += " Dots are draws: a slanted cloud means that two trade off." * (count > 1)
     if count < len(every) and not subject.options.weight:
-        note += f" These are {count} of {len(every)}; name others with `weight`."
+        note += f" These are {count} of {len(every)}; others can be chosen."
     width = subject.options.width
     figure, (whole,) = style.sheet(
         width, "The parameters" + " in pairs" * (count > 1), note, height=width * (5 + count) // 11

@@ -3,7 +3,7 @@
 
 const MOST_DIGITS = 12;
 /** Outside these powers of ten, a figure is written with an exponent. */
-const [LEAST_POWER, MOST_POWER] = [-4, 8];
+const [LEAST_POWER, MOST_POWER] = [-5, 8];
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const NONE = "–";
 
@@ -32,7 +32,7 @@ function digits(size, last) {
   if (!rounded) return last < 0 && last >= LEAST_POWER ? (0).toFixed(-last) : "0";
   const text = rounded.toExponential(Math.min(Math.max(powerOf(rounded) - last, 0), MOST_DIGITS - 1));
   const [mantissa, power] = text.split("e");
-  if (power < LEAST_POWER || power > MOST_POWER) return `${mantissa}e${Number(power)}`;
+  if (Math.max(power, last + 1) < LEAST_POWER || power > MOST_POWER) return `${mantissa}e${Number(power)}`;
   const kept = Math.max(last, powerOf(rounded) - MOST_DIGITS + 1);
   return Number(text).toFixed(Math.max(-kept, 0));
 }

@@ -6,6 +6,7 @@ import { refitOffers } from "../fitting/refit.js";
 import { problem, warnings } from "../messages.js";
 import { doubts } from "./doubts.js";
 import { Unreadable } from "./entries.js";
+import { withWords } from "./offers.js";
 
 const PAUSE_MS = 200;
 
@@ -31,7 +32,7 @@ export function answerBox(subject, work, offers = refitOffers(subject.model)) {
     asking = new AbortController();
     const signal = AbortSignal.any([subject.signal, asking.signal]);
     const nodes = await work(signal).catch((error) =>
-      problem(error instanceof Unreadable ? "There is no answer until the marked field is corrected." : error, offers));
+      problem(error instanceof Unreadable ? "There is no answer until the marked field is corrected." : withWords(error), offers));
     if (signal.aborted) return false;
     fill(content, nodes).inert = false;
     node.classList.remove("stale");
@@ -74,27 +75,7 @@ export function onRequest(subject, action, fields, work, offers) {
   return [inputs, answer.node];
 }
 
-/**
- * Offers for a question's messages. `controls` maps a field of its request to a function that
- * returns the field's control, to which a remedy leads.
- */
-export function questionOffers(subject, controls) {
-  return {
-    ...refitOffers(subject.model),
-    question({ field, value }) {
-      const control = controls[field?.split(".")[0]]?.();
-      if (!control || (value !== undefined && !control.options)) return null;
-      if (value === undefined) return () => reveal(control);
-      return () => {
-        control.value = value;
-        control.dispatchEvent(new Event("input", { bubbles: true }));
-        control.form.requestSubmit();
-      };
-    },
-  };
-}
-
 /** An answer's warnings, after the doubts about the model. */
 export function cautions(subject, notes, { offers = refitOffers(subject.model), others } = {}) {
-  return warnings(doubts(subject, notes, others), offers);
+  return warnings(doubts(subject, notes, others).map(withWords), offers);
 }

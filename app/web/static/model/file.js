@@ -11,21 +11,19 @@ import { Unreadable, entry, read } from "./entries.js";
 
 const MOST_COLUMNS = 8;
 
-function outOfRange({ count, rows, columns }) {
+/** The warning of rows out of range, in the page's words. A header that would be too long may lack its facts. */
+function worded(warning) {
+  const { count, rows, columns, unusual } = warning.facts ?? {};
+  if (warning.code !== "extrapolating" || !columns) return warning;
   const where = listing(columns.map(({ column, count: own }) => `${column} (${counted(own, "row")})`), MOST_COLUMNS);
   const which = `${count.toLocaleString("en")} of ${counted(rows, "row")} ${count === 1 ? "lies" : "lie"} outside what the model has seen`;
-  return `${which}${where && `, in ${where}`}. The answers there are guesses, and the file marks them.`;
-}
-
-/** A header that would be too long keeps only a warning's code. */
-function worded(warning) {
-  if (warning.code === "out_of_range") return { ...warning, statement: outOfRange(warning.facts) };
-  return { statement: `There is also a warning of ${warning.code.replaceAll("_", " ")}.`, ...warning };
+  const mixed = unusual ? ` In ${counted(unusual, "row")}, it is the combination of values that is new.` : "";
+  return { statement: `${which}${where && `, in ${where}`}.${mixed} The answers there are guesses, and the file marks them.` };
 }
 
 function nameOf(file, response) {
   const [, extension = "csv"] = response.headers.get("Content-Disposition")?.match(/filename="[^"]*\.(\w+)"/) ?? [];
-  return `${file.name.replace(/\.\w+$/, "")}-predictions.${extension}`;
+  return `${file.name.replace(/\.\w+$/, "")}-predicted.${extension}`;
 }
 
 function build(subject) {
@@ -73,7 +71,7 @@ function build(subject) {
 
   if (limit) limit.control.addEventListener("input", () => answer.outdate("Choose the file again."));
   const invite = quiet("Or drop one here. It needs the features' columns, and comes back as it is, with the answers added.");
-  return [fill(zone, filePicker(zone, "Choose a file", take, "primary"), invite), limit && box("entries wide", limit.node), answer.node, ways];
+  return [fill(zone, filePicker(zone, "Choose a file", take, "primary"), invite), limit && box("entries alone", limit.node), answer.node, ways];
 }
 
 export function filePart(subject) {

@@ -3,12 +3,13 @@
 import { call } from "../api.js";
 import { box, el, field, quiet } from "../dom.js";
 import { chance } from "../format.js";
-import { cautions, onRequest, questionOffers } from "./answer.js";
+import { cautions, onRequest } from "./answer.js";
 import { boundsFields, canBeSet } from "./bounds.js";
 import { classChoice } from "./effects.js";
 import { Unreadable, choice, entry, read } from "./entries.js";
 import { briefly, setting } from "./figures.js";
 import { limitFields } from "./limits.js";
+import { questionOffers } from "./offers.js";
 import { pictureFold } from "./picture.js";
 
 const NUMBER_GOALS = [["maximize", "As high as possible"], ["minimize", "As low as possible"], ["target", "A given value"]];
@@ -45,11 +46,7 @@ function build(subject) {
   goal.addEventListener("input", follow);
   follow();
 
-  const offers = questionOffers(subject, {
-    bounds: () => settable.entries[0].control,
-    constraints: () => limited.node.querySelector("input, select"),
-    confidence: () => limited.confidence,
-  });
+  const offers = questionOffers(subject, { bounds: () => settable.entries[0].control, confidence: () => limited.confidence });
   async function search(signal) {
     const [limits, aimed] = [await limited.limits(), goal.value === "target"];
     const valueOf = await read([...(aimed ? [value] : []), ...settable.entries, ...limits.flatMap(({ entries }) => entries)], signal);

@@ -34,6 +34,7 @@ function notes(subject, names) {
     family !== "curve" && scaleNote(subject),
     forms.some((form) => form?.percent) && "Percentages count as fractions: 55% is 0.55.",
     forms.some((form) => form?.time) && "Times count in hours.",
+    features.some(({ kind }) => kind === "date") && "Dates count in days.",
     shrunk && "The prior draws weights towards zero.",
     shrunk && features.some(({ levels }) => levels) && "Only differences between a category's levels have a meaning.",
     names.some((name) => name.endsWith("[log_variance]")) && "Those marked [log_variance] give the size of the noise.",

@@ -10,8 +10,6 @@ import { bar, barList, headline, number, range, spreadOf, writer } from "./figur
 import { reasonsFold } from "./reasons.js";
 import { isOutside, rowEntries, rowOf } from "./row.js";
 
-/** With more fields than this, the answer keeps to the window's edge while they are scrolled. */
-const MANY_FIELDS = 8;
 /** A median this many error bars from the mean is told too. */
 const SKEWED = 0.15;
 
@@ -105,7 +103,7 @@ function build(subject, onRequest) {
     reasons?.explain(row, found);
     // An empty field already says what it stands for.
     const plain = [group && row[group] === null && "new_group", knownError && "known_error_missing"];
-    const notes = warnings.filter(({ code }) => !plain.includes(code) && code !== "out_of_range");
+    const notes = warnings.filter(({ code }) => !plain.includes(code) && code !== "extrapolating");
     const [head, ...rest] = (classes ? classAnswer : numberAnswer)(subject, found);
     return [
       head,
@@ -121,8 +119,7 @@ function build(subject, onRequest) {
   const { inputs, answer } = live(subject, [box("entries", entries.map(({ node }) => node)), limitFold], predict);
   inputs.addEventListener("input", () => reasons?.outdate());
   answer.ariaLive = "polite";
-  answer.classList.toggle("in-sight", entries.length > MANY_FIELDS);
-  return [box("", inputs, answer), reasons?.node];
+  return box("asked", inputs, box("answered", answer, reasons?.node));
 }
 
 /** `onRequest` is told the body of each request. */

@@ -56,7 +56,7 @@ function errorScore({ summary: { validation }, target, warnsOf }) {
 
 function coverageScore({ model, summary: { validation } }) {
   const coverage = validation?.coverage ?? model.diagnostics.loo_coverage ?? null;
-  return coverage !== null && score("Ranges that held", percent(coverage), quiet("of its 90% ranges held the true value. About 90% is right."));
+  return coverage !== null && score("How often its 90% ranges held", percent(coverage), quiet("About 90% is right."));
 }
 
 function classChanceScore({ classes, summary: { validation } }) {

@@ -3,11 +3,12 @@
 import { call } from "../api.js";
 import { box, field, quiet, table } from "../dom.js";
 import { counted } from "../format.js";
-import { cautions, onRequest, questionOffers } from "./answer.js";
+import { cautions, onRequest } from "./answer.js";
 import { boundsFields, canBeSet } from "./bounds.js";
 import { classChoice } from "./effects.js";
 import { choice, read } from "./entries.js";
 import { briefly, number, setting } from "./figures.js";
+import { questionOffers } from "./offers.js";
 
 const COUNTS = ["1", "2", "3", "5", "10", "20"];
 
@@ -38,7 +39,7 @@ function build(subject) {
   goal.addEventListener("input", follow);
   follow();
 
-  const offers = questionOffers(subject, { bounds: () => settable.entries[0].control, count: () => count });
+  const offers = questionOffers(subject, { bounds: () => settable.entries[0].control });
   async function suggest(signal) {
     const valueOf = await read(settable.entries, signal);
     const sought = goal.value === "learn" ? undefined : label?.value;

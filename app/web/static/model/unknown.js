@@ -3,9 +3,10 @@
 import { call } from "../api.js";
 import { box, el, field, fill, more, quiet } from "../dom.js";
 import { chance, figure } from "../format.js";
-import { cautions, onRequest, questionOffers } from "./answer.js";
+import { cautions, onRequest } from "./answer.js";
 import { Unreadable, choice, entry, read } from "./entries.js";
 import { headline, number, range, setting, spreadOf } from "./figures.js";
+import { questionOffers } from "./offers.js";
 import { pictureFold } from "./picture.js";
 import { rowEntries, rowOf } from "./row.js";
 
@@ -43,7 +44,7 @@ function build(subject, unknowns) {
   which.addEventListener("input", follow);
   follow();
 
-  const offers = questionOffers(subject, { lower: () => ends[0].control, upper: () => ends[1].control, prior: () => prior, readings: () => readings.control });
+  const offers = questionOffers(subject, { lower: () => ends[0].control, upper: () => ends[1].control, prior: () => prior });
   const fields = [box("entries", field("The unknown", which), readings.node), known, more("Where to search", searching)];
   async function invert(signal) {
     const valueOf = await read([readings, ...others, ...ends], signal);

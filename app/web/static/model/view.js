@@ -20,6 +20,9 @@ import { suggestionsPart } from "./suggestions.js";
 import { endedView, progressView } from "./unfinished.js";
 import { unknownPart } from "./unknown.js";
 
+/** With more than this, the prediction takes the page's width, so that its answer stands beside its fields. */
+const MANY_FEATURES = 8;
+
 export async function modelView(id, signal) {
   const model = await call(`models/${id}`, { signal, query: { wait: 0.3 } });
   if (isActive(model)) return progressView(model, signal);
@@ -33,9 +36,14 @@ export async function modelView(id, signal) {
     "model",
     head(subject),
     standingCard(subject),
-    box("common", shown(leading, "leading"), shown(predictPart(subject, code.show), "predict"), shown(plotsPart(subject), "plots")),
+    common(subject, shown(leading, "leading"), shown(predictPart(subject, code.show), "predict"), shown(plotsPart(subject), "plots")),
     el("section", { className: "card folds", "aria-label": "More questions" }, rest.map((part) => folded(subject, part))),
   );
+}
+
+function common({ features }, leading, predict, plots) {
+  if (features.length > MANY_FEATURES || !(leading || plots)) return box("common wide", leading, plots, predict);
+  return box("common", leading, predict, plots);
 }
 
 function head({ model, target, table, signal }) {
