@@ -90,9 +90,9 @@ export function figure(value, spread, form) {
   const scale = form.percent ? 100 : 1;
   const size = scale * Math.abs(value);
   const error = spread > 0 && Number.isFinite(spread) ? scale * spread : size / 10;
-  // Long figures are grouped even where the table's are not, by a mark that no one takes for a decimal.
-  const thousands = form.thousands || (size >= 1e4 ? "\u202f" : "");
   const plain = form.time ? clock(size, form.seconds || error < 1 / 60) : error ? digits(size, powerOf(error) - 1) : "0";
+  // Long figures are grouped even where the table's are not, by a mark that no one takes for a decimal.
+  const thousands = form.thousands || (/^\d{5}/.test(plain) ? "\u202f" : "");
   const text = form.time ? plain : marked(plain, { ...form, thousands });
   const sign = value < 0 && /[1-9]/.test(plain) ? "-" : "";
   return (sign + text).replaceAll("-", "−").replaceAll(" ", "\u00a0");

@@ -13,11 +13,12 @@ const PAUSE_MS = 200;
 /** `work(signal)` resolves to the answer's nodes. */
 export function answerBox(subject, work, offers = refitOffers(subject.model)) {
   const [content, mark] = [box("content"), el("p", { className: "state" })];
-  const node = box("answer", mark, content);
+  const node = el("div", { className: "answer", tabIndex: -1 }, mark, content);
   let asking = null;
 
   function outdate(advice) {
     asking?.abort();
+    if (content.contains(document.activeElement)) node.focus();
     content.inert = content.hasChildNodes();
     node.classList.toggle("stale", content.inert);
     node.ariaBusy = "false";

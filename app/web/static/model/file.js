@@ -66,6 +66,8 @@ function build(subject) {
     // Options belong to a file, and are kept if it is chosen again after an edit.
     if (chosen.name !== file?.name) [query, sheets] = [{}, []];
     [file, query] = [chosen, reading ?? query];
+    // The controls for reading are about to be replaced.
+    if (reading) answer.node.focus();
     answer.ask();
   }
 

@@ -34,7 +34,7 @@ function limitOn(subject, model) {
 /** Its `node`; `limits()` resolves to those on show, once the other models are known. */
 export function limitFields(subject) {
   const { model, signal } = subject;
-  const [rows, adding] = [box(""), box("entries")];
+  const [rows, adding] = [box(""), box("inline")];
   const confidence = choice(subject, "limits/confidence", CONFIDENCES, "0.8");
   const limits = new Map();
   const node = more("Limits to meet", rows, adding, box("entries", field("With a chance of at least", confidence)));
@@ -53,7 +53,7 @@ export function limitFields(subject) {
       changed();
       confidence.focus();
     }, "plain small");
-    const row = el("fieldset", { className: "bound" }, el("legend", {}, other.summary.target), box("entries", limit.fields), drop);
+    const row = el("fieldset", { className: "bound" }, el("legend", {}, other.summary.target), box("entries", limit.fields, drop && box("beside", drop)));
     limits.set(other.id, limit);
     rows.append(row);
     node.open ||= [...row.querySelectorAll("input, select")].some(({ value }) => value);
@@ -69,7 +69,7 @@ export function limitFields(subject) {
       changed();
       rows.lastChild.querySelector("input, select").focus();
     });
-    fill(adding, others.length > 0 && [field("Another response", which), box("beside", chosen)]);
+    fill(adding, others.length > 0 && [field("Another response", which), chosen]);
   }
 
   add(model);

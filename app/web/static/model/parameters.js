@@ -15,6 +15,15 @@ export const hasParameters = ({ family }) => ["linear", "polynomial", "curve"].i
 /** Not those of single groups, which are named like `Days[Subject=308]`. */
 export const isShared = ({ group }, name) => !group || !name.includes(`[${group}=`);
 
+/** Under a prior, each level of a category has a weight, whose range says nothing of how the levels differ. */
+const hasLooseLevels = ({ model, features }) => model.spec.prior.kind !== "flat" && features.some(({ levels }) => levels);
+
+/** Whether the parameters say more to a reader than the effects do. */
+export function speakForThemselves(subject) {
+  const linear = ["linear", "polynomial"].includes(subject.family);
+  return !linear || !(subject.classes || hasLooseLevels(subject));
+}
+
 function scaleNote({ classes, summary: { outcome }, target }) {
   if (classes && outcome) return "They are on the probit scale: a positive one favours later classes.";
   if (classes?.length === 2) return `They are changes in the log odds of ${classes[1]}.`;
@@ -36,7 +45,7 @@ function notes(subject, names) {
     forms.some((form) => form?.time) && "Times count in hours.",
     features.some(({ kind }) => kind === "date") && "Dates count in days.",
     shrunk && "The prior draws weights towards zero.",
-    shrunk && features.some(({ levels }) => levels) && "Only differences between a category's levels have a meaning.",
+    shrunk && hasLooseLevels(subject) && "Only differences between a category's levels have a meaning: Effects gives them.",
     names.some((name) => name.endsWith("[log_variance]")) && "Those marked [log_variance] give the size of the noise.",
     method === "map" && "MAP keeps one point, and gives no ranges.",
     family !== "curve" && "A weight is no proof of cause.",
@@ -93,5 +102,5 @@ function build(subject) {
 
 export function parametersPart(subject) {
   const name = subject.family === "hypotheses" ? "Hypotheses" : hasParameters(subject) && "Parameters";
-  return name ? { name, build: () => build(subject) } : null;
+  return name ? { name, hint: "The model's weights, with their errors", build: () => build(subject) } : null;
 }

@@ -77,13 +77,15 @@ function gradeLimits(subject) {
   };
 }
 
-function outsideNote(subject, entries, valueOf) {
-  const outside = entries.filter((each) => isOutside(valueOf(each), each.column));
-  const names = outside.map(({ column }) => column.name);
-  const forecast = outside.length === 1 && names[0] === subject.time && valueOf(outside[0]) > outside[0].column.upper;
-  if (forecast) return { statement: "This is a forecast. It holds only if the past pattern goes on." };
-  const where = names.length ? `lies outside the table in ${listing(names)}` : "is unlike any in the table";
-  return { statement: `This row ${where}, so the answer is a guess from the model's shape.` };
+/** Where a row leaves the table, as warnings. */
+function outsideNotes(subject, entries, valueOf, { extrapolating }) {
+  const later = entries.find((each) => each.column.name === subject.time && valueOf(each) > each.column.upper);
+  const names = entries.filter((each) => each !== later && isOutside(valueOf(each), each.column)).map(({ column }) => column.name);
+  const where = names.length ? `lies outside the table in ${listing(names)}` : !later && "is unlike any in the table";
+  return [
+    later && "This is a forecast. It holds only if the past pattern goes on.",
+    extrapolating && where && `This row ${where}, so the answer is a guess from the model's shape.`,
+  ].filter(Boolean).map((statement) => ({ statement }));
 }
 
 function build(subject, onRequest) {
@@ -108,7 +110,7 @@ function build(subject, onRequest) {
     return [
       head,
       limits?.line(found, valueOf),
-      cautions(subject, [...(found.extrapolating ? [outsideNote(subject, entries, valueOf)] : []), ...notes]),
+      cautions(subject, [...outsideNotes(subject, entries, valueOf, found), ...notes]),
       rest,
       group && row[group] === null && quiet(`This is for a new ${group}, so it includes how groups differ.`),
       knownError && row[knownError] === null && quiet("This leaves out the known error of a measurement."),

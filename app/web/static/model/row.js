@@ -3,7 +3,7 @@
 import { el } from "../dom.js";
 import { cell } from "../format.js";
 import { entry } from "./entries.js";
-import { number, range, setting } from "./figures.js";
+import { range, setting } from "./figures.js";
 
 /** With more features than this, sliders would push the answer out of sight. */
 const MOST_SLIDERS = 6;
@@ -43,7 +43,7 @@ function otherEntries(subject, key) {
   const { group, knownError, table, features } = subject;
   const example = group && table?.preview[0]?.[group];
   const others = [
-    group && [{ name: group, kind: "category" }, "a new group", example && ["Or a known one, such as ", number(String(example))]],
+    group && [{ name: group, kind: "category" }, "a new group", example && `Empty for a new one, or a known one such as ${example}`],
     knownError && [{ name: knownError, kind: "number" }, "none", "The measurement's known error"],
   ];
   return others

@@ -42,16 +42,14 @@ function beside(name, ours, theirs, write, whole = Math.max(ours, theirs)) {
 }
 
 function errorScore({ summary: { validation }, target, warnsOf }) {
-  const { accuracy, rmse, log_likelihood: ours, baseline } = validation;
+  const { accuracy, rmse, skill, baseline } = validation;
   if (accuracy !== null) return beside("Right class", accuracy, baseline.accuracy, percent, 1);
   // Where some targets are only bounds, the measured ones are no fair sample for an error.
   if (rmse !== null && !warnsOf("censored_rows")) {
     return beside("Typical error", rmse, baseline.rmse, (error) => plusMinus(error, target.form));
   }
-  if (ours === null || baseline.log_likelihood === null) return null;
-  const times = Math.exp(ours - baseline.log_likelihood);
-  const meaning = "as likely is what happened, by this model, as by one that ignores the features. Bounds have no error to measure.";
-  return score("Against the baseline", number(`${figure(times, times)}×`), quiet(meaning));
+  const meaning = "0% is no better than ignoring the features, and 100% is perfect.";
+  return skill !== null && score("Skill", number(figure(skill, 0.1, { percent: true, suffix: "%" })), quiet(meaning));
 }
 
 function coverageScore({ model, summary: { validation } }) {

@@ -10,7 +10,7 @@ import { codePart } from "./code.js";
 import { effectsPart } from "./effects.js";
 import { filePart } from "./file.js";
 import { optimaPart } from "./optima.js";
-import { parametersPart } from "./parameters.js";
+import { parametersPart, speakForThemselves } from "./parameters.js";
 import { folded, shown } from "./parts.js";
 import { plotsPart } from "./plots.js";
 import { predictPart } from "./predict.js";
@@ -30,7 +30,8 @@ export async function modelView(id, signal) {
 
   const subject = await loadSubject(model, signal);
   const code = codePart(subject);
-  const [leading, second] = [parametersPart(subject), effectsPart(subject)].filter(Boolean);
+  const both = [parametersPart(subject), effectsPart(subject)].filter(Boolean);
+  const [leading, second] = speakForThemselves(subject) ? both : both.reverse();
   const rest = [second, filePart(subject), unknownPart(subject), optimaPart(subject), suggestionsPart(subject), code];
   return box(
     "model",
