@@ -4,10 +4,17 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.schemas.base import Id, Notice, Rows, Strict
+from app.schemas.base import Id, Notice, Row, Rows, Strict
+from core.values import Action, Note
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 MOST_QUANTILES = 200
+_NO_ROWS = Note(
+    "no_rows",
+    "The request must have either rows or a stored table, and not both.",
+    {},
+    (Action("send_rows", 'give either `dataset_id` or `rows`, as [{"x": 1.5}]', "to say which"),),
+)
 
 
 class RowSource(Strict):
@@ -23,7 +30,7 @@ class RowSource(Strict):
         if isinstance(value, dict) and (value.get("rows") is None) == (
             value.get("dataset_id") is None
         ):
-            raise ValueError('Give either `dataset_id` or `rows`, as [{"x": 1.5}], and not both')
+            raise ValueError(_NO_ROWS)
         return value
 
 
@@ -74,6 +81,12 @@ class ClassPrediction(Answer):
 class Predictions(BaseModel):
     model_id: str
     predictions: list[NumberPrediction | ClassPrediction]
+    warnings: list[Notice]
+
+
+class Cells(BaseModel):
+    model_id: str
+    rows: list[Row] = Field(description='Dates are ISO 8601, and a bound is text such as "<5".')
     warnings: list[Notice]
 
 

@@ -30,7 +30,7 @@ def report(context: Context, model_id: str, level: float) -> str:
     models.load(context, model_id)  # Refuses a model that has not succeeded.
     model = models.describe(context.store.get_model(model_id))
     if (summary := model.summary) is None:
-        raise NotFoundError(f"The model {model_id} was deleted meanwhile. Fit it again.")
+        raise models.deleted_meanwhile(model_id)
     kind, left_out = model.spec.get("family", {}).get("kind"), list[str]()
     members = _members(context, model)
     table = posterior = picture = None
@@ -79,7 +79,7 @@ def _optional(name: str, left_out: list[str]) -> Iterator[None]:
     try:
         yield
     except (ConflictError, InvalidError) as error:
-        left_out.append(f"{name}: {error.detail}")
+        left_out.append(f"{name}: {error.note.statement}")
 
 
 def _parameters(context: Context, model: Model, summary: Summary, level: float) -> Parameters:
@@ -162,5 +162,5 @@ def _id_today(spec: dict[str, Any]) -> str:
     """The id that sending this `spec` again gives."""
     if "model_ids" in spec:
         return ids.model_id(None, spec)
-    sent = ModelRequest.model_validate(spec).model_dump(mode="json", exclude={"rows"})
-    return ids.model_id(spec["dataset_id"], sent)
+    sent = models.canonical(ModelRequest.model_validate(spec), [])
+    return ids.model_id(spec["dataset_id"], {"dataset_id": spec["dataset_id"]} | sent)

@@ -2,16 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
-from app.errors import Fault, InvalidError, NotFoundError, RowsAbsentError
+from app.errors import InvalidError, NotFoundError, RowsAbsentError
 from app.modelling.costs import Cost, need
 from app.schemas.datasets import DatasetRows, FileOptions
 from app.schemas.predictions import RowSource
 from app.services.context import READ_SECONDS, Context
 from app.services.packed_rows import unpacked
-from app.tables.options import ReadOptions
-from app.tables.reading import read_table, table_from_rows
+from app.tables.options import ReadOptions, option
+from app.tables.reading import File, read_file, table_from_rows
 from app.tables.table import Expected, Table
+from core.values import Action, Note
 
 _FOR_FILES_ONLY = ("delimiter", "skip", "skip_below", "header", "sheet", "encoding", "comment")
 
@@ -35,22 +37,41 @@ def load(
     expected: tuple[Expected, ...] | None = None,
 ) -> Table:
     """`expected` holds the columns of a trained model, which are then read by its types."""
-    given = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name in FileOptions.model_fields
-        if (value := getattr(options, name, None)) not in (None, [])
-    }
-    reading, limits = ReadOptions(**given), context.limits  # type: ignore[arg-type]
     if isinstance(source, Upload):
-        return read_table(source.content, source.content_type, reading, limits, expected)
+        return load_file(context, source, options, expected).table
+    given = _given(options)
+    reading = ReadOptions(**given)
     stored = source.dataset_id if isinstance(source, RowSource) else None
     for name in given:
         if stored is not None or name in _FOR_FILES_ONLY:
-            detail = f"`{name}` is an option for reading a file, and none was sent. Leave it out."
-            raise InvalidError(detail, [Fault(detail, f"/{name}")])
+            statement = "An option for reading a file was given, and no file was sent."
+            remedy = option(name, None, "to use these rows")
+            raise InvalidError.at(
+                f"/{name}", Note("no_file", statement, {"option": name}, (remedy,))
+            )
     if stored is not None:
         return read_stored(context, stored)
-    return table_from_rows(unpacked(source.rows or []), limits, expected, reading)
+    return table_from_rows(unpacked(source.rows or []), context.limits, expected, reading)
+
+
+def load_file(
+    context: Context,
+    upload: Upload,
+    options: FileOptions | None,
+    expected: tuple[Expected, ...] | None,
+) -> File:
+    reading = ReadOptions(**_given(options))
+    return read_file(upload.content, upload.content_type, reading, context.limits, expected)
+
+
+def _given(options: FileOptions | None) -> dict[str, Any]:
+    if options is None or not options.model_fields_set:
+        return {}
+    return {
+        name: tuple(value) if isinstance(value, list) else value
+        for name in FileOptions.model_fields
+        if (value := getattr(options, name)) not in (None, [])
+    }
 
 
 def read_stored(context: Context, dataset_id: str | None) -> Table:
@@ -80,10 +101,17 @@ def training_rows(context: Context, model_id: str) -> Table:
     try:
         return read_stored(context, dataset_id)
     except NotFoundError:
-        raise RowsAbsentError(
-            f"This needs the model's training rows, which did not come with its file. Upload the "
-            f"table ({dataset_id}) to POST /v1/datasets, or import a file exported with its rows."
-        ) from None
+        statement = "This needs the model's training rows, which did not come with its file."
+        remedies = (
+            Action(
+                "upload_again",
+                f"upload the table ({dataset_id}) to POST /v1/datasets",
+                "to add them",
+            ),
+            Action("import_again", "import a file exported with its rows", "to add them"),
+        )
+        note = Note("rows_absent", statement, {"dataset_id": dataset_id}, remedies)
+        raise RowsAbsentError(note) from None
 
 
 def training_rows_if_stored(context: Context, model_id: str) -> Table | None:

@@ -1,12 +1,38 @@
 """What a caller may say about a file, and the limits on what is read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from app.errors import Fault, InvalidError, TooLargeError
+from app.errors import InvalidError, TooLargeError, raise_limit
+from core.values import ASK, Note, Remedy
+
+_MOST_SPELLINGS = 10
 
 
-def bad_option(option: str, detail: str) -> InvalidError:
-    return InvalidError(detail, [Fault(detail, f"/{option}")])
+def option(name: str, value: Any, purpose: str) -> Remedy:
+    """The remedy of reading the file again with this option."""
+    return Remedy("reading", name, value, purpose)
+
+
+def as_missing(spellings: Iterable[str], purpose: str) -> Remedy:
+    """The remedy of taking these for no value. Where they are many or long, the user chooses."""
+    distinct = list(dict.fromkeys(spellings))
+    ready = 0 < len(distinct) <= _MOST_SPELLINGS and max(map(len, distinct)) <= 60
+    return Remedy("reading", "missing", distinct if ready else ASK, purpose, "add")
+
+
+def refusal(code: str, statement: str, *remedies: Remedy, **facts: Any) -> InvalidError:
+    return InvalidError(Note(code, statement, facts, remedies))
+
+
+def bad_option(name: str, note: Note | str) -> InvalidError:
+    """A plain string says what the option must be."""
+    if isinstance(note, str):
+        note = Note(
+            "invalid_option", note, {"option": name}, (option(name, None, "to do without it"),)
+        )
+    return InvalidError.at(f"/{name}", note)
 
 
 @dataclass(frozen=True)
@@ -31,13 +57,16 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise bad_option("decimal", "`decimal` must be '.' or ','.")
+            raise bad_option("decimal", "The decimal mark must be '.' or ','.")
         for name, lines in (("skip", self.skip), ("skip_below", self.skip_below)):
             if lines is not None and lines < 0:
-                raise bad_option(name, f"`{name}` is a number of lines, so it must be 0 or more.")
+                raise bad_option(name, "A number of lines must be 0 or more.")
         if self.skip_below and self.header is False:
+            purpose = "to pass over lines in a file without one"
+            remedies = option("skip_below", None, "to read it"), option("skip", ASK, purpose)
+            statement = "Lines under the header cannot be left out where there is no header."
             raise bad_option(
-                "skip_below", "`skip_below` counts lines under a header. Without one, pass `skip`."
+                "skip_below", Note("invalid_option", statement, {"option": "skip_below"}, remedies)
             )
 
 
@@ -76,6 +105,6 @@ class TableLimits:
 
 
 def too_large(limit: str, setting: str) -> TooLargeError:
-    return TooLargeError(
-        f"The table is past the limit of {limit}. Send a smaller one, or raise {setting}."
-    )
+    statement = f"The table is past the limit of {limit}. Send a smaller one."
+    facts = {"limit": limit, "setting": setting}
+    return TooLargeError(Note("table_too_large", statement, facts, (raise_limit(setting),)))
