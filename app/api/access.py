@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import ForbiddenError, UnauthorizedError, respond
 from app.errors import ProblemError
+from core.values import Action, Note
 
 PUBLIC_PATHS = frozenset({"/", "/health", "/ready", "/docs", "/openapi.json", "/favicon.ico"})
 PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
@@ -38,11 +39,11 @@ class Access:
     def _check_key(self, headers: dict[bytes, bytes]) -> ProblemError | None:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
-            return UnauthorizedError("Send a key in the header `Authorization: Bearer KEY`.")
+            return _unauthorized("This service needs a key.")
         # Digests have one length, and all are compared, so the time taken tells nothing of a key.
         digest = hashlib.sha256(key.strip()).digest()
         if not sum(hmac.compare_digest(digest, known) for known in self.digests):
-            return UnauthorizedError("The key is not one of ERRORBAR_API_KEYS. Send one that is.")
+            return _unauthorized("The key is not one of this service's.")
         return None
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> ProblemError | None:
@@ -78,3 +79,9 @@ class Access:
         except ValueError:
             return False
         return True
+
+
+def _unauthorized(statement: str) -> UnauthorizedError:
+    instruction = "send one of ERRORBAR_API_KEYS in the header `Authorization: Bearer KEY`"
+    remedy = Action("send_key", instruction, "to use it")
+    return UnauthorizedError(Note("unauthorized", statement, {}, (remedy,)))

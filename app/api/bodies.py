@@ -22,10 +22,11 @@ from starlette.types import Message
 
 from app.api import body_costs, strict_json
 from app.api.problems import StalledError, UnsupportedError
-from app.errors import InvalidError, StorageFullError, TooLargeError
+from app.errors import InvalidError, StorageFullError, TooLargeError, past_limit
 from app.services.gate import current_ticket
 from app.services.tables import Upload
 from app.settings import Settings
+from core.values import Action, Note
 
 # Bodies up to this size are parsed on the event loop: a thread would cost more than the work.
 SMALL_BODY = 1 << 16
@@ -37,10 +38,19 @@ _JSON_START = re.compile(
     rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?((//|/\*|```)[^\n]{0,200}\n){0,9}"
     rb'[\s\0]*((\[[\s\0]*)?\{[\s\0]*["}]|\[\s*\[)'
 )
-_NOT_JSON = (
-    "This route takes a JSON object, as `Content-Type: application/json`. A table file goes to "
-    "POST /v1/datasets, and is named here by its `dataset_id`."
+_NOT_JSON = Note(
+    "not_json",
+    "This takes a JSON object, and no file.",
+    remedies=(
+        Action("send_as_json", "send `Content-Type: application/json`", "if it is one"),
+        Action(
+            "upload_again",
+            "send it to POST /v1/datasets and name its `dataset_id` here",
+            "if it is a table",
+        ),
+    ),
 )
+_SEND_FILE = Action("upload_again", "use `curl --data-binary @FILE`", "to send a table file")
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _FILE_TYPES = (
     "application/octet-stream",
@@ -111,17 +121,15 @@ def temporary_files() -> Iterator[None]:
 
 def _check(content: bytes, media_type: str, *, is_json: bool, files: bool) -> None:
     if not content or content.isspace():
-        wanted = "a table file (curl --data-binary @FILE) or JSON" if files else "JSON"
-        raise InvalidError(f"The body is empty. Send {wanted}.")
+        statement = f"The body is empty. Send {'a table file or ' * files}JSON."
+        raise InvalidError(Note("empty_body", statement, {}, (_SEND_FILE,) * files))
     if is_json:
         return
     if not files:
         raise UnsupportedError(_NOT_JSON)
     if media_type == CURL_DEFAULT and b"\n" not in content and b"\r" not in content:
-        raise InvalidError(
-            "The body is a single line. Send a table with `curl --data-binary @FILE`: "
-            "`-d` drops the line ends."
-        )
+        statement = "The body is a single line, as if its line ends were dropped on the way."
+        raise InvalidError(Note("single_line", statement, {}, (_SEND_FILE,)))
 
 
 async def _receive(request: Request, settings: Settings) -> IO[bytes]:
@@ -146,10 +154,11 @@ async def _receive(request: Request, settings: Settings) -> IO[bytes]:
                 async with ticket.gate.receiving:
                     await asyncio.sleep(0)
             file.write(chunk)
-        raise TooLargeError(
-            f"The body is larger than {settings.max_body_bytes:,} bytes (ERRORBAR_MAX_BODY_BYTES). "
-            "Send fewer rows or columns, or Parquet."
+        limit = settings.max_body_bytes
+        statement = (
+            f"The body is larger than {limit:,} bytes. Send fewer rows or columns, or Parquet."
         )
+        raise TooLargeError(past_limit(statement, "ERRORBAR_MAX_BODY_BYTES", limit))
     except BaseException as error:
         file.close()
         if isinstance(error, TimeoutError):
@@ -191,7 +200,5 @@ async def _unwrap_form(
                 return upload.file, PureWindowsPath(upload.filename or "").stem, options
     except (HTTPException, ValueError):
         pass
-    raise InvalidError(
-        "A form must hold exactly one file, as in `curl -F file=@FILE`. "
-        "Or send the file itself as the body."
-    )
+    remedies = Action("send_form", "use `curl -F file=@FILE`", "to send a form"), _SEND_FILE
+    raise InvalidError(Note("bad_form", "A form must hold exactly one file.", {}, remedies))

@@ -20,7 +20,7 @@ from starlette.types import Receive, Scope, Send
 from app.api import bodies
 from app.api.admission import admitted
 from app.api.problems import pointer
-from app.errors import DamagedError, Fault, InvalidError, ProblemError
+from app.errors import DamagedError, ProblemError, refuse
 from app.services import names
 from app.services.gate import current_ticket
 
@@ -160,5 +160,5 @@ def _refuse_unknown_options(request: Request, known: list[str]) -> None:
     for name in request.query_params:
         if name not in known:
             advice = f"It takes {', '.join(known)}." if known else "It takes none."
-            detail = f"`{name[:100]}` is not an option of this route. {advice}"
-            raise InvalidError(detail, [Fault(detail, pointer([name[:100]]))])
+            statement = f"There is no option {name[:100]!r} here. {advice}"
+            refuse(pointer([name[:100]]), statement, code="unknown_field", field=name[:100])

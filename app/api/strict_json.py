@@ -12,13 +12,14 @@ from typing import Any
 import orjson
 
 from app.api.problems import MOST_FAULTS, pointer
-from app.errors import Fault, InvalidError
+from app.errors import Fault, InvalidError, TooLargeError, past_limit, raise_limit
 from app.modelling.costs import Cost, need
 from app.services.gate import BODY
 from app.services.packed_rows import Packed, PackedRows
 from app.settings import Settings, variable
-from app.tables.options import TableLimits, too_large
+from app.tables.options import TableLimits
 from core.stages import pulse
+from core.values import Note
 
 # Room for the fields that stand beside a table of the largest size.
 _SPARE_VALUES = 100_000
@@ -39,10 +40,12 @@ _HEAD_BYTES = 1 << 18
 def check_count(values: int, settings: Settings) -> None:
     """`values` counts commas and closing brackets. The table reader applies the exact limits."""
     if values > settings.max_cells + settings.max_rows + _SPARE_VALUES:
-        raise too_large(
-            f"{settings.max_cells:,} cells or {settings.max_rows:,} rows",
-            f"{variable('max_cells')} or {variable('max_rows')}",
+        statement = (
+            f"The table is past the limit of {settings.max_cells:,} cells or "
+            f"{settings.max_rows:,} rows. Send a smaller one."
         )
+        remedies = tuple(raise_limit(variable(name)) for name in ("max_cells", "max_rows"))
+        raise TooLargeError(Note("table_too_large", statement, {}, remedies))
 
 
 def parse(body: bytes, settings: Settings) -> Any:
@@ -61,10 +64,9 @@ def parse(body: bytes, settings: Settings) -> Any:
                 return value
     except UnicodeError:
         raise InvalidError("The body is not JSON in UTF-8. Save it as UTF-8.") from None
-    raise InvalidError(
-        f"The JSON is nested more than {settings.max_json_depth} deep "
-        f"({variable('max_json_depth')}). Send rows as flat objects."
-    )
+    limit = settings.max_json_depth
+    statement = f"The JSON is nested more than {limit} deep. Send rows as flat objects."
+    raise InvalidError(past_limit(statement, "ERRORBAR_MAX_JSON_DEPTH", limit))
 
 
 def _whole(text: bytes) -> tuple[Any, int]:

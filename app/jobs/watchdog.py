@@ -11,9 +11,10 @@ from typing import NamedTuple, Self
 
 import psutil
 
-from app.errors import ProblemError
+from app.errors import ProblemError, past_limit
 from app.settings import MIB, Settings
 from app.storage.queue import Claim, Queue
+from core.values import Note
 
 _POLL_SECONDS = 0.1
 # A computation that is told to stop and has not within this time has its process ended.
@@ -34,7 +35,7 @@ class Watchdog:
         self, queue: Queue, claim: Claim, settings: Settings, process: ProcessHooks | None
     ) -> None:
         self.stopped = False
-        self.failure: str | None = None
+        self.failure: Note | None = None
         self.penalty_over_next: float | None = None
         self._busy_seconds = 0.0
         self._queue = queue
@@ -78,11 +79,12 @@ class Watchdog:
 
     def _check_time(self) -> None:
         if time.monotonic() > self._deadline:
-            self.failure = (
-                f"The fit took more than {self._settings.max_job_seconds:g} seconds of worker time,"
-                " which is the limit (ERRORBAR_MAX_JOB_SECONDS). Ask for fewer steps or a smaller"
-                " model."
+            limit = self._settings.max_job_seconds
+            statement = (
+                f"The fit took more than {limit:g} seconds of worker time, which is the limit. Ask "
+                "for fewer steps or a smaller model."
             )
+            self.failure = past_limit(statement, "ERRORBAR_MAX_JOB_SECONDS", limit)
             self.stopped = True
 
     def _check_queue(self) -> None:
@@ -96,9 +98,9 @@ class Watchdog:
             )
 
 
-def out_of_memory(settings: Settings) -> str:
-    return (
-        "The fit needs more memory than a worker has (the limit is"
-        f" {settings.max_worker_bytes / MIB:,.0f} MiB: ERRORBAR_MAX_WORKER_BYTES). Try fewer"
-        " weights, draws or rows."
+def out_of_memory(settings: Settings) -> Note:
+    statement = (
+        "The fit needs more memory than a worker has (the limit is "
+        f"{settings.max_worker_bytes / MIB:,.0f} MiB). Try fewer weights, draws or rows."
     )
+    return past_limit(statement, "ERRORBAR_MAX_WORKER_BYTES", settings.max_worker_bytes)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from app.errors import ProblemError, StorageFullError, UnavailableError
+from app.errors import FIT_AGAIN, ProblemError, StorageFullError, UnavailableError
 from app.jobs.bundles import bundled, unbundled
 from app.jobs.fits import Fit, FitCache, OpenFit, copied
 from app.jobs.watchdog import ProcessHooks, Watchdog, out_of_memory
@@ -19,7 +19,7 @@ from app.storage.queue import Claim, FencedError
 from app.storage.schema import PLAN
 from app.storage.store import Store
 from core.stages import Stage, Step, listening
-from core.values import Arrays, ModelError
+from core.values import Arrays, ModelError, Note
 
 logger = logging.getLogger("errorbar.worker")
 
@@ -36,7 +36,7 @@ class SliceResult(NamedTuple):
     """
 
     ended: bool = False
-    failure: str | None = None
+    failure: Note | None = None
 
 
 class Worker:
@@ -86,20 +86,22 @@ class Worker:
                 self.store.queue.release(self._claim)
         self.store.close()
 
-    def _explain(self, error: Exception, claim: Claim) -> str:
+    def _explain(self, error: Exception, claim: Claim) -> Note:
         if isinstance(error, StorageFullError):
-            return (
+            return Note(
+                "storage_full",
                 "The database's disk filled up during this fit. Free some space, or delete models"
-                " and datasets, then send the request again."
+                " and datasets, then send the request again.",
             )
         if isinstance(error, ProblemError | ModelError):
-            return str(error)
+            return error.note
         if isinstance(error, MemoryError):
             return out_of_memory(self.settings)
         logger.error("fit crashed", exc_info=error, extra={"job_id": claim.job_id})
-        return (
+        return Note(
+            "internal_error",
             f"The fit met an internal error ({type(error).__name__}). The service's log says"
-            " where, under this job's id."
+            " where, under this job's id.",
         )
 
 
@@ -125,7 +127,14 @@ class _Slice:
         while going:
             task = checkpoints.task(self._queue, self._claim)
             if task.engine != ENGINE_REVISION:
-                raise ProblemError("The service was upgraded during this fit. Send it again.")
+                raise ProblemError(
+                    Note(
+                        "service_upgraded",
+                        "The service was upgraded during this fit.",
+                        {},
+                        (FIT_AGAIN,),
+                    )
+                )
             self.model_id = task.model_id
             self._watchdog.charge(task.busy_seconds)
             with listening(self._pulse):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from app.encoding.observations import first_of
+from app.errors import refuse
 from app.modelling.outcomes import in_words
 from app.modelling.predict import Query
-from app.modelling.rules import refuse
 from app.tables.text import label, listing, place, quote
 from core.bulk import predicting
 from core.distributions.outcomes import Outcome
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 _FIGURES = ("mean", "median", "sd", "noise_sd", "weight_sd")
 
@@ -70,7 +70,8 @@ def answer(
 ) -> Answers:
     rows, classes = len(query.targets), query.model.classes
     if classes and thresholds:
-        refuse("/thresholds", "`thresholds` are for a number. For classes, add up `probabilities`.")
+        statement = "Thresholds are for a number. For classes, add up their probabilities."
+        refuse("/thresholds", statement, Remedy("question", "thresholds", None, "to get those"))
     widths = (
         {"probabilities": (len(classes),), "disagreement": ()}
         if classes
@@ -100,11 +101,13 @@ def outside_notes(query: Query, outside: Array, outcome: Outcome) -> list[Note]:
         return []
     message = (
         f"The model takes {quote(query.model.target)} to be {in_words(outcome)}, but it has "
-        f"{first_of(outside, query.targets)}. "
-        + "Such a row is scored as the nearest value that is possible. " * outcome.inferred
-        + "Correct the rows, or fit again with another `outcome`."
+        f"{first_of(outside, query.targets)}."
+        + " Such a row is scored as the nearest value that is possible."
+        * outcome.inferred
     )
-    return [Note("outside_outcome", message)]
+    facts = {"column": query.model.target, "count": outside.sum(), "row": outside.argmax() + 1}
+    remedy = Remedy("model", "outcome", ASK, "if those rows are right")
+    return [Note("outside_outcome", message, facts, (remedy,))]
 
 
 def _overflow(figures: Array, curve: bool) -> list[Note]:
@@ -115,11 +118,11 @@ def _overflow(figures: Array, curve: bool) -> list[Note]:
         message = (
             f"The formula is undefined or infinite in {listing(map(place, rows[:8].tolist()))}"
             f"{' and others' * (len(rows) > 8)}, for some or all of the parameters' likely values. "
-            "The figures there are null."
+            "There are no figures there."
         )
-        return [Note("undefined_formula", message)]
+        return [Note("undefined_formula", message, {"count": len(rows), "row": rows[0] + 1})]
     message = (
-        f"Figures of {len(rows):,} of the rows, first the one at index {rows[0]}, are too large "
-        "for a number to hold, and are null. Check the units of their features."
+        f"Figures of {len(rows):,} of the rows, first {place(rows[0])}, are too large "
+        "for a number to hold. Check the units of their features."
     )
-    return [Note("overflow", message)]
+    return [Note("overflow", message, {"count": len(rows), "row": rows[0] + 1})]

@@ -106,7 +106,7 @@ class Query:
             with predicting(self.table.row_count):
                 return self._blended(rows, incomplete)
         except ModelError as error:  # a hypothesis gives no probability for a row
-            raise InvalidError(str(error)) from error
+            raise InvalidError(error.note) from error
 
     def _blended(self, rows: Array, incomplete: bool) -> Distribution:
         parts, each = self.model.parts, []

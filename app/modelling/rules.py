@@ -5,8 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.encoding.target import AS_NUMBER, refuse_classes_of_a_number
-from app.errors import raise_limit
-from app.errors import refuse as refuse
+from app.errors import raise_limit, refuse
 from app.schemas.inference import GridInference, ImportanceInference
 from app.schemas.models import ModelSpec
 from app.schemas.outcomes import BoundedOutcome, NumberOutcome

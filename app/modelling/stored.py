@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.encoding.encoder import Encoder
+from app.errors import refuse
 from app.modelling.formats import FORMAT, upgraded
-from app.modelling.rules import refuse
 from app.tables.table import Expected
 from core.data import Units
 from core.posterior import Member, Posterior
@@ -103,7 +103,7 @@ class StoredModel:
 
     def member(self, index: int) -> tuple[Part, Member, float]:
         if index >= len(self.members):
-            refuse("/member", f"`member` must be from 0 to {len(self.members) - 1} for this model.")
+            refuse("/member", f"The members of this model are 0 to {len(self.members) - 1}.")
         part, member, _ = self.members[index]
         if not member.names(part.units):
             refuse(

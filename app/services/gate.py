@@ -23,10 +23,19 @@ from contextvars import ContextVar, copy_context
 from enum import IntEnum
 from typing import TypeVar
 
-from app.errors import BusyError, ClientLeftError, InvalidError, TooLargeError, UnavailableError
+from app.errors import (
+    BusyError,
+    ClientLeftError,
+    InvalidError,
+    TooLargeError,
+    UnavailableError,
+    past_limit,
+    raise_limit,
+)
 from app.modelling.costs import Cost, admission
 from app.settings import MIB, Settings, variable
 from core.stages import listening
+from core.values import Note
 
 T = TypeVar("T")
 
@@ -307,21 +316,23 @@ class Ticket:
     def _refuse_if_too_costly(self, cost: Cost) -> None:
         settings = self.gate.settings
         if cost.size > settings.max_bytes_in_flight:
-            raise (TooLargeError if cost.subject == BODY else InvalidError)(
+            statement = (
                 f"The {cost.subject} would take about {cost.size / MIB:,.0f} MiB of memory, past "
-                f"the limit of {settings.max_bytes_in_flight / MIB:,.0f} MiB "
-                f"({variable('max_bytes_in_flight')}). {cost.advice}"
+                f"the limit of {settings.max_bytes_in_flight / MIB:,.0f} MiB. {cost.advice}"
+            )
+            raise (TooLargeError if cost.subject == BODY else InvalidError)(
+                past_limit(statement, "ERRORBAR_MAX_BYTES_IN_FLIGHT", settings.max_bytes_in_flight)
             )
         if (seconds := self.used + cost.seconds) > settings.max_request_seconds:
-            raise InvalidError(
+            statement = (
                 f"This would take at least {seconds:,.0f} seconds, past the limit of "
-                f"{settings.max_request_seconds:g} ({variable('max_request_seconds')}). "
-                f"{cost.advice}"
+                f"{settings.max_request_seconds:g}. {cost.advice}"
+            )
+            raise InvalidError(
+                past_limit(statement, "ERRORBAR_MAX_REQUEST_SECONDS", settings.max_request_seconds)
             )
 
 
 def busy(load: str, setting: str) -> BusyError:
-    return BusyError(
-        f"The service has {load} in hand, and no room for this ({variable(setting)}). "
-        "Try again in a few seconds."
-    )
+    statement = f"The service has {load} in hand, and no room for this. Try again in a few seconds."
+    return BusyError(Note("busy", statement, {}, (raise_limit(variable(setting)),)))

@@ -13,7 +13,7 @@ import numpy as np
 
 from core.formula import Formula
 from core.stages import pulse
-from core.values import Array, ModelError, Note
+from core.values import ASK, Array, ModelError, Note, Remedy
 
 SCAN_POINTS = 20_001
 MOST_MINIMA = 32
@@ -53,10 +53,8 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
         pulse()
         values = formula.evaluate(x.reshape(-1, 1)).reshape(x.shape)
         if (values == -np.inf).any():
-            raise ModelError(
-                f"The energy falls to −∞ at {x.flat[np.nanargmin(values)]:.6g}, so it has no "
-                "minimum. Move `lower` or `upper` to leave that point out."
-            )
+            place = x.flat[np.nanargmin(values)]
+            raise _no_minimum(f"The energy falls to −∞ at {place:.6g}, so it has no minimum.")
         return np.where(np.isnan(values), np.inf, values)
 
     scan = np.linspace(lower, upper, SCAN_POINTS)
@@ -64,9 +62,9 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
     start, least = minima[0]
     log_mass, error = _log_mass(energy, lower, upper, minima)
     if log_mass == -math.inf:
-        raise ModelError(
+        raise _no_minimum(
             f"Near {start:.6g} the energy falls without bound, or too steeply to follow, so it has "
-            "no minimum to expand about. Move `lower` or `upper` to leave that point out."
+            "no minimum to expand about."
         )
     width = max(math.exp(log_mass), 1e3 * math.ulp(start))
     mode, coefficients, rounded = _taylor(formula, start, width, lower, upper, max(order, 2))
@@ -89,8 +87,10 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
         )
         notes.append(Note("several_minima", message))
     if (energy(scan[[0, -1]]) < least + math.log(1e4)).any():
-        message = "The density has not died away at `lower` or `upper`, where `integral` stops."
-        notes.append(Note("mass_on_edge", message))
+        message = (
+            "The density has not died away at the ends of the range, where the integral stops."
+        )
+        notes.append(Note("mass_on_edge", message, {}, _range("to widen it")))
     if (undefined := np.isnan(formula.evaluate(scan[1:-1, None]))).any():
         message = (
             f"The energy is undefined on {100 * undefined.mean():.3g}% of the range, first at "
@@ -99,7 +99,7 @@ def expand(formula: Formula, lower: float, upper: float, order: int) -> Expansio
         notes.append(Note("energy_undefined", message))
     if not error < 1e-6:
         message = (
-            f"The energy varies too fast to follow: `integral` may be off by {error:.1g} of it."
+            f"The energy varies too fast to follow: the integral may be off by {error:.1g} of it."
         )
         notes.append(Note("integral_inexact", message))
     minima[0] = Minimum(mode, coefficients[0])
@@ -112,7 +112,7 @@ def _minima(energy: Energy, scan: Array) -> list[Minimum]:
     """The lowest dips of a scan, each narrowed down to rounding; the lowest first."""
     values = energy(scan)
     if np.isinf(values).all():
-        raise ModelError("The energy is undefined or infinite from `lower` to `upper`. Move them.")
+        raise _no_minimum("The energy is undefined or infinite over the whole range.")
     padded = np.pad(values, 1, constant_values=np.inf)
     (dips,) = ((values < padded[:-2]) & (values <= padded[2:])).nonzero()
     best = scan[dips[np.argsort(values[dips], kind="stable")[:MOST_MINIMA]]]
@@ -209,3 +209,11 @@ def _taylor(
         coefficients = [float(term / mp.mpf(width) ** k) for k, term in enumerate(terms)]
         position = start + width * mode
         return 0.0 if abs(position) < 1e-24 * width else float(position), coefficients, rounded
+
+
+def _range(purpose: str) -> tuple[Remedy, ...]:
+    return tuple(Remedy("question", end, ASK, purpose) for end in ("lower", "upper"))
+
+
+def _no_minimum(statement: str) -> ModelError:
+    return ModelError(Note("no_minimum", statement, {}, _range("to look elsewhere")))

@@ -10,7 +10,7 @@ from core.data import Units
 from core.formula import Formula
 from core.posterior import Member
 from core.posterior.points import quantiles
-from core.values import Array, ModelError
+from core.values import Array, ModelError, Note
 
 DRAWS = 400_000
 LEAST_DRAWS = 1000
@@ -72,10 +72,11 @@ def _moments(values: Array, shares: Array) -> tuple[float, float, Array]:
     """The weighted mean and deviation, and each value's distance from the mean."""
     defined = np.isfinite(values)
     if (lost := float(shares[~defined].sum())) > MOST_UNDEFINED:
-        raise ModelError(
+        statement = (
             f"The formula is undefined or infinite on {100 * lost:.3g}% of the posterior, so it "
             "has no mean. Give it a value there, as in if(w[0] > 0, log(w[0]), 0)."
         )
+        raise ModelError(Note("undefined_formula", statement, {"share": lost}))
     shares = shares * defined / (1 - lost)
     # Measured from one of the values, a constant has exactly its own mean and no spread.
     origin = values[np.where(defined, shares, -1).argmax()]

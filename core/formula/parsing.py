@@ -65,7 +65,7 @@ class _Parser:
                 "in backticks."
             )
         elif kind != "end":
-            self._fail(f"`{kind}` is missing.")
+            self._fail(f"'{kind}' is missing.")
         else:
             self._fail("this closes nothing." if found.kind in ")]" else "this is out of place.")
 
@@ -91,9 +91,9 @@ class _Parser:
                 "backticks."
             )
         if token.kind not in ("number", "name", "quoted", "(", "+", "-", "not"):
-            self._fail("a number, a name or `(` should stand here.")
+            self._fail("a number, a name or '(' should stand here.")
         if token.kind == "not" and binding > _NOT:
-            self._fail("put `not` and what it denies in parentheses.")
+            self._fail("put 'not' and what it denies in parentheses.")
         self._take()
         if token.kind == "number":
             if not math.isfinite(float(token.text)):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from core.formula.operations import OPERATIONS
-from core.values import Array, ModelError
+from core.values import Array, ModelError, Note
 
 _SHOWN = 24
 
@@ -17,8 +17,9 @@ class FormulaError(ModelError):
 
     def __init__(self, detail: str, text: str, place: int) -> None:
         rest = " ".join(text[place:].split())
-        shown = f"where it reads `{rest[:_SHOWN]}{'…' * (len(rest) > _SHOWN)}`"
-        super().__init__(f"At character {place + 1}, {shown if rest else 'its end'}: {detail}")
+        shown = f"where it reads '{rest[:_SHOWN]}{'…' * (len(rest) > _SHOWN)}'"
+        statement = f"At character {place + 1}, {shown if rest else 'its end'}: {detail}"
+        super().__init__(Note("bad_formula", statement, {"character": place + 1}))
         self.place = place
 
 

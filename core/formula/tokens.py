@@ -24,9 +24,9 @@ _SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": "
 _WORDS = ("and", "or", "not")
 _ADVICE = {
     "=": "write == to compare.",
-    "&": "write `and`.",
-    "|": "write `or`, or abs(…).",
-    "!": "write `not`, or != to compare.",
+    "&": "write 'and'.",
+    "|": "write 'or', or abs(…).",
+    "!": "write 'not', or != to compare.",
     "%": "write mod(a, b) for a remainder.",
 } | dict.fromkeys("`\"'", "this quote is never closed.")
 

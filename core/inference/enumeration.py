@@ -11,7 +11,7 @@ from core.inference.results import Estimate, Fitted
 from core.posterior import Posterior
 from core.posterior.hypotheses import Hypotheses
 from core.validation.leave_one_out import LeaveOneOut
-from core.values import Array, ModelError, Note
+from core.values import Array, ModelError, Note, Remedy
 
 # The (rows, versions, inputs) equally likely versions of some rows; one, if nothing is missing.
 Versions = Callable[[slice], Array]
@@ -40,7 +40,9 @@ def fit(prior: Hypotheses, versions: Versions, y: Array, row_numbers: Array) -> 
     posterior = replace(prior, log_likelihood=np.where(zeros > 0, -np.inf, finite))
     log_evidence = float(logsumexp(posterior.log_prior + posterior.log_likelihood))
     if log_evidence == -np.inf:
-        raise ModelError(_all_ruled_out(prior, y[first_zero], row_numbers[first_zero]))
+        raise ModelError(
+            Note("all_ruled_out", _all_ruled_out(prior, y[first_zero], row_numbers[first_zero]))
+        )
 
     loo = np.empty(len(y))
     for rows, logs in _log_likelihoods(prior, versions, y):
@@ -53,15 +55,16 @@ def fit(prior: Hypotheses, versions: Versions, y: Array, row_numbers: Array) -> 
             loo[rows] = logsumexp(log_softmax(others, axis=0) + logs, axis=0)
     best = posterior.probability.argmax()
     message = (
-        f"MAP keeps only the most probable hypothesis, `{prior.names()[best]}`, which has "
-        f"{posterior.probability[best]:.0%} of the posterior. The method `exact` weighs them all."
+        f"MAP keeps only the most probable hypothesis, {prior.names()[best]!r}, which has "
+        f"{posterior.probability[best]:.0%} of the posterior."
     )
+    remedy = Remedy("model", "inference.method", "exact", "to weigh them all")
     return Fitted(
         Posterior.of(posterior),
         weight_count=0,
         log_evidence=None if prior.best_only else log_evidence,
         loo=LeaveOneOut(loo) if len(y) else None,
-        notes=(Note("point_estimate", message),) * prior.best_only,
+        notes=(Note("point_estimate", message, {}, (remedy,)),) * prior.best_only,
     )
 
 
@@ -83,9 +86,9 @@ def _log_likelihoods(
 
 def _all_ruled_out(prior: Hypotheses, classes: Array, rows: Array) -> str:
     causes = [
-        f"`{name}` has prior 0"
+        f"{name!r} has prior 0"
         if log_prior == -np.inf
-        else f"`{name}` gives probability 0 to class `{prior.classes[k]}` in row {row}"
+        else f"{name!r} gives probability 0 to class {prior.classes[k]!r} in row {row}"
         for name, log_prior, k, row in zip(
             prior.names(), prior.log_prior, classes, rows, strict=True
         )

@@ -13,16 +13,18 @@ from core.blocks import row_blocks
 from core.bulk import in_bulk
 from core.linalg.jacobian import Jacobian
 from core.parts import Part
-from core.values import Array, Arrays, ModelError
+from core.values import Array, Arrays, ModelError, Note, Remedy
 
 if TYPE_CHECKING:
     from core.linalg.compiled import Triangle
 
 # The curvature of a weight that neither the rows nor its prior say anything of.
 _UNKNOWN = 1e-150
-_OVERFLOW = (
-    "The curvature of the posterior is singular or overflows. Use standardize: true, a lower "
-    "degree, or a Gaussian prior of a less extreme precision."
+_OVERFLOW = Note(
+    "overflow",
+    "The curvature of the posterior is singular or overflows. Use a lower degree, or a Gaussian "
+    "prior of a less extreme precision.",
+    remedies=(Remedy("model", "standardize", True, "to work in standard units"),),
 )
 
 

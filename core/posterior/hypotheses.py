@@ -128,15 +128,15 @@ class Hypotheses(Member):
             row, k = np.argwhere(outside.T)[0]
             value = "undefined" if np.isnan(values[k, row]) else f"{values[k, row]:.12g}"
             raise ModelError(
-                f"In hypothesis `{hypothesis.name}`, the probability of `{self.classes[k]}`, "
-                f"`{hypothesis.texts[k][:100]}`, is {value}"
+                f"In hypothesis {hypothesis.name!r}, the probability of {self.classes[k]!r}, "
+                f"{hypothesis.texts[k][:100]!r}, is {value}"
                 f"{self._where(x[row], hypothesis.inputs[k])}. It must lie in [0, 1]."
             )
         if (totals > 1 + ROUNDING).any():
             row, inputs = totals.argmax(), [i for some in hypothesis.inputs for i in some]
             raise ModelError(
-                f"In hypothesis `{hypothesis.name}`, the probabilities sum to {totals[row]:.12g}"
-                f"{self._where(x[row], inputs)}. The sum must lie in [0, 1]: `{self.classes[-1]}` "
+                f"In hypothesis {hypothesis.name!r}, the probabilities sum to {totals[row]:.12g}"
+                f"{self._where(x[row], inputs)}. The sum must lie in [0, 1]: {self.classes[-1]!r} "
                 "takes what is left."
             )
 

@@ -10,7 +10,7 @@ from core.data import Units
 from core.distributions import Distribution
 from core.model import Model
 from core.posterior.member import Marginal, Member
-from core.values import Array, Note
+from core.values import Action, Array, Note, Remedy
 
 if TYPE_CHECKING:
     from core.posterior.points import Points
@@ -116,7 +116,8 @@ class Parametric(Member):
         return {name: float(np.median(values)) for name, values in each.items()}
 
     def caveats(self) -> list[Note]:
-        certain = "MAP keeps one point, so these figures show no uncertainty. `laplace` gives it."
+        certain = "MAP keeps one point, so these figures show no uncertainty."
+        laplace = Remedy("model", "inference.method", "laplace", "to have it")
         unidentified = (
             "A network's units can swap and flip, so its single weights differ between modes and "
             "chains. Only a formula that such changes leave alone, such as a sum of squares, has a "
@@ -124,10 +125,11 @@ class Parametric(Member):
         )
         basis = (
             f"The weights of {self.description} share one function between them, so none is a "
-            "feature's effect by itself. For that, ask for `effects`."
+            "feature's effect by itself."
         )
+        effects = Action("ask_effects", "ask for `effects`", "to see that")
         function = self.model.function
-        notes = [Note("point_estimate", certain)] * self.certain
+        notes = [Note("point_estimate", certain, {}, (laplace,))] * self.certain
         notes += [Note("weights_not_identified", unidentified)] * (not function.identified)
         has_basis = function.family.kind in ("gaussian_process", "time_series")
-        return notes + [Note("basis_weights", basis)] * has_basis
+        return notes + [Note("basis_weights", basis, {}, (effects,))] * has_basis

@@ -16,14 +16,10 @@ VERDICTS = ("ok", "doubtful", "unreliable")
 
 
 class Finding(NamedTuple):
-    """A verdict other than ok, with its reason. A plain string has the verdict as its code."""
+    """A verdict other than ok, with its reason."""
 
     verdict: str
-    reason: Note | str
-
-    @property
-    def note(self) -> Note:
-        return Note(self.verdict, self.reason) if isinstance(self.reason, str) else self.reason
+    note: Note
 
 
 @dataclass(frozen=True)

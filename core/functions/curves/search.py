@@ -11,7 +11,7 @@ import numpy as np
 
 from core.functions.curves.equation import Equation
 from core.functions.curves.squares import Fits, Squares
-from core.values import Array, RowsError
+from core.values import ASK, Array, Note, Remedy, RowsError
 
 Generator = np.random.Generator
 
@@ -187,9 +187,11 @@ def search(squares: Squares, known: Array, effort: float, rng: Generator) -> Fit
     return found
 
 
-_OVERFLOW = (
-    "The formula's errors overflow for every value of its parameters that was tried. Give a "
-    "`start` for each in `parameters`."
+_START = (Remedy("model", "family.parameters", ASK, "to give each parameter a start"),)
+_OVERFLOW = Note(
+    "overflow",
+    "The formula's errors overflow for every value of its parameters that was tried.",
+    remedies=_START,
 )
 
 
@@ -208,9 +210,10 @@ def undefined(squares: Squares, rng: Generator, *, certain: bool) -> RowsError |
             if certain and not len(rows):
                 return None
     rows = rows if len(rows) else fewest
-    message = (
+    statement = (
         "The formula is undefined or infinite in {rows}, for every value of its parameters that "
-        "was tried. Look for a log, a root or a division there, or a value that `outcome` rules "
-        "out. Leave those rows out, give them a value with if(test, a, b), or give a `start`."
+        "was tried. Look for a log, a root or a division there, or a value that the target cannot "
+        "take. Leave those rows out, or give them a value with if(test, a, b)."
     )
-    return RowsError(message, rows.tolist()) if len(rows) else None
+    note = Note("undefined_formula", statement, {}, _START)
+    return RowsError(note, rows.tolist()) if len(rows) else None

@@ -17,7 +17,7 @@ from core.inference.laplace.search import Search
 from core.linalg.covariance import Covariance, Dense, finite, invert_lower
 from core.posterior import Gaussian
 from core.problem import Problem
-from core.values import Array, Arrays, InputsError, Note
+from core.values import Array, Arrays, InputsError, Note, Remedy
 
 # Where classes separate, the posterior is skewed away from the boundary, and a Gaussian at its mode
 # spills across it. `auto` mends that by narrowing the Gaussian as far as leave-one-out asks.
@@ -148,11 +148,13 @@ def _require_overlap(problem: Problem, gaussian: Gaussian) -> None:
         variance = function.layers(gaussian.covariance.diagonal())[0].max(axis=1)
         sizes = np.mean(function.design(problem.x[:: max(1, problem.rows // 5000)]) ** 2, axis=1)
         what = "classes" if problem.data.classes else "rows at a bound, such as 0,"
-        raise InputsError(
+        statement = (
             f"The {what} are separated perfectly by {{inputs}}, so under a flat prior the weights "
-            "grow without bound. This separation needs a Gaussian prior.",
-            function.involved_inputs(np.sqrt(variance * sizes)),
+            "grow without bound."
         )
+        remedy = Remedy("model", "prior", None, "to hold this separation with a Gaussian prior")
+        involved = function.involved_inputs(np.sqrt(variance * sizes))
+        raise InputsError(Note("separation", statement, {}, (remedy,)), involved)
 
 
 def _left_out(energy: Energy, gaussian: Gaussian, rows: slice | Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from core.functions import Function
 from core.linalg.covariance import Dense, invert_lower
 from core.preprocessing.skew import skewed
 from core.problem import Problem
-from core.values import Array, InputsError, ModelError
+from core.values import Array, InputsError, ModelError, Note, Remedy
 
 SKEW_ROWS = 3000
 
@@ -19,6 +19,9 @@ class Solution(NamedTuple):
     weights: Array
     covariance: Dense
     residual_squares: float
+
+
+_GAUSSIAN_PRIOR = (Remedy("model", "prior", None, "to use a Gaussian prior"),)
 
 
 def _triangle(matrix: Array) -> Array:
@@ -61,16 +64,18 @@ def require_full_rank(function: Function, x: Array) -> None:
     """Refuse inputs that leave a flat prior's weights undetermined."""
     width = function.shared.size // function.outputs
     if len(x) < width:
-        raise ModelError(
-            f"A flat prior cannot determine {width} weights from {len(x)} rows. Use a Gaussian "
-            "prior, fewer features or a lower degree."
+        statement = (
+            f"A flat prior cannot determine {width} weights from {len(x)} rows. Use fewer features "
+            "or a lower degree."
         )
+        raise ModelError(Note("too_few_rows", statement, {"weights": width}, _GAUSSIAN_PRIOR))
     triangle = compress(function, x, np.zeros(len(x)))[:width, :width]
     _, values, directions = svd(triangle / np.maximum(np.linalg.norm(triangle, axis=0), 1e-300))
     null = values <= 1e-12 * values[0]
     if null.any():
-        raise InputsError(
+        statement = (
             "Under a flat prior the weights are not determined, because these columns are "
-            "collinear: {inputs}. Leave some out, lower the degree, or use a Gaussian prior.",
-            function.involved_inputs(np.linalg.norm(directions[null], axis=0)),
+            "collinear: {inputs}. Leave some out, or lower the degree."
         )
+        involved = function.involved_inputs(np.linalg.norm(directions[null], axis=0))
+        raise InputsError(Note("collinear", statement, {}, _GAUSSIAN_PRIOR), involved)

@@ -8,8 +8,10 @@ from core.inference.laplace.approximation import Mode, left_out
 from core.inference.results import Fitted, Selection, assemble
 from core.problem import Problem
 from core.validation.leave_one_out import LeaveOneOut
-from core.validation.verdict import Finding
-from core.values import Note
+from core.validation.verdict import Finding, use_method
+from core.values import ASK, Note, Remedy
+
+_INCLUDE_IT = use_method("laplace", "to include that uncertainty")
 
 
 def finish(problem: Problem, selection: Selection) -> Fitted:
@@ -20,7 +22,7 @@ def finish(problem: Problem, selection: Selection) -> Fitted:
     notes = list({note.code: note for _, some in fits for note in some}.values())
     if problem.method.name == "map":
         message = "MAP keeps one point, so its error bars leave out the weights' uncertainty."
-        notes.append(Note("point_estimate", message))
+        notes.append(Note("point_estimate", message, {}, (_INCLUDE_IT,)))
     else:
         each = [mode.log_evidence for mode in selection.leaders]
         evidence = float(logsumexp(each) - np.log(len(each)))
@@ -64,15 +66,18 @@ def _most_probable(problem: Problem, selection: Selection) -> Mode:
 def _interpolation(problem: Problem, mode: Mode, residual_dof: float) -> list[Finding]:
     """With every row spent on the weights, none is left to measure the noise by."""
     if problem.method.name == "map" and mode.determined > 0.25 * problem.rows > 0:
-        reason = (
+        statement = (
             f"The {problem.rows:,} rows determine {mode.determined:.0f} weights, whose uncertainty "
-            "MAP ignores: it is overconfident. Use method laplace."
+            "MAP ignores: it is overconfident."
         )
+        note = Note("overconfident", statement, {"weights": mode.determined}, (_INCLUDE_IT,))
     elif residual_dof < 1.5:
-        reason = (
+        statement = (
             "The fit passes through nearly every row, which leaves none to measure the noise by. "
-            "Add rows, use a smaller family, or give noise.precision."
+            "Add rows, or fit a smaller model."
         )
+        remedy = Remedy("model", "noise.sd", ASK, "if the size of the noise is known")
+        note = Note("noise_not_measured", statement, {"rows": problem.rows}, (remedy,))
     else:
         return []
-    return [Finding("doubtful", reason)]
+    return [Finding("doubtful", note)]

@@ -121,7 +121,7 @@ def test_a_column_takes_the_place_of_a_constant():
     [
         ("", 0, "should stand here"),
         ("2x", 1, "2*x"),
-        ("exp(-(x - 1)^2", 14, "`)` is missing"),
+        ("exp(-(x - 1)^2", 14, "')' is missing"),
         ("x + 1)", 5, "closes nothing"),
         ("1 + sqr(x)", 4, "Did you mean sqrt?"),
         ("min(x)", 0, "2 or more"),
