@@ -58,6 +58,10 @@ class Scored:
         """A model's `validation`."""
         task = "classification" if problem.data.classes else "regression"
         own, baseline = summarise(task, self.own), summarise(task, self.baseline)
+        if problem.data.classes:
+            # Where classes tie, leaving a row out makes its own the rarest, and the label wrong.
+            counts = np.bincount(problem.observed.y[self.rows])
+            baseline["accuracy"] = float(counts.max() / counts.sum())
         shared = "rmse", "crps", "log_likelihood", "accuracy"
         loss = "log_likelihood" if problem.data.classes else "crps"
         y, exact = problem.data.target.y[self.rows], problem.data.target.exact[self.rows]

@@ -231,3 +231,11 @@ def test_skill_with_bounds_counts_them(client):
     )
 
     assert model["summary"]["validation"]["skill"] > 0.2
+
+
+def test_the_baseline_of_equally_common_classes_is_right_by_chance(client):
+    rows = rows_of(x=np.arange(30), y=np.repeat(list("abc"), 10))
+
+    validation = client.fit(rows, family={"kind": "linear"})["summary"]["validation"]
+
+    assert validation["baseline"]["accuracy"] == pytest.approx(1 / 3)
