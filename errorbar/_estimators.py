@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errorbar import _tables
 from errorbar._client import Client
-from errorbar._errors import Json, NotFoundError
+from errorbar._errors import Json, NotFoundError, warn
 from errorbar._model import Model
 from errorbar._tables import Source
 
@@ -94,6 +94,10 @@ class _Estimator(BaseEstimator):
         except NotFoundError:
             self.model_.client.import_model(self._exported)
             found = self.model_._predictions(rows, options)
+        # An array has no room for the flag.
+        if outside := sum(each["extrapolating"] for each in found):
+            message = f"{outside:,} of {len(found):,} rows lie outside the training data."
+            warn([{"code": "extrapolating", "message": f"{message} `model_.predict` marks them."}])
         return found
 
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from errorbar import _summary
+from errorbar import _remedies, _summary
 from errorbar._connection import route
 from errorbar._errors import FitError, Json, warn
 from errorbar._progress import ACTIVE, follow
@@ -60,9 +60,8 @@ class Fit(Record):
         if self.status != "succeeded":
             raise FitError(self.json)
         warn(self.warnings)
-        if (verdict := self.diagnostics["verdict"]) != "ok":
-            reasons = " ".join(self.diagnostics["reasons"])
-            warn([{"code": f"{verdict}_model", "message": f"The model is {verdict}. {reasons}"}])
+        if self.diagnostics["verdict"] != "ok":
+            warn([_remedies.verdict(self.diagnostics)])
         return self
 
     def cancel(self) -> Self:

@@ -74,6 +74,8 @@ def predict_in_layout(
         file = tables.load_file(context, source, options, model.expected)
     query = Query(model, file.table) if file else _ask(context, model, source, options)[1]
     _prepare(context, model_id, query, len(quantiles) + len(thresholds))
+    # A program reads each row's flag. Whoever saves a file may never look at that column.
+    query.notes += extrapolation.notes(query)
     found = answers.answer(query, level, quantiles, thresholds)
     added, notes = named_apart(added_columns(query, found, level), query.table.names), found.notes
     if isinstance(source, PredictionRequest) and source.rows:
@@ -124,7 +126,6 @@ def _prepare(context: Context, model_id: str, query: Query, figures: int) -> Non
         record = context.store.get_model(model_id)
         summary = record.report["summary"] if record.report else {}
         query.notes += moved_features.notes(query, summary, record.spec.get("time"))
-    query.notes += extrapolation.notes(query)
 
 
 def _ask(

@@ -155,7 +155,6 @@ def test_warnings_have_a_code_come_once_and_point_at_the_caller(api, model, fram
     codes = [each.message.code for each in caught]
     assert sorted(codes) == [
         "doubtful_model",
-        "extrapolating",
         "no_skill",
         "title_skipped",
         "unseen_category",

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import json
 import re
 from pathlib import Path
 
@@ -180,16 +181,19 @@ def test_rows_outside_the_training_data_are_counted_by_column(client):
         usual | {"kiln": "Z"},
     ]
 
-    reply = ok(client.ask(model, "predictions", rows=rows))
+    def warnings(rows):
+        path = f"/v1/models/{model['id']}/predictions?layout=original"
+        return json.loads(client.post(path, json={"rows": rows}).headers["errorbar-warnings"])
 
-    (facts,) = (each["facts"] for each in reply["warnings"] if each["code"] == "extrapolating")
+    (facts,) = (each["facts"] for each in warnings(rows) if each["code"] == "extrapolating")
     assert (facts["count"], facts["rows"], facts["unusual"]) == (3, 4, 0)
     assert facts["columns"] == [
         {"column": name, "count": count, "row": row}
         | {end: trained[name][end] for end in ("lower", "upper")}
         for name, count, row in (("a", 2, 2), ("day", 1, 3), ("kiln", 1, 4))
     ]
-    assert ok(client.ask(model, "predictions", rows=[usual]))["warnings"] == []
+    assert warnings([usual]) == []
+    assert ok(client.ask(model, "predictions", rows=rows[:3]))["warnings"] == []
 
 
 def test_a_fault_of_validation_says_which_field_to_set(client):

@@ -169,8 +169,8 @@ def test_a_large_batch_names_the_features_that_moved(client, count, change, told
 
     reply = ok(client.ask(model, "predictions", rows=batch(count, 1, **change)))
 
-    assert codes(reply) - {"extrapolating"} == ({"drift"} if told else set())
-    for note in (note for note in reply["warnings"] if note["code"] == "drift"):
+    assert codes(reply) == ({"drift"} if told else set())
+    for note in reply["warnings"]:
         assert told in note["message"]
         assert sum(f"'{name}'" in note["message"] for name in ("a", "b", "kiln")) == 1
 
