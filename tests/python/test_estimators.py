@@ -69,7 +69,7 @@ def test_error_bars_are_the_models_own(regressor, model, frame):
     assert regressor.predict(pl.DataFrame(X.to_dict("list"))).tolist() == mean.tolist()
     with pytest.warns(UserWarning, match="feature names"):
         assert regressor.predict(X.to_numpy().tolist()).tolist() == mean.tolist()
-    with pytest.warns(ErrorbarWarning, match="extrapolating: 1 of the 2 rows"):
+    with pytest.warns(ErrorbarWarning, match="extrapolating: 1 of 2 rows"):
         regressor.predict(pd.DataFrame({"x": [0, 50], "kiln": "A"}))
 
 

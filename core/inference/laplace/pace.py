@@ -38,7 +38,8 @@ def pace(problem: Problem, function: Function) -> Pace:
     if problem.family.kind != "auto":
         found = THOROUGH._replace(rounds=THOROUGH.rounds * (1 + function.linear))
     elif function.linear:
-        found = Pace(2 * THOROUGH.rounds, 4, 2, enough)
+        # A process's noise output needs many rounds to reach a quiet stretch beside a loud one.
+        found = Pace(2 * THOROUGH.rounds, 4 if problem.quick else 10, 2, enough)
     elif function.hidden_units <= SMALL_UNITS:
         found = Pace(9, 4, 3, enough)
     elif problem.quick:

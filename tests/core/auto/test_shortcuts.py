@@ -105,3 +105,18 @@ def test_a_search_keeps_a_process_design_up_to_a_limit(rng, monkeypatch):
 
     assert [a is b for a, b in zip(first, again, strict=True)] == [True, True, False]
     assert_allclose(np.hstack(again), process.design(asked.x), atol=1e-9)
+
+
+def test_a_rough_search_finds_a_quiet_stretch_beside_a_loud_one(rng):
+    x = np.linspace(0, 1, 140)[:, None]
+    loud = np.exp(-(((x[:, 0] - 0.6) / 0.2) ** 2))
+    y = 4 * loud * np.sin(12 * x[:, 0]) + (0.05 + loud) * rng.normal(size=140)
+    asked = problem((x - x.mean()) / x.std(), y / y.std())
+
+    def noise(asked):
+        learner = Restart(Family("gaussian_process"), 0, ("heteroscedastic_student_t",))
+        (member,) = learner.members(asked, ended(learner, asked))
+        return member.latent(asked.x[:30]).moments().noise_sd.mean() * y.std()
+
+    thorough = noise(replace(asked, family=Family("gaussian_process")))
+    assert noise(asked) < 1.3 * thorough < noise(replace(asked, quick=True))
