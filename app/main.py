@@ -96,8 +96,9 @@ def create_app(settings: Settings, executor: Executor | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.settings = settings
-    # Routes are tried in order, so probes come first. `openapi_tags` keeps them last in the docs.
-    for router in (health.router, *ROUTERS):
+    # Routes are tried in order, so the quickest come first. `openapi_tags` orders the docs.
+    first = health.router, predictions.router
+    for router in (*first, *(each for each in ROUTERS if each is not predictions.router)):
         app.include_router(router)
     web.install(app)
     problems.install(app)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -24,6 +25,7 @@ class Access:
         self.digests = [hashlib.sha256(key.encode()).digest() for key in keys]
         self.listed = {host.lower() for host in hosts}
         self.hosts = {"localhost", *(host.partition(":")[0] for host in self.listed)}
+        self._is_ours = lru_cache(maxsize=32)(self._is_safe)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
@@ -70,7 +72,7 @@ class Access:
             )
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_safe(self, host: str) -> bool:
         """Whether `host` is safe from DNS rebinding: an allowed name, or an IP address."""
         try:
             name = urlsplit("//" + host).hostname or ""

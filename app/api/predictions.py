@@ -51,7 +51,6 @@ _TEXTS = {
 async def predict(
     model_id: ModelId,
     body: Annotated[PredictionRequest, OR_FILE, Body(examples=[_EXAMPLE])],
-    context: ContextDep,
     request: Request,
 ) -> Response:
     """Predict with error bars, for JSON rows, a stored dataset or a table file.
@@ -62,6 +61,8 @@ async def predict(
     With `layout=original`, a file comes back in its own form with its own cells untouched, and
     with added columns that name the target. JSON rows and a stored dataset come as CSV.
     """
+    # Solving a dependency would add 2% to a single row.
+    context: Context = request.app.state.context
     options = _OPTIONS.of(request)
     if options.layout:
         return await context.run(lambda: _in_layout(context, model_id, body, options))

@@ -1,6 +1,7 @@
 """Responses that hold many numbers, and the choice of their format."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,11 @@ def _list_chunks(value: Any) -> Iterator[bytes]:
 
 def preferred(request: Request, offers: Sequence[str]) -> str:
     """The offer that `Accept` ranks highest; the first where it names none of them."""
-    ranked = parse_accept_header(request.headers.get("accept", "").lower())
+    return _preferred(request.headers.get("accept", ""), tuple(offers))
+
+
+@lru_cache(maxsize=32)
+def _preferred(accept: str, offers: tuple[str, ...]) -> str:
+    ranked = parse_accept_header(accept.lower())
     named = (media_range.partition(";")[0] for media_range, quality in ranked if quality > 0)
     return next((media_type for media_type in named if media_type in offers), offers[0])

@@ -1,7 +1,9 @@
 """The distribution of a number: a mixture of Student-t and Gaussian components."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -22,6 +24,18 @@ from core.values import Array
 
 # From this many components on, distribution functions come from the compiled tables.
 MANY_COMPONENTS = 100
+_ROOT_2_PI = math.sqrt(2 * math.pi)
+
+
+@lru_cache(maxsize=64)
+def _tails(levels: tuple[float, ...], dofs: bytes) -> tuple[Array, Array, Array]:
+    """Each level's sign and lower tail, and the (levels, components) standard quantiles there.
+
+    Upper quantiles are lower ones of the mirror image, where small tails keep their digits.
+    """
+    wanted = np.array(levels, float)
+    tails = np.minimum(wanted, 1 - wanted)
+    return np.where(wanted > 0.5, -1.0, 1.0), tails, stdtrit(np.frombuffer(dofs), tails[:, None])
 
 
 @dataclass(frozen=True)
@@ -149,39 +163,41 @@ class Mixture(Numbers):
         return self.cdf(np.column_stack(target.range)).T
 
     def quantiles(self, levels: Sequence[float]) -> Array:
-        wanted = np.asarray(levels, dtype=float)
         if self._compiled:
             from core.distributions.compiled import mixture as compiled
 
-            return compiled.quantiles(self.weights, self.dof, self.location, self.scale, wanted)
-        # Upper quantiles are lower ones of the mirror image, where small tails keep their digits.
-        sign = np.where(wanted > 0.5, -1.0, 1.0)
-        return np.asarray(sign * self._lower_quantiles(np.minimum(wanted, 1 - wanted), sign))
+            return compiled.quantiles(
+                self.weights, self.dof, self.location, self.scale, np.asarray(levels, float)
+            )
+        sign, tails, standard = _tails(tuple(levels), np.asarray(self.dof, float).tobytes())
+        return np.asarray(sign * self._lower_quantiles(tails, sign, standard))
 
-    def _lower_quantiles(self, tails: Array, sign: Array) -> Array:
+    def _lower_quantiles(self, tails: Array, sign: Array, standard: Array) -> Array:
         """Newton's method on the probit of the distribution function, inside a bracket."""
         location, scale = sign[:, None] * self.location[:, None], self.scale[:, None]
-        each = location + scale * stdtrit(self.dof, tails[:, None])
+        each = location + scale * standard
         low, high, point = each.min(axis=2), each.max(axis=2), each @ self.weights
         if len(self.weights) == 1:
             return np.asarray(point)
-        goal, tolerance = ndtri(tails), 1e-6 * scale.min(axis=2)
+        goal, tolerance = ndtri(tails), 2e-4 * scale.min(axis=2)
         with np.errstate(all="ignore"):
             for _ in range(100):
                 each, peaks = student_cdf_and_density(
                     (point[..., None] - location) / scale, self.dof
                 )
                 probit, density = ndtri(each @ self.weights), (peaks / scale) @ self.weights
+                step = (goal - probit) * np.exp(-0.5 * probit * probit) / (_ROOT_2_PI * density)
+                moved = point + step
+                # A step of Newton's leaves about the square of its own length.
+                if (np.abs(step) <= tolerance).all():
+                    return np.asarray(moved)
                 below = probit < goal
                 low, high = np.where(below, point, low), np.where(below, high, point)
-                ratio = np.exp(-0.5 * probit**2) / (np.sqrt(2 * np.pi) * density)
-                moved = point + (goal - probit) * ratio
-                inside = (low <= moved) & (moved <= high)
-                moved = np.where(inside, moved, (low + high) / 2)
-                # A step of Newton's leaves about the square of its own length.
-                point, change = moved, np.abs(moved - point)
-                if not (change > np.where(inside, 200, 1) * tolerance).any():
-                    break
+                if not (inside := (low <= moved) & (moved <= high)).all():
+                    moved = np.where(inside, moved, (low + high) / 2)
+                    if not (np.abs(moved - point) > np.where(inside, 1, 1 / 200) * tolerance).any():
+                        return np.asarray(moved)
+                point = moved
         return np.asarray(point)
 
     def crps(self, y: Array) -> Array:

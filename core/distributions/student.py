@@ -94,10 +94,21 @@ def student_cdf(z: Array, dof: Array) -> Array:
 
 
 def student_cdf_and_density(z: Array, dof: Array) -> tuple[Array, Array]:
-    if _few(z, dof) or not np.isfinite(dof).any():
-        return student_cdf(z, dof), np.exp(student_log_density(z * z, dof))
+    heavy, peak, power, rate = _density_terms(np.asarray(dof, float).tobytes())
+    if not heavy:
+        return ndtr(z), np.exp(_GAUSSIAN_PEAK - 0.5 * z * z)
+    if _few(z, dof):
+        return stdtr(dof, z), np.exp(peak - power * np.log1p(z * z * rate))
     tail, density = np.exp(_log_tail(z, dof))
     return np.where(z < 0, tail, 1 - tail), density
+
+
+@lru_cache(maxsize=256)
+def _density_terms(dofs: bytes) -> tuple[bool, Array, Array, Array]:
+    """Whether any ν is finite; and each one's log density at 0, (ν + 1)/2 and 1/ν."""
+    dof = np.frombuffer(dofs)
+    nu = np.minimum(dof, 1e15)
+    return bool(np.isfinite(dof).any()), student_log_density(0 * nu, dof), (nu + 1) / 2, 1 / nu
 
 
 def student_log_mass(lower: Array, upper: Array, dof: Array | float) -> Array:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtri
+from scipy.special import log_ndtr, logsumexp, ndtri, stdtrit
 
 from core.blocks import row_blocks
 from core.data import Observations
@@ -16,8 +17,9 @@ from core.distributions.numbers import Moments, Numbers
 from core.distributions.warps import Warp
 from core.values import Array
 
-# A component this many scales from every bound, with no transform, keeps its own moments.
-CLEAR_SCALES = 15.0
+# With no transform, a component keeps its own moments if it has at most this probability beyond a
+# bound, or is so many scales from it. Cells would be less exact than that.
+CLEAR_CHANCE, CLEAR_SCALES = 1e-5, 15.0
 CRPS_NODES = np.sinh(np.linspace(-4.5, 4.5, 121)) / 2
 # Through an exponential, a Student-t's far tail would make the CRPS infinite. It is left out.
 LIGHT_CRPS_NODES = np.sinh(np.linspace(-2.5, 2.5, 121))
@@ -86,6 +88,9 @@ class Warped(Numbers):
         return np.asarray(np.all([piece.latent.finite() for piece in self.pieces], axis=0))
 
     def moments(self) -> Moments:
+        if len(self.pieces) == 1:
+            _, latent, warp = self.pieces[0]
+            return Moments.of(*component_moments(latent, warp), latent.weights)
         each = zip(
             *(component_moments(latent, warp) for _, latent, warp in self.pieces), strict=True
         )
@@ -101,11 +106,12 @@ class Warped(Numbers):
 
     def quantiles(self, levels: Sequence[float]) -> Array:
         each = np.array([warp.forward(latent.quantiles(levels)) for _, latent, warp in self.pieces])
+        if len(each) == 1:
+            return self.pieces[0].warp.outcome.seen(each[0])
         low, high, wanted = each.min(axis=0), each.max(axis=0), np.asarray(levels)
         outcome, *others = {piece.warp.outcome for piece in self.pieces}
         if not others:
-            alone = len(self.pieces) == 1
-            return outcome.seen(low if alone else _secant(self._continuous_cdf, wanted, low, high))
+            return outcome.seen(_secant(self._continuous_cdf, wanted, low, high))
         seen = [piece.warp.outcome.seen(own) for piece, own in zip(self.pieces, each, strict=True)]
         return _bisection(self.cdf, wanted, np.min(seen, axis=0), np.max(seen, axis=0))
 
@@ -162,8 +168,13 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
     """
     plain, outcome = latent.rescaled(warp.centre, warp.scale), warp.outcome
     mean, noise, spread = plain.location, plain.noise_variance, plain.weight_variance
-    clear = np.minimum(mean - outcome.lower, outcome.upper - mean) > CLEAR_SCALES * plain.scale
-    rows, components = np.nonzero(~clear | (warp.kind != Warp.kind) | outcome.whole)
+    changed = np.ones(mean.shape, bool)
+    if warp.kind == Warp.kind and not outcome.whole:
+        clear = plain.scale * [_clear_scales(dof) for dof in latent.dof.tolist()]
+        changed = ~(np.minimum(mean - outcome.lower, outcome.upper - mean) > clear)
+    rows, components = changed.nonzero()
+    if not len(rows):
+        return mean, noise, spread
     # A Student-t has no mean through an exponential, so there a Gaussian stands in for it.
     light = warp.needs_light_tails
     standard = np.array(
@@ -187,6 +198,11 @@ def component_moments(latent: Mixture, warp: Warp) -> tuple[Array, Array, Array]
             mean[at], spread[at] = own, total * share * (straight + (1 - straight) * share)
         noise[at] = total - spread[at]
     return mean, noise, spread
+
+
+@lru_cache(maxsize=1024)
+def _clear_scales(dof: float) -> float:
+    return min(-float(stdtrit(dof, CLEAR_CHANCE)), CLEAR_SCALES)
 
 
 def _lognormal(warp: Warp, location: Array, scale: Array) -> tuple[Array, Array]:

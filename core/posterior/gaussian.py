@@ -154,14 +154,18 @@ class Gaussian(Parametric):
                 spread[block] = self.covariance.of_outputs(pullback(seeds))
         return mean, spread
 
+    def all_outputs(self, x: Array) -> tuple[Array, Array]:
+        """`outputs`, with the variance that the weights do not carry."""
+        mean, covariance = self.outputs(x)
+        if (extra := self.model.extra_variance(x, self._widened)) is not None:
+            for k in range(self.model.likelihood.mean_outputs):
+                covariance[:, k, k] += extra
+        return mean, covariance
+
     def latent(self, x: Array) -> Distribution:
         if not self.linearised:
             return self._prior_points.latent(x)
-        likelihood, (mean, covariance) = self.model.likelihood, self.outputs(x)
-        if (extra := self.model.extra_variance(x, self._widened)) is not None:
-            each = np.arange(likelihood.mean_outputs)
-            covariance[:, each, each] += extra[:, None]
-        return likelihood.predictive(mean, covariance, self.residual_dof)
+        return self.model.likelihood.predictive(*self.all_outputs(x), self.residual_dof)
 
     def stretched(self, factor: float) -> Self:
         if factor == 1:

@@ -7,7 +7,7 @@ and backward together. `Posterior.predict` is the reference.
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -23,17 +23,22 @@ class Predictor:
     """Predicts as the posterior does, and faster where it is asked for one row."""
 
     def __init__(self, posterior: Posterior) -> None:
-        self._posterior, self._stacks = posterior, list[_Stack]()
-        alike = defaultdict(list)
+        self._posterior, self._stacks = posterior, list[_Stack | _Alone]()
+        alike, alone, self._others = defaultdict(list), [], []
         for index, member in enumerate(posterior.members):
-            alike[member.stack].append(index)
-        self._others = alike.pop(None, [])
-        if len(posterior.members) - len(self._others) < 2:
+            if member.stack is not None:
+                alike[member.stack].append(index)
+            elif isinstance(member, Gaussian) and member.linearised:
+                alone.append(index)
+            else:
+                self._others.append(index)
+        if not alike or len(posterior.members) - len(self._others) < 2:
             return
         members = cast(list[Gaussian], posterior.members)
-        order = [index for group in alike.values() for index in group]
+        order = [index for group in alike.values() for index in group] + alone
         outputs = max(members[index].model.function.outputs for index in order)
-        self._stacks = [_Stack([members[i] for i in group], outputs) for group in alike.values()]
+        self._stacks += [_Stack([members[i] for i in group], outputs) for group in alike.values()]
+        self._stacks += [_Alone(members[index], outputs) for index in alone]
         share = posterior.weights[order].sum()
         self._weights = [share, *posterior.weights[self._others]]
         self._warp = members[order[0]].model.warp
@@ -50,6 +55,21 @@ class Predictor:
         parts = [self._latent(np.concatenate(means).T, np.concatenate(covariances))]
         parts += [self._posterior.members[index].latent(x) for index in self._others]
         return self._warp.apply(union(parts, self._weights))
+
+
+class _Alone(NamedTuple):
+    """A Gaussian that goes through its own function, and only shares the likelihood's work."""
+
+    member: Gaussian
+    width: int
+
+    def outputs(self, x: Array) -> tuple[Array, Array]:
+        mean, covariance = self.member.all_outputs(x)
+        if (own := len(mean)) < self.width:
+            means, covariances = np.zeros((1, self.width)), np.zeros((1, self.width, self.width))
+            means[:, :own], covariances[:, :own, :own] = mean.T, covariance
+            return means, covariances
+        return mean.T, covariance
 
 
 class _Stack:

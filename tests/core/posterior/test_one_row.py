@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from core.functions import Linear, Network
+from core.functions import GaussianProcess, Linear, Network
 from core.likelihoods import Classification, Regression
 from core.linalg.covariance import Dense
 from core.model import Model
@@ -29,6 +29,11 @@ def blend(rng, likelihoods, activation):
             root = np.asfortranarray(np.tril(rng.normal(0, 0.1, (network.size, network.size))))
             model, mode = Model(network, likelihood), rng.normal(size=network.size)
             members.append(Gaussian(model, mode, Dense(root), np.ones(1), rng.choice([9, np.inf])))
+    ones = (1.0, 1.0)
+    process = GaussianProcess((0, 2), (), ones, ones, ones, ones, likelihoods[0].outputs)
+    process = process._with_points(rng.normal(size=(4, 2)))
+    own = rng.normal(size=process.size), Dense(np.eye(process.size) / 10), np.ones(3)
+    members.append(Gaussian(Model(process, likelihoods[0]), *own))
     return Posterior(tuple(members), rng.dirichlet(np.ones(len(members))), ((),) * len(members))
 
 
