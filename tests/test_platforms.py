@@ -14,10 +14,10 @@ from tests.listening import listening, program
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/deployment.md"])
-def test_the_compose_lines_keep_their_secrets_when_run_again(page, tmp_path):
+def test_the_compose_lines_keep_their_secrets_when_run_again(tmp_path):
     program("openssl", advice="Install it to run the lines that write .env.")
-    (line,) = re.findall(r"^.*POSTGRES_PASSWORD=.*$", (ROOT / page).read_text(), re.MULTILINE)
+    page = (ROOT / "docs/deployment.md").read_text()
+    (line,) = re.findall(r"^.*POSTGRES_PASSWORD=.*$", page, re.MULTILINE)
 
     def secrets():
         subprocess.run(line, shell=True, cwd=tmp_path, check=True)

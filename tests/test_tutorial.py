@@ -1,32 +1,20 @@
 """The tutorial's blocks, run in order against the service, print what it says they print."""
 
-import re
-from pathlib import Path
-
 import httpx
-import pytest
 
-TEXT = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
-BLOCK = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
-NUMBER = re.compile(r"-?\d+\.(\d+)")
+from tests.manual import BLOCK, ROOT, check
 
-
-def words(text):
-    return NUMBER.sub("#", text).split()
+TEXT = (ROOT / "docs/tutorial.md").read_text()
 
 
 def test_the_tutorial_prints_what_it_says(client, monkeypatch, capsys):
     monkeypatch.setattr(httpx, "Client", lambda **_: client)
     session, checked = {}, 0
 
-    for code, stated in BLOCK.findall(TEXT):
+    for _, code, stated in BLOCK.findall(TEXT):
         exec(code, session)
 
-        printed = capsys.readouterr().out
-        assert words(printed) == words(stated)
-        for found, known in zip(NUMBER.finditer(printed), NUMBER.finditer(stated), strict=True):
-            last_digit = 10.0 ** -len(known[1])
-            assert float(found[0]) == pytest.approx(float(known[0]), abs=1.5 * last_digit), printed
+        check(capsys.readouterr().out, stated)
         checked += bool(stated)
 
     assert checked == TEXT.count("```text")

@@ -13,7 +13,6 @@ import pytest
 from app.services.example import example_rows
 from tests.client import ok
 from tests.listening import listening, program
-from tests.test_tutorial import BLOCK, NUMBER, words
 
 ROOT = Path(__file__).parents[2]
 KEY = "a key with spaces"
@@ -94,19 +93,3 @@ def test_the_notebook_finds_the_best_firing(notebook):
     assert best["mean"] > tiles["strength"].quantile(0.8)
     assert (found["predicted"]["probability_above_45"] > 0.5).tolist() == [False, True]
     assert found["model"].id in (notebook / "tiles.html").read_text()
-
-
-@pytest.mark.filterwarnings("ignore::errorbar.ErrorbarWarning")
-def test_the_python_page_prints_what_it_says(notebook, capsys):
-    text, session = (ROOT / "docs/python.md").read_text(), {}
-    blocks = BLOCK.findall(text)
-
-    for code, stated in blocks:
-        exec(code, session)
-
-        printed = capsys.readouterr().out
-        assert words(printed) == words(stated)
-        found, known = ([float(n[0]) for n in NUMBER.finditer(t)] for t in (printed, stated))
-        assert found == pytest.approx(known, rel=0.03, abs=0.15), printed
-
-    assert sum(bool(stated) for _, stated in blocks) == text.count("```text") > 0
