@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.errors import Fault, InvalidError
+from app.errors import Fault, InvalidError, past_limit
 from app.modelling.costs import Cost, need, row_seconds
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.settings import MIB, variable
 from app.tables.options import TableLimits
@@ -15,14 +14,19 @@ from app.tables.table import Expected, Table
 _ROW_SECONDS, _QUESTION_BYTES = 5e-6, 48 * MIB
 
 
+def check_limit(
+    count: int, limit: int, setting: str, pointer: str, start: str, advice: str
+) -> None:
+    """`start` says what there would be `count` of."""
+    if count > limit:
+        statement = f"{start}, past the limit of {limit:,}. {advice}"
+        raise InvalidError.at(pointer, past_limit(statement, variable(setting), limit, count=count))
+
+
 def check_rows(model: StoredModel, rows: int, most: int, pointer: str, advice: str) -> None:
     """Before a question evaluates a model at up to so many rows."""
-    if rows > most:
-        refuse(
-            pointer,
-            f"This may evaluate a model at {rows:,} rows, past the limit of {most:,} "
-            f"({variable('max_question_rows')}). {advice}",
-        )
+    start = f"This may evaluate a model at {rows:,} rows"
+    check_limit(rows, most, "max_question_rows", pointer, start, advice)
     # Questions thin a model's draws, or work from its means.
     size = _QUESTION_BYTES * min(1 + len(model.classes) / 6, 6)
     need(Cost("question", rows * min(row_seconds(model), _ROW_SECONDS), size))
@@ -40,10 +44,10 @@ def read_cells(
 ) -> Table:
     """As a model reads rows. `pointer` says where in the request a row's column, a `token`, was."""
     try:
-        return table_from_rows(rows, TableLimits(), expected)
+        return table_from_rows(rows, TableLimits(), expected, sure=True)
     except InvalidError as error:
         faults = []
         for fault in error.faults:
             row, _, name = fault.pointer.removeprefix("/rows/").partition("/")
-            faults.append(Fault(fault.detail, pointer(int(row), name)))
-        raise InvalidError(error.detail, faults) from error
+            faults.append(Fault(fault.note, pointer(int(row), name)))
+        raise InvalidError(error.note, faults) from error

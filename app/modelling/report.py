@@ -27,9 +27,10 @@ def report(
         "feature_details": [feature.describe() for feature in features.values()],
         "loo": None if model.loo_log_density is None else _total(model.loo_log_density),
     }
+    findings = [f.note.to_json() | {"verdict": f.verdict} for f in diagnostics.findings]
     document = {
         "summary": summary | figures,
-        "diagnostics": asdict(diagnostics),
+        "diagnostics": asdict(diagnostics) | {"reasons": diagnostics.reasons, "findings": findings},
         "warnings": warnings(notes),
     }
     # The round trip turns NumPy's numbers into Python's, and undefined ones into None.
@@ -53,9 +54,9 @@ def fitted_figures(fitted: Fitted, rows: int) -> dict[str, Any]:
     return figures | {"rows_used": rows}
 
 
-def warnings(notes: Iterable[Note]) -> list[dict[str, str]]:
+def warnings(notes: Iterable[Note]) -> list[dict[str, Any]]:
     """Each note once, in order."""
-    return [note._asdict() for note in dict.fromkeys(notes)]
+    return [note.to_json() for note in dict.fromkeys(notes)]
 
 
 def _total(log_density: Array) -> dict[str, float | None] | None:

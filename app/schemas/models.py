@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from app.schemas.base import WHOLE, Name, Names, Notice, Page, Status, Strict, Task
+from app.schemas.forms import Form
 from app.schemas.inference import ExactInference, Inference, LaplaceInference
 from app.schemas.outcomes import Censoring, FittedOutcome, NumberOutcome, Outcome
 from app.schemas.predictions import RowSource
@@ -18,6 +19,9 @@ class ModelSpec(Strict):
     target: Name = Field(description="The column to predict.")
     features: Names | None = Field(
         None, description="The columns to predict from; by default, every usable one."
+    )
+    leave_out: Names = Field(
+        [], description="Columns that are no features. The rest stay as they are."
     )
     categorical: Names = Field([], description="Number columns to treat as categories.")
     task: Task | None = Field(
@@ -79,6 +83,7 @@ class Feature(BaseModel):
     lower: float | str | None = Field(None, description="The least number or date in training.")
     upper: float | str | None = Field(None, description="The greatest.")
     typical: float | str | None
+    form: Form = Form()
 
 
 class LeaveOneOut(BaseModel):
@@ -150,6 +155,7 @@ class Parameter(BaseModel):
 class Summary(BaseModel):
     task: Task
     target: str
+    target_form: Form = Form()
     classes: list[str] | None
     features: list[str]
     feature_details: list[Feature]
@@ -180,9 +186,16 @@ class Summary(BaseModel):
     members: list[Member] | None = Field(None, description="Of an average; the weightiest first.")
 
 
+class Finding(Notice):
+    """One reason for a verdict."""
+
+    verdict: Literal["doubtful", "unreliable"]
+
+
 class Diagnostics(BaseModel):
     verdict: Literal["ok", "doubtful", "unreliable"]
     reasons: list[str] = Field(description="What is in doubt, and what to try.")
+    findings: list[Finding] = Field(description="The same, with their facts and remedies.")
     acceptance_rate: float | None = None
     r_hat: float | None = None
     ess: float | None = None
@@ -192,6 +205,16 @@ class Diagnostics(BaseModel):
     loo_coverage: float | None = Field(None, description="That of leave-one-out 90% intervals.")
     step_size: float | None = None
     leapfrog_steps: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, value: Any) -> Any:
+        """Releases to 0.2.0 stored only the reasons."""
+        if isinstance(value, dict) and "findings" not in value and "reasons" in value:
+            verdict = value.get("verdict")
+            found = [{"code": verdict, "message": r, "verdict": verdict} for r in value["reasons"]]
+            return value | {"findings": found}
+        return value
 
 
 class Model(BaseModel):
@@ -206,6 +229,7 @@ class Model(BaseModel):
     spec: dict[str, Any] = Field(description="The request, with its defaults.")
     warnings: list[Notice]
     error: str | None = Field(description="Why the fit failed, and what to change.")
+    failure: Notice | None = Field(None, description="The same, with its facts and remedies.")
     summary: Summary | None
     diagnostics: Diagnostics | None
     created_at: datetime
