@@ -41,6 +41,20 @@ def form_of(column: Column, cells: Sequence[Cell] | Array) -> Form | None:
     return _number_form(texts, typed, column.style)
 
 
+def as_shown(column: Column, percentages: int) -> Column:
+    """A workbook holds 55% as 0.55, and only the cell's format tells."""
+    form = column.form
+    if (
+        not form
+        or form.decimals is None
+        or form.unit
+        or 2 * percentages <= len(column.values) - column.missing
+    ):
+        return column
+    shown = {"percent": True, "suffix": "%", "decimals": max(form.decimals - 2, 0)}
+    return replace(column, form=form.model_copy(update=shown))
+
+
 def with_table_mark(columns: Sequence[Column], reading: Reading) -> list[Column]:
     """Columns that show no decimal mark take that of the option, the others, or the separator."""
     shown = Counter(column.style.decimal for column in columns if _shows_mark(column))
@@ -66,7 +80,7 @@ def _number_form(texts: list[str], typed: list[str], style: Style) -> Form:
     for figure in filter(None, map(_FIGURE.search, texts)):
         whole, _, fraction = re.split("[eEdD]", figure[0])[0].partition(decimal)
         places.append(len(fraction) - int(figure["exponent"] or 0))
-        groups.update(re.findall(r"[^0-9](?=[0-9]{3})", whole.lstrip(".,")))
+        groups.update(re.findall(r"[^0-9](?=[0-9]{3}(?![0-9]))", whole.lstrip(".,")))
     fields: dict[str, Any] = {"decimal": decimal, "percent": percent}
     fields["decimals"] = min(max([0, *places]), 64)
     fields["thousands"] = max(groups, key=groups.__getitem__, default="")
