@@ -10,8 +10,6 @@ import { bar, barList, headline, number, range, spreadOf, writer } from "./figur
 import { reasonsFold } from "./reasons.js";
 import { isOutside, rowEntries, rowOf } from "./row.js";
 
-/** With more fields than this, the answer keeps to the window's edge while they are scrolled. */
-const MANY_FIELDS = 8;
 /** A median this many error bars from the mean is told too. */
 const SKEWED = 0.15;
 
@@ -79,13 +77,15 @@ function gradeLimits(subject) {
   };
 }
 
-function outsideNote(subject, entries, valueOf) {
-  const outside = entries.filter((each) => isOutside(valueOf(each), each.column));
-  const names = outside.map(({ column }) => column.name);
-  const forecast = outside.length === 1 && names[0] === subject.time && valueOf(outside[0]) > outside[0].column.upper;
-  if (forecast) return { statement: "This is a forecast. It holds only if the past pattern goes on." };
-  const where = names.length ? `lies outside the table in ${listing(names)}` : "is unlike any in the table";
-  return { statement: `This row ${where}, so the answer is a guess from the model's shape.` };
+/** Where a row leaves the table, as warnings. */
+function outsideNotes(subject, entries, valueOf, { extrapolating }) {
+  const later = entries.find((each) => each.column.name === subject.time && valueOf(each) > each.column.upper);
+  const names = entries.filter((each) => each !== later && isOutside(valueOf(each), each.column)).map(({ column }) => column.name);
+  const where = names.length ? `lies outside the table in ${listing(names)}` : !later && "is unlike any in the table";
+  return [
+    later && "This is a forecast. It holds only if the past pattern goes on.",
+    extrapolating && where && `This row ${where}, so the answer is a guess from the model's shape.`,
+  ].filter(Boolean).map((statement) => ({ statement }));
 }
 
 function build(subject, onRequest) {
@@ -105,12 +105,12 @@ function build(subject, onRequest) {
     reasons?.explain(row, found);
     // An empty field already says what it stands for.
     const plain = [group && row[group] === null && "new_group", knownError && "known_error_missing"];
-    const notes = warnings.filter(({ code }) => !plain.includes(code) && code !== "out_of_range");
+    const notes = warnings.filter(({ code }) => !plain.includes(code) && code !== "extrapolating");
     const [head, ...rest] = (classes ? classAnswer : numberAnswer)(subject, found);
     return [
       head,
       limits?.line(found, valueOf),
-      cautions(subject, [...(found.extrapolating ? [outsideNote(subject, entries, valueOf)] : []), ...notes]),
+      cautions(subject, [...outsideNotes(subject, entries, valueOf, found), ...notes]),
       rest,
       group && row[group] === null && quiet(`This is for a new ${group}, so it includes how groups differ.`),
       knownError && row[knownError] === null && quiet("This leaves out the known error of a measurement."),
@@ -121,8 +121,7 @@ function build(subject, onRequest) {
   const { inputs, answer } = live(subject, [box("entries", entries.map(({ node }) => node)), limitFold], predict);
   inputs.addEventListener("input", () => reasons?.outdate());
   answer.ariaLive = "polite";
-  answer.classList.toggle("in-sight", entries.length > MANY_FIELDS);
-  return [box("", inputs, answer), reasons?.node];
+  return box("asked", inputs, box("answered", answer, reasons?.node));
 }
 
 /** `onRequest` is told the body of each request. */
