@@ -5,14 +5,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from app.errors import refuse
 from app.modelling.report import warnings
-from app.modelling.rules import refuse
 from app.modelling.stored import StoredModel
 from app.tables.text import fold, listing, quote
 from core.analysis import comparison
 from core.analysis.common_rows import on_common_rows
 from core.validation.leave_one_out import LeaveOneOut
-from core.values import Array, Note
+from core.values import ASK, Array, Note, Remedy
 
 
 class Entrant(NamedTuple):
@@ -54,8 +54,9 @@ def check_same_rows(entrants: Sequence[Entrant]) -> None:
             refuse(
                 f"/model_ids/{index}",
                 f"{other} and {entrant.model_id} were fitted to different rows or targets: "
-                f"{cause}. Fit every model to the same rows and target, in the same order. "
-                "A comparison with a `dataset_id` ranks any models of one target on those rows.",
+                f"{cause}. Fit every model to the same rows and target, in the same order.",
+                Remedy("question", "dataset_id", ASK, "to rank models of one target on new rows"),
+                code="models_differ",
             )
 
 
@@ -122,7 +123,7 @@ def by_row_notes(entrants: Sequence[Entrant]) -> list[Note]:
         return []
     message = (
         "The models are weighed by leaving out one row at a time, which says nothing of new groups "
-        "or of forecasts. For those, compare each model's own `validation`."
+        "or of forecasts. For those, compare each model's own held-out scores."
     )
     return [Note("compared_by_row", message)]
 
@@ -132,9 +133,9 @@ def _caveats(entrants: Sequence[Entrant]) -> list[Note]:
     if lacking := [e.model_id for e in entrants if e.log_evidence is None]:
         message = (
             f"There is no evidence for {listing(lacking)}: MAP, samplers, stacking and flat priors "
-            "give none. `probability` is shared among the others, if two or more are left."
+            "give none. The chance is shared among the others, if two or more are left."
         )
-        notes.append(Note("no_evidence", message))
+        notes.append(Note("no_evidence", message, {"model_ids": lacking}))
     if any(not np.array_equal(e.intervals, entrants[0].intervals) for e in entrants):  # type: ignore[arg-type]
         message = (
             "Some of the models take rows as intervals, such as counts or bounds. All were scored "
@@ -142,6 +143,6 @@ def _caveats(entrants: Sequence[Entrant]) -> list[Note]:
         )
         notes.append(Note("scored_on_intervals", message))
     if doubted := [e.model_id for e in entrants if e.report["diagnostics"]["verdict"] != "ok"]:
-        message = f"The verdict on {listing(doubted)} is not ok. Read the reasons in `diagnostics`."
-        notes.append(Note("doubtful_model", message))
+        message = f"The verdict on {listing(doubted)} is not ok. Read the reasons for it."
+        notes.append(Note("doubtful_model", message, {"model_ids": doubted}))
     return notes

@@ -16,7 +16,7 @@ class SeveralModels(Strict):
     @classmethod
     def _are_distinct(cls, model_ids: list[str]) -> list[str]:
         if len(set(model_ids)) < len(model_ids):
-            raise ValueError("`model_ids` lists a model twice. List each once")
+            raise ValueError("A model is listed twice. List each once")
         return model_ids
 
 

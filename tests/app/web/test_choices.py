@@ -74,7 +74,7 @@ def test_group_time_known_error_and_censoring_reach_the_request(table, audit, lo
     press(page, "Fit a model")
     expect(page.get_by_label("Where it is")).to_be_focused()
     expect(page.get_by_text("It holds “1”, “0”")).to_be_visible()
-    page.keyboard.type("0\t")
+    page.keyboard.type("0")
     expect(page.locator(".bar")).to_contain_text("from week, x and other")
     look(page, "roles-phone")
     audit(page)

@@ -43,14 +43,14 @@ def test_from_the_example_to_a_model_by_keyboard_with_a_key(visit, audit):
 def test_hostile_names_stay_text_on_a_dark_phone(site, browse, audit, look):
     image, long = "<img src=x onerror=alert(1)>", "W" * 80
     x, other, y = line(1).values()
-    columns = {image: x, "__proto__": other, long: x + other**2, "constructor": ["<i>", "b"] * 15}
+    columns = {image: x, "__proto__": other, long: x + other**2, "constructor": ["<u>", "b"] * 15}
     page = browse(site, 320, 640, "dark")
     expect(page.get_by_text("Drop a table here")).to_be_visible()
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 22, 28)"
 
     def check(name):
         expect(page.locator("main[aria-busy=false]")).to_contain_text(image)
-        assert page.locator("body :is(script, b, i, img[onerror])").count() == 0
+        assert page.locator("body :is(script, b, u, img[onerror])").count() == 0
         look(page, f"hostile-{name}")
 
     dropped = page.evaluate_handle("new DataTransfer()")

@@ -53,10 +53,11 @@ export class Choices {
     view(this);
   }
 
-  change(request) {
+  /** The plan is asked for after `pause` milliseconds without another change. */
+  change(request, pause = 0) {
     this.request = request;
     remember(`choices:${this.dataset.id}`, request);
-    return this.ask();
+    return this.ask(pause);
   }
 
   /** Choices that cannot be planned still need the columns' default roles to be shown beside them. */
@@ -65,7 +66,7 @@ export class Choices {
     if (!this.plan) this.plan = await this.#plan({ dataset_id: this.dataset.id }, this.signal).catch(() => null);
   }
 
-  async ask() {
+  async ask(pause = 0) {
     this.#asking?.abort();
     this.trouble = unfinished(this.request);
     const asking = (this.#asking = this.trouble ? null : new AbortController());
@@ -73,8 +74,11 @@ export class Choices {
     if (!asking) return;
     const signal = AbortSignal.any([this.signal, asking.signal]);
     try {
+      if (pause) await new Promise((resolve) => setTimeout(resolve, pause));
       const { body } = this;
-      Object.assign(this, { plan: await this.#plan(body, signal), planned: body });
+      const plan = await this.#plan(body, signal);
+      signal.throwIfAborted();
+      Object.assign(this, { plan, planned: body });
       this.request = { ...this.request, target: this.plan.target };
     } catch (error) {
       if (signal.aborted) return;

@@ -4,18 +4,26 @@
 import { el, select } from "../dom.js";
 import { valueAt, withField } from "./refit.js";
 
+const PAUSE_MS = 400;
+
 /** `read` and `write` turn the request into the control's value and back; by default, the field's own. */
 export function bound(choices, control, path, { fallback = "", read, write } = {}) {
   read ??= (request) => valueAt(request, path) ?? fallback;
   write ??= (request, value) => withField(request, path, value);
   const property = control.type === "checkbox" ? "checked" : "value";
   control.dataset.field = path;
-  control.onchange = () => control.reportValidity() && choices.change(write(choices.request, control[property]));
+  const typed = !["select-one", "checkbox"].includes(control.type);
   let shown;
+  control.addEventListener(typed ? "input" : "change", () => {
+    if (!control.validity.valid) return;
+    const request = write(choices.request, control[property]);
+    shown = read(request);
+    choices.change(request, typed ? PAUSE_MS : 0);
+  });
   choices.watch(({ request }) => {
     const value = read(request);
     // What is being typed is left alone.
-    if (value === shown && control.type !== "select-one") return;
+    if (typed && value === shown) return;
     // A request made through the API may hold a value that the page does not offer.
     if (control.options && ![...control.options].some((option) => option.value === value)) {
       control.append(el("option", { value }, value));
@@ -66,7 +74,7 @@ export function controlOf(root, path) {
   for (let parts = path.split(".").filter(Boolean); parts.length; parts = parts.slice(0, -1)) {
     const wanted = parts.join(".");
     const fields = (control) => control.dataset.field.split("|");
-    const found = controls.find((control) => fields(control).includes(wanted))
+    const found = controls.findLast((control) => fields(control).includes(wanted))
       ?? controls.find((control) => fields(control).some((name) => name.startsWith(`${wanted}.`)));
     if (found) return found;
   }

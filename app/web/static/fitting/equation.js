@@ -5,8 +5,6 @@ import { bound, boundNumber, boundSelect } from "./controls.js";
 import { along, CURVES, spelled } from "./curves.js";
 import { rolesOf } from "./roles.js";
 
-const PAUSE_MS = 400;
-
 /** The number columns that a curve can run along. */
 function inputsOf(choices) {
   const roles = rolesOf(choices);
@@ -41,11 +39,6 @@ function starters(choices) {
 
 function formulaField(choices) {
   const input = bound(choices, el("input", { className: "formula", spellcheck: false, autocomplete: "off", autocapitalize: "off" }), "family.formula");
-  let timer = 0;
-  input.oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => input.isConnected && input.value !== (choices.request.family?.formula ?? input.value) && input.onchange(), PAUSE_MS);
-  };
   const hint = el("span");
   choices.watch(() => {
     const columns = inputsOf(choices).slice(0, 8).map(spelled).join(", ");

@@ -1,9 +1,10 @@
 // Some models side by side: which to use, how they differ, and their verdicts.
 
-import { call, listed } from "../api.js";
-import { box, button, card, el, field, link, more, quiet, select, table, title } from "../dom.js";
+import { call, listed, Problem } from "../api.js";
+import { box, button, card, el, field, link, more, quiet, reveal, select, table, title } from "../dom.js";
 import { figure } from "../format.js";
 import { problem, warnings } from "../messages.js";
+import { capital } from "../remedies.js";
 import { go, place } from "../state.js";
 import { advice, adviceBeyondRows, standing } from "./advice.js";
 import { listing, scoreOf, stateTag, targetOf } from "./describe.js";
@@ -61,21 +62,23 @@ export async function comparisonView(_, signal) {
   const [models, { items: tables }, outcome] = await Promise.all([
     Promise.all(ids.map((id) => call(`models/${encodeURIComponent(id)}`, { signal }))),
     listed("datasets", {}, signal, 200),
-    call("comparisons", { signal, json: { model_ids: ids, dataset_id: on || null } }).catch((error) => error),
+    call("comparisons", { signal, json: { model_ids: ids, dataset_id: on || null } }).catch((error) => (error instanceof Problem ? error : Promise.reject(error))),
   ]);
-  const reply = outcome instanceof Error ? null : outcome;
+  const reply = outcome instanceof Problem ? null : outcome;
   const entries = (reply?.models ?? models.map(({ id }) => ({ model_id: id }))).map((row, index) =>
     ({ ...row, letter: letterOf(index), model: models.find(({ id }) => id === row.model_id) }));
-  const lettered = ({ statement, message, remedies }) => ({
-    remedies,
-    statement: entries.reduce((text, { model, letter }) => text.replaceAll(model.id, `model ${letter}`), statement ?? message).replace(/^m/, "M"),
-  });
   const targets = [...new Set(models.map(targetOf))];
   const suitable = tables.filter(({ columns }) => columns.some(({ name }) => name.toLowerCase() === targets[0].toLowerCase()));
+  const picker = suitable.length > (reply && !on ? 1 : 0) && rowsPicker(ids, on, suitable);
+  const lettered = ({ statement, remedies }) => ({
+    statement: capital(entries.reduce((text, { model, letter }) => text.replaceAll(model.id, `model ${letter}`), statement)),
+    remedies: remedies.map((remedy) => (picker && remedy.field === "dataset_id" ? { ...remedy, words: "Choose a table" } : remedy)),
+  });
+  const offers = { question: ({ words }) => words && (() => reveal(picker.querySelector("select"))) };
   return [
     title("Which model to use", `${models.length} models of ${listing(targets)}`),
-    reply ? adviceCard(entries, reply.warnings.some(({ code }) => code === "compared_by_row")) : problem(lettered(outcome)),
+    reply ? adviceCard(entries, reply.warnings.some(({ code }) => code === "compared_by_row")) : problem(lettered(outcome), offers),
     reply && warnings(reply.warnings.filter(({ code }) => !UNSAID.has(code)).map(lettered)),
-    card("", standings(entries, reply), suitable.length > 1 && rowsPicker(ids, on, suitable), reply && scores(entries)),
+    card("", standings(entries, reply), picker, reply && scores(entries)),
   ];
 }
