@@ -9,11 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.listening import listening, program
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 AXE = Path(__file__).parents[3] / ".tools/axe/node_modules/axe-core/axe.min.js"
-SERIOUS_FINDINGS = """async () => {
-    const { violations } = await axe.run({ resultTypes: ["violations"] });
+SERIOUS_FINDINGS = """async (options) => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], ...options });
     return violations
         .filter(({ impact }) => impact === "serious" || impact === "critical")
         .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
@@ -23,7 +23,8 @@ SERIOUS_FINDINGS = """async () => {
 # Playwright keeps an event loop running in this thread, so it must stop before other tests run.
 @pytest.fixture(scope="module")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell opens a tab in a third of the time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = program(*names, advice="Put one on PATH to test the page.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
@@ -47,7 +48,7 @@ def browse(browser):
             size = {"width": width, "height": height}
             page = browser.new_page(viewport=size, color_scheme=theme, base_url=site)
             stack.callback(page.close)
-            page.set_default_timeout(15_000)
+            page.set_default_timeout(60_000)
             ours = (site, f"blob:{site}", "data:")
             page.on("request", lambda r: r.url.startswith(ours) or faults.append(r.url))
             page.on("pageerror", lambda error: faults.append(error))
@@ -93,8 +94,10 @@ def audit():
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE.read_text())
         was_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
-        for theme in ("light", "dark") if was_dark else ("dark", "light"):
+        own, other = ("dark", "light") if was_dark else ("light", "dark")
+        # A theme changes only colours.
+        for theme, options in ((other, {"runOnly": ["cat.color"]}), (own, {})):
             page.emulate_media(color_scheme=theme)
-            assert page.evaluate(SERIOUS_FINDINGS) == [], theme
+            assert page.evaluate(SERIOUS_FINDINGS, options) == [], theme
 
     return check

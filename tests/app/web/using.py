@@ -60,6 +60,8 @@ def roles(page):
 
 def fit(page):
     """Press the button, and return the model whose page comes."""
+    # Plots are slow to draw, and have tests of their own.
+    page.route("**/plots/*", lambda route: route.abort())
     press(page, "Fit a model")
     return model_on(page)
 
