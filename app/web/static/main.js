@@ -29,8 +29,8 @@ function keepPlace() {
 
 function restorePlace(first) {
   const { top = 0, href = null } = recall(`place:${step}`) ?? {};
-  const followed = [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
-  if (!first) (followed ?? main.querySelector("h1")).focus({ preventScroll: true });
+  const followed = href && [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
+  if (!first) (followed || main.querySelector("h1")).focus({ preventScroll: true });
   scrollTo(0, top);
 }
 

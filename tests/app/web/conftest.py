@@ -96,7 +96,8 @@ def audit():
         was_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
         own, other = ("dark", "light") if was_dark else ("light", "dark")
         # A theme changes only colours.
-        for theme, options in ((other, {"runOnly": ["cat.color"]}), (own, {})):
+        colours = {"runOnly": ["color-contrast", "link-in-text-block"]}
+        for theme, options in ((other, colours), (own, {})):
             page.emulate_media(color_scheme=theme)
             assert page.evaluate(SERIOUS_FINDINGS, options) == [], theme
 

@@ -1,5 +1,7 @@
 """Finding, naming, comparing, carrying and deleting tables and models."""
 
+from itertools import permutations
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -17,17 +19,19 @@ def models_of(site, dataset):
 
 def test_one_of_sixty_models_is_found_and_back_keeps_the_place(site, browse, audit, look):
     dataset = stored(site, "crowd.csv", line(1))
-    pair = [fitted(site, dataset), fitted(site, dataset, features=["x"])]
+    made = [fitted(site, dataset, seed=seed) for seed in range(4)]
     needle = fitted(site, stored(site, "needle.csv", line(2)))
+    # An average needs no job, so it is the quickest model to make.
+    averages = [ids for count in (2, 3, 4) for ids in permutations(made, count)]
     with httpx.Client(base_url=site) as client:
-        # An average needs no job, so it is the quickest model to make.
-        made = [*pair, *(fitted(site, dataset, seed=seed) for seed in range(1, 7))]
-        for members in [[a, b] for a in made for b in made if a != b][:51]:
-            client.post("/v1/averages", json={"model_ids": members}).raise_for_status()
+        for ids in averages[:55]:
+            client.post("/v1/averages", json={"model_ids": ids}).raise_for_status()
     page = browse(f"{site}/#/models?q=.csv")
     expect(ticks(page)).to_have_count(60)
     ticks(page).nth(58).check()
     ticks(page).nth(59).check()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Compare")).to_be_focused()
     expect(page.get_by_role("button", name="Compare")).to_be_in_viewport()
     link = page.get_by_role("row", name="needle.csv").get_by_role("link")
     link.scroll_into_view_if_needed()

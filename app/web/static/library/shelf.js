@@ -40,7 +40,14 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
       // The bar goes with the last selected item, and must not take the focus with it.
       if (bar.hidden) search.focus();
     }), className));
-  const bar = box("bar", tally, box("actions", buttons));
+  const bar = box("bar", box("", tally, el("span", { className: "hint shortcut" }, "Press Enter to reach the actions")), box("actions", buttons));
+  // They may be a hundred presses of Tab away.
+  function toActions(event) {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    buttons.find(({ hidden }) => !hidden).focus();
+  }
+  all.onkeydown = toActions;
 
   function choose(some = [], wanted = true) {
     for (const { id } of some) selected[wanted ? "add" : "delete"](id);
@@ -54,7 +61,7 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
   }
 
   function row(item) {
-    const tick = el("input", { type: "checkbox", value: item.id, onchange: () => choose([item], tick.checked) });
+    const tick = el("input", { type: "checkbox", value: item.id, onkeydown: toActions, onchange: () => choose([item], tick.checked) });
     return [check(tick, unseen(`Select ${label(item)}`)), ...cells(item)];
   }
 

@@ -7,20 +7,26 @@ import { counted } from "../format.js";
 import { deleteTables, modelsOf, nameOf, renameTable, saveTable, setName } from "../library/tables.js";
 import { reporting, warnings } from "../messages.js";
 import { quoted } from "../remedies.js";
-import { go, redraw } from "../state.js";
+import { go, redraw, remember } from "../state.js";
 import { preview } from "./preview.js";
 import { rereading } from "./reread.js";
 import { files, readingOf } from "./upload.js";
 
+/** Once the table has the name that she wants, there is no more to say of its being known. */
+function renamed({ id }) {
+  if (readingOf(id)) remember(`reading:${id}`, { ...readingOf(id), known: false });
+  redraw();
+}
+
 function knownNotice(dataset, { fileName }, status) {
-  const renamed = dataset.name !== fileName;
-  const rename = reporting(status, "", () => setName(dataset, fileName).then(redraw));
+  const differs = dataset.name !== fileName;
+  const rename = reporting(status, "", () => setName(dataset, fileName).then(() => renamed(dataset)));
   return box(
     "notice",
-    el("p", {}, renamed
+    el("p", {}, differs
       ? `This table is already here: ${quoted(fileName)} has the same values as ${quoted(nameOf(dataset))}.`
       : "This table is already here, with the same values."),
-    renamed && button(`Rename it ${quoted(fileName)}`, rename, "small"),
+    differs && button(`Rename it ${quoted(fileName)}`, rename, "small"),
   );
 }
 
@@ -29,7 +35,7 @@ function header(dataset, models, status) {
   return title(
     nameOf(dataset),
     [size, models.length > 0 && [" · ", link(`#/models?dataset_id=${dataset.id}`, counted(models.length, "model"))]],
-    button("Rename", async () => (await renameTable(dataset)) && redraw(), "plain"),
+    button("Rename", async () => (await renameTable(dataset)) && renamed(dataset), "plain"),
     button("Export", reporting(status, "", () => saveTable(dataset)), "plain"),
     button("Delete", reporting(status, "", async () => void ((await deleteTables([dataset])) && go("#/datasets"))), "plain"),
   );
