@@ -15,8 +15,9 @@ function ofModel({ diagnostics: { verdict }, warnings }) {
   if (verdict !== "unreliable" && codes.includes("no_skill")) {
     return "The model predicts single rows no better than one that ignores the features.";
   }
-  const narrow = NARROWING.some((code) => codes.includes(code));
-  return VERDICTS[verdict] ?? (narrow && "The range may be too narrow. The warning at the top of the page says why.");
+  const narrow = NARROWING.some((code) => codes.includes(code)) && "The range may be too narrow.";
+  const doubt = codes.includes("target_leak") ? "A feature may give the answer away." : narrow;
+  return VERDICTS[verdict] ?? (doubt && `${doubt} The warning at the top of the page says why.`);
 }
 
 /** `others` are further models that the answer rests on. */

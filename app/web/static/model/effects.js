@@ -49,8 +49,8 @@ function ownChange(subject) {
 
   function follow() {
     const feature = features.find(({ name }) => name === which.value);
-    const options = { limit: true, placeholder: "typical", hint: tableRange(feature) };
-    ends = ["From", "To"].map((name) => entry(subject, `change/${name}/${feature.name}`, feature, { ...options, label: name }));
+    ends = ["From", "To"].map((label) =>
+      entry(subject, `change/${label}/${feature.name}`, feature, { label, limit: true, placeholder: "typical", hint: tableRange(feature) }));
     fill(fields, ends.map(({ node }) => node));
   }
   which.addEventListener("input", follow);

@@ -80,8 +80,8 @@ def test_the_service_reads_back_what_the_page_writes(browse, site, write):
     texts = [write([["cell", [row[name], forms[name]]] for name in row]) for row in rows]
     typed = [dict(zip(row, own, strict=True)) for row, own in zip(rows, texts, strict=True)]
 
-    for name in ("comma", "percent", "money", "laps", "day", "stamp"):
-        assert typed[0][name] == COLUMNS[name][0]
+    alike = ("comma", "percent", "money", "laps", "day", "stamp")
+    assert [typed[0][name] for name in alike] == [COLUMNS[name][0] for name in alike]
     for read, row in zip(
         asked(site, f"models/{model_id}/cells", rows=typed)["rows"], rows, strict=True
     ):

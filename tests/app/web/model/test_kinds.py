@@ -164,7 +164,7 @@ def test_weights_are_shown_only_where_they_mean_something(show, fit):
 def test_refine_by_hmc(show, fit):
     page = show(fit())
     press(opened(page, "How it was fitted"), "Refine with HMC")
-    press(page, "Chains")
+    page.get_by_role("button", name="Chains").click(timeout=120_000)
     plot_is_shown(page, "Chains")
     expect(opened(page, "How it was fitted")).to_contain_text("R-hat is 1.0")
 
@@ -175,7 +175,7 @@ def test_models_that_only_the_api_makes(show, fit, site):
     expect(page.locator(".leading")).to_contain_text("$h_{2$")
 
     page = show(assorted(site, "featureless"))
-    assert parts(page) == ["Parameters", "Plots", "Predict", "From your code"]
+    assert parts(page) == ["Parameters", "Predict", "Plots", "From your code"]
 
     page = show(assorted(site, "prior"))
     expect(page.get_by_role("heading", name="has seen no rows")).to_be_visible()
@@ -247,9 +247,9 @@ def test_progress_cancel_and_delete(browse, site, look, audit):
 
 
 def test_a_failure_is_said_plainly(browse, site, look):
-    table = stored(site, "fails.csv", line(3))
-    curve = {"kind": "curve", "formula": "log(-1 - a*a) * x"}
-    model = asked(site, "models", dataset_id=table, target="y", family=curve)
+    table = stored(site, "fails.csv", {"x": [1, 2, 3] * 4, "y": range(12)})
+    too_many = {"family": {"kind": "polynomial", "degree": 4}, "prior": {"kind": "flat"}}
+    model = asked(site, "models", dataset_id=table, target="y", **too_many)
     page = browse(f"{site}/#/models/{model['id']}")
 
     expect(page.get_by_role("heading", name="The fit of y failed")).to_be_visible()

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 
 import httpx
@@ -90,7 +91,7 @@ def test_typed_values_are_read_as_the_tables_cells(show, site, german, look, aud
     assert run_curl(page)["mean"] == pytest.approx(found["mean"])
 
     type_in(predict, damp="60", dose="70")
-    expect(predict.get_by_label("damp")).to_have_accessible_description("Read as 60%", exact=False)
+    expect(predict.get_by_label("damp")).to_have_accessible_description(re.compile("Read as 60%"))
     expect(predict).to_contain_text("outside the table in dose, so the answer is a guess")
     type_in(predict, dose="seven")
     expect(predict.get_by_label("dose")).to_have_attribute("aria-invalid", "true")
@@ -165,7 +166,8 @@ def test_a_file_comes_back_in_its_own_form(show, german, tmp_path, look):
 
     (tmp_path / "new.csv").write_text("\n".join([lines[0], "-;rel;clock;grams", lines[1]]))
     choose_file(page, tmp_path / "new.csv")
-    expect(fold.locator(".answer")).to_contain_text("line")
+    _, content = downloaded(page, lambda: press(fold, "Skip 1 line under the header"))
+    assert content.decode("utf-8-sig").splitlines()[2].startswith(lines[1] + ";")
 
 
 def test_a_workbooks_sheets_are_listed(show, process, tmp_path, audit):
@@ -179,10 +181,8 @@ def test_a_workbooks_sheets_are_listed(show, process, tmp_path, audit):
     fold = opened(page, "Predict a file")
     downloaded(page, lambda: choose_file(page, tmp_path / "runs.xlsx"))
 
-    press(fold, "Choose a sheet")
-    expect(fold.get_by_label("Sheet")).to_be_focused()
-    fold.get_by_label("Sheet").select_option("June")
-    name, content = downloaded(page, lambda: press(fold, "Predict again"))
+    expect(opened(fold, "another way").get_by_label("Sheet")).to_contain_text("MayJune")
+    name, content = downloaded(page, lambda: press(fold, "Read the sheet “June”"))
 
     assert name == "runs-predicted.xlsx"
     heat, _, median, *_ = [*openpyxl.load_workbook(io.BytesIO(content))["June"].values][1]
