@@ -41,7 +41,10 @@ function askForKey(refused) {
 async function checkUnchanged(file) {
   const bytes = await file.arrayBuffer().catch(() => null);
   if (bytes?.byteLength === file.size) return;
-  throw new Problem({ code: "file_changed", statement: `“${file.name}” has changed or moved since you chose it. Choose it again.` });
+  throw new Problem({
+    code: "file_changed",
+    statement: `“${file.name}” has changed or moved since you chose it. Choose it again.`,
+  });
 }
 
 /** A response that succeeded; otherwise throws a `Problem`. A query value of "" or null is left out. */
@@ -80,7 +83,10 @@ export async function listed(path, query, signal, most = Infinity) {
   const items = [];
   let next = null;
   do {
-    const page = await call(path, { signal, query: { ...query, cursor: next, limit: Math.min(1000, most - items.length) } });
+    const page = await call(path, {
+      signal,
+      query: { ...query, cursor: next, limit: Math.min(1000, most - items.length) },
+    });
     items.push(...page.items);
     ({ next } = page);
   } while (next && items.length < most);

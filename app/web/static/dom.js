@@ -58,7 +58,11 @@ export const check = (control, ...label) => el("label", { className: "check" }, 
 /** `choices` are texts, or pairs of a value and its text. */
 export function select(choices, props = {}) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
-  return el("select", props, pairs.map(([value, text]) => el("option", { value }, text)));
+  return el(
+    "select",
+    props,
+    pairs.map(([value, text]) => el("option", { value }, text)),
+  );
 }
 
 /** A form that calls `submit` in place of leaving the page. */
@@ -78,9 +82,19 @@ export const more = (summary, ...children) => el("details", {}, el("summary", {}
  * window shows each row as a block instead, with its cells under the heads that are plain text.
  */
 export function table(label, heads, rows, className = "") {
-  const head = el("tr", {}, heads.map((cell) => el("th", { scope: "col" }, cell)));
+  const head = el(
+    "tr",
+    {},
+    heads.map((cell) => el("th", { scope: "col" }, cell)),
+  );
   const named = (index) => (typeof heads[index] === "string" ? { "data-head": heads[index] } : {});
-  const body = rows.map((row) => el("tr", {}, row.map((cell, index) => el("td", named(index), cell))));
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      row.map((cell, index) => el("td", named(index), cell)),
+    ),
+  );
   const props = { className: "scroll", tabIndex: 0, role: "region", "aria-label": label };
   return el("div", props, el("table", { className }, el("thead", {}, head), el("tbody", {}, body)));
 }

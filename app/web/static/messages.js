@@ -22,7 +22,12 @@ function control(remedy, offers, status) {
   const words = remedy.words ?? wordsFor(remedy);
   // A field that the page has no words for has no control either, so a value for it cannot be chosen here.
   const possible = words || remedy.step !== "model" || remedy.value !== undefined;
-  if (act && possible) return button(words ?? "Make that change", reporting(status, "", async () => void (await act())), "small");
+  if (act && possible)
+    return button(
+      words ?? "Make that change",
+      reporting(status, "", async () => void (await act())),
+      "small",
+    );
   if (PLACES[remedy.action]) return link(...PLACES[remedy.action]);
   return words && words[0].toLowerCase() + words.slice(1);
 }
@@ -35,7 +40,12 @@ export function worded(message, offers = {}) {
     if (shown) purposes.set(remedy.purpose, [...(purposes.get(remedy.purpose) ?? []), shown]);
   }
   const lines = [...purposes].map(([purpose, controls]) =>
-    box("remedy", purpose && `${capital(purpose)}: `, controls.map((each, index) => [index > 0 && " or ", each])));
+    box(
+      "remedy",
+      purpose && `${capital(purpose)}: `,
+      controls.map((each, index) => [index > 0 && " or ", each]),
+    ),
+  );
   return [el("p", {}, message.statement ?? message.message ?? message), lines, status];
 }
 
@@ -45,7 +55,8 @@ export function warnings(items, offers = {}) {
 }
 
 /** An error, or a job's failure. */
-export const problem = (error, offers = {}) => el("div", { className: "problem", role: "alert" }, worded(error, offers));
+export const problem = (error, offers = {}) =>
+  el("div", { className: "problem", role: "alert" }, worded(error, offers));
 
 /** A handler that shows in `status` that `work` is under way, and then what it returns or how it failed. */
 export function reporting(status, doing, work, offers = {}) {

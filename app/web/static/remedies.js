@@ -2,7 +2,11 @@
 
 import { counted } from "./format.js";
 
-export const quoted = (value) => [value].flat().map((each) => `“${each}”`).join(", ");
+export const quoted = (value) =>
+  [value]
+    .flat()
+    .map((each) => `“${each}”`)
+    .join(", ");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const DELIMITERS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space" };
@@ -43,11 +47,26 @@ export const METHODS = {
  * `unset`, and when items are added or removed. Only a field that has a control can be chosen.
  */
 const WORDS = {
-  delimiter: { choose: "Choose what is between cells", set: (mark) => `Split cells at each ${DELIMITERS[mark]?.toLowerCase() ?? quoted(mark)}` },
-  decimal: { choose: "Choose the decimal mark", set: (mark) => `Read a ${mark === "," ? "comma" : "point"} as the decimal mark` },
-  header: { choose: "Say what the first row is", set: (names) => `Take the first row as ${names ? "names" : "values"}` },
-  skip: { choose: "Set the lines above the header", set: (lines) => (lines ? `Skip ${counted(lines, "line")} above the header` : "Skip no lines") },
-  skip_below: { choose: "Set the lines under the header", set: (lines) => (lines ? `Skip ${counted(lines, "line")} under the header` : "Keep the lines under the header") },
+  delimiter: {
+    choose: "Choose what is between cells",
+    set: (mark) => `Split cells at each ${DELIMITERS[mark]?.toLowerCase() ?? quoted(mark)}`,
+  },
+  decimal: {
+    choose: "Choose the decimal mark",
+    set: (mark) => `Read a ${mark === "," ? "comma" : "point"} as the decimal mark`,
+  },
+  header: {
+    choose: "Say what the first row is",
+    set: (names) => `Take the first row as ${names ? "names" : "values"}`,
+  },
+  skip: {
+    choose: "Set the lines above the header",
+    set: (lines) => (lines ? `Skip ${counted(lines, "line")} above the header` : "Skip no lines"),
+  },
+  skip_below: {
+    choose: "Set the lines under the header",
+    set: (lines) => (lines ? `Skip ${counted(lines, "line")} under the header` : "Keep the lines under the header"),
+  },
   sheet: { choose: "Choose a sheet", set: (name) => `Read the sheet ${quoted(name)}` },
   missing: {
     choose: "Say what stands for no value",
@@ -56,27 +75,71 @@ const WORDS = {
   },
   date_format: { choose: "Say how dates are written", set: (pattern) => `Read dates as ${datePattern(pattern)}` },
   encoding: { choose: "Choose the text encoding", set: (name) => `Read the text as ${name}` },
-  comment: { choose: "Say what starts a comment", set: (mark) => (mark ? `Take ${quoted(mark)} lines as comments` : "Take no line as a comment") },
+  comment: {
+    choose: "Say what starts a comment",
+    set: (mark) => (mark ? `Take ${quoted(mark)} lines as comments` : "Take no line as a comment"),
+  },
 
   target: { choose: "Choose what to predict", set: (name) => `Predict ${quoted(name)}` },
-  features: { choose: "Choose the features", unset: "Use the usual features", add: (names) => `Use ${quoted(names)}`, remove: (names) => `Leave out ${quoted(names)}` },
-  leave_out: { choose: "Leave a column out", add: (names) => `Leave out ${quoted(names)}`, remove: (names) => `Use ${quoted(names)}` },
-  categorical: { choose: "Make a column a category", add: (names) => `Make ${quoted(names)} a category`, remove: (names) => `Take ${quoted(names)} as numbers` },
+  features: {
+    choose: "Choose the features",
+    unset: "Use the usual features",
+    add: (names) => `Use ${quoted(names)}`,
+    remove: (names) => `Leave out ${quoted(names)}`,
+  },
+  leave_out: {
+    choose: "Leave a column out",
+    add: (names) => `Leave out ${quoted(names)}`,
+    remove: (names) => `Use ${quoted(names)}`,
+  },
+  categorical: {
+    choose: "Make a column a category",
+    add: (names) => `Make ${quoted(names)} a category`,
+    remove: (names) => `Take ${quoted(names)} as numbers`,
+  },
   group: { choose: "Choose the group", set: (name) => `Make ${quoted(name)} the group`, unset: "Use no group" },
   time: { choose: "Choose the time", set: (name) => `Order the rows by ${quoted(name)}`, unset: "Use no time" },
-  censored: { choose: "Choose the censoring flag", set: ({ column }) => `Make ${quoted(column)} the censoring flag`, unset: "Use no censoring flag" },
+  censored: {
+    choose: "Choose the censoring flag",
+    set: ({ column }) => `Make ${quoted(column)} the censoring flag`,
+    unset: "Use no censoring flag",
+  },
   "censored.value": { choose: "Say which value marks a bound" },
-  task: { choose: "Say what the target is", set: (task) => `Predict ${task === "regression" ? "a number" : "classes"}`, unset: "Work out what the target is" },
-  outcome: { choose: "Say what the target is", set: (kind) => `Take the target as ${OUTCOMES[kind] ?? "it seems"}`, unset: "Work out what the target is" },
+  task: {
+    choose: "Say what the target is",
+    set: (task) => `Predict ${task === "regression" ? "a number" : "classes"}`,
+    unset: "Work out what the target is",
+  },
+  outcome: {
+    choose: "Say what the target is",
+    set: (kind) => `Take the target as ${OUTCOMES[kind] ?? "it seems"}`,
+    unset: "Work out what the target is",
+  },
   "outcome.levels": { choose: "List the classes" },
-  "outcome.transform": { choose: "Choose the scale", set: (scale) => `Fit ${scale === "log" ? "in" : "without"} logs`, unset: "Work out the scale" },
-  family: { choose: "Choose the shape of the model", set: (kind) => `Fit ${FAMILIES[kind] ?? kind}`, unset: "Let Errorbar choose the shape" },
+  "outcome.transform": {
+    choose: "Choose the scale",
+    set: (scale) => `Fit ${scale === "log" ? "in" : "without"} logs`,
+    unset: "Work out the scale",
+  },
+  family: {
+    choose: "Choose the shape of the model",
+    set: (kind) => `Fit ${FAMILIES[kind] ?? kind}`,
+    unset: "Let Errorbar choose the shape",
+  },
   "family.formula": { choose: "Change the equation" },
   "family.parameters": { choose: "Set bounds or starts" },
-  noise: { choose: "Choose the scatter", set: (kind) => `Take the scatter as ${NOISES[kind] ?? "it seems"}`, unset: "Work out the scatter" },
+  noise: {
+    choose: "Choose the scatter",
+    set: (kind) => `Take the scatter as ${NOISES[kind] ?? "it seems"}`,
+    unset: "Work out the scatter",
+  },
   "noise.sd": { choose: "Give the scatter" },
   "noise.extra": { set: (extra) => (extra ? "Learn more scatter on top" : "Use the known errors alone") },
-  inference: { choose: "Choose the method", set: (method) => `Fit by ${METHODS[method] ?? method}`, unset: "Use the usual method" },
+  inference: {
+    choose: "Choose the method",
+    set: (method) => `Fit by ${METHODS[method] ?? method}`,
+    unset: "Use the usual method",
+  },
   "inference.draws": { choose: "Set the draws", set: (draws) => `Take ${counted(draws, "draw")}` },
   "inference.warmup": { choose: "Set the warm-up", set: (steps) => `Warm up for ${counted(steps, "step")}` },
   effort: { choose: "Choose the effort", set: (effort) => `Fit with ${effort} effort` },
@@ -84,7 +147,17 @@ const WORDS = {
 
 /** `%d/%m/%Y` as day/month/year. */
 function datePattern(pattern) {
-  const parts = { d: "day", m: "month", b: "month", B: "month", Y: "year", y: "year", H: "hour", M: "minute", S: "second" };
+  const parts = {
+    d: "day",
+    m: "month",
+    b: "month",
+    B: "month",
+    Y: "year",
+    y: "year",
+    H: "hour",
+    M: "minute",
+    S: "second",
+  };
   return pattern.replace(/%(\w)/g, (whole, letter) => parts[letter] ?? whole);
 }
 

@@ -17,8 +17,10 @@ export function carryChoices(from, to) {
 function unfinished({ target, censored, family }) {
   const lack = (pointer, statement) => ({ statement, errors: [{ pointer }], unfinished: true });
   if (target === null) return lack("/target", "Choose the column to predict.");
-  if (censored?.value === "") return lack("/censored/value", `Say which value of ${quoted(censored.column)} marks a bound.`);
-  if (family?.formula?.trim() === "") return lack("/family/formula", "Choose a curve to start from, or write an equation.");
+  if (censored?.value === "")
+    return lack("/censored/value", `Say which value of ${quoted(censored.column)} marks a bound.`);
+  if (family?.formula?.trim() === "")
+    return lack("/family/formula", "Choose a curve to start from, or write an equation.");
   return null;
 }
 

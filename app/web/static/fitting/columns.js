@@ -16,7 +16,14 @@ function censoring(choices, name) {
   const value = bound(choices, el("input", { autocomplete: "off" }), "censored.value", {
     read: ({ censored }) => String(censored?.value ?? ""),
   });
-  const side = boundSelect(choices, [["right", "At least the target"], ["left", "At most the target"]], "censored.side");
+  const side = boundSelect(
+    choices,
+    [
+      ["right", "At least the target"],
+      ["left", "At most the target"],
+    ],
+    "censored.side",
+  );
   const seen = el("span");
   valuesIn(choices.dataset, name).then(
     (values) => fill(seen, `It holds ${quoted(values.slice(0, 6))}${values.length > 6 ? " and more" : ""}`),
@@ -28,7 +35,10 @@ function censoring(choices, name) {
 function row(choices, column) {
   const { name, kind } = column;
   const options = Object.entries(ROLES).filter(([, { kinds }]) => kinds.includes(kind));
-  const picker = select(options.map(([role, words]) => [role, words.name]), { "aria-label": `Use ${name} as`, "data-column": name });
+  const picker = select(
+    options.map(([role, words]) => [role, words.name]),
+    { "aria-label": `Use ${name} as`, "data-column": name },
+  );
   picker.onchange = () => assign(choices, name, picker.value);
   const [note, extra] = [el("span", { className: "quiet" }), box("")];
   const cells = [el("strong", {}, name, " ", el("span", { className: "kind" }, holds(column))), picker, [note, extra]];
@@ -37,7 +47,8 @@ function row(choices, column) {
     picker.value = role;
     picker.dataset.field = FIELDS[role] ?? "";
     picker.closest("tr").dataset.role = role;
-    note.textContent = (role === "left_out" && planned?.role === role && planned.reason?.replace(/\.$/, "")) || ROLES[role].means;
+    note.textContent =
+      (role === "left_out" && planned?.role === role && planned.reason?.replace(/\.$/, "")) || ROLES[role].means;
     if (role !== "censoring") fill(extra);
     else if (!extra.firstChild) fill(extra, censoring(choices, name));
   }
@@ -47,19 +58,29 @@ function row(choices, column) {
 function tools(choices, rows) {
   const search = el("input", { type: "search" });
   const matches = ({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase());
-  search.oninput = () => rows.forEach((each) => (each.picker.closest("tr").hidden = !matches(each)));
+  const [out, back] = [button("Leave all out", () => leaveOut(true)), button("Put all back", () => leaveOut(false))];
+  search.oninput = () => {
+    for (const each of rows) each.picker.closest("tr").hidden = !matches(each);
+    const which = search.value.trim() ? "these" : "all";
+    [out.textContent, back.textContent] = [`Leave ${which} out`, `Put ${which} back`];
+  };
   search.onkeydown = (event) => void (event.key === "Enter" && event.preventDefault());
   function leaveOut(wanted) {
     const kept = new Set(choices.request.leave_out);
     for (const { name } of rows.filter(matches)) kept[wanted ? "add" : "delete"](name);
     choices.change({ ...choices.request, leave_out: [...kept] });
   }
-  return box("inline", field("Find columns", search), button("Leave these out", () => leaveOut(true)), button("Put these back", () => leaveOut(false)));
+  return box("inline", field("Find columns", search), out, back);
 }
 
 export function columnsTable(choices) {
   const rows = choices.dataset.columns.map((column) => row(choices, column));
-  const listing = table("Columns", [["Column"], ["Use as"], ["Meaning"]], rows.map(({ cells }) => cells), "stacked roles");
+  const listing = table(
+    "Columns",
+    [["Column"], ["Use as"], ["Meaning"]],
+    rows.map(({ cells }) => cells),
+    "stacked roles",
+  );
   // A remedy that leaves the choice of a column to the user leads here.
   listing.dataset.field = ["features", "leave_out", "categorical", "group", "time", "censored"].join("|");
   choices.watch(({ plan }) => {

@@ -34,13 +34,15 @@ export function bound(choices, control, path, { fallback = "", read, write } = {
   return control;
 }
 
-export const boundSelect = (choices, options, path, how) => bound(choices, select(options), path, { fallback: options[0][0], ...how });
+export const boundSelect = (choices, options, path, how) =>
+  bound(choices, select(options), path, { fallback: options[0][0], ...how });
 
 /** NaN unless the text is one number beyond doubt. A browser's own number field reads 7,5 as 75. */
 function parsed(text, decimalComma) {
   const plain = text.trim().replace("−", "-");
   if (decimalComma && /^-?[1-9]\d{0,2}\.\d{3}$/.test(plain)) return NaN;
-  const [, digits, percent] = (decimalComma ? plain.replace(",", ".") : plain).match(/^([-+]?[\d.]+(?:e[-+]?\d+)?) ?(%?)$/i) ?? [];
+  const [, digits, percent] =
+    (decimalComma ? plain.replace(",", ".") : plain).match(/^([-+]?[\d.]+(?:e[-+]?\d+)?) ?(%?)$/i) ?? [];
   const value = Number(digits) / (percent ? 100 : 1);
   return Number.isFinite(value) ? value : NaN;
 }
@@ -53,7 +55,9 @@ export function boundNumber(choices, path, { read, write, ...props } = {}) {
   const input = el("input", { autocomplete: "off", ...props });
   input.oninput = () => {
     const unreadable = input.value.trim() && Number.isNaN(parsed(input.value, comma));
-    input.setCustomValidity(unreadable ? `Write a number such as 1${comma ? "," : "."}5 or 2e-3, with no mark between thousands.` : "");
+    input.setCustomValidity(
+      unreadable ? `Write a number such as 1${comma ? "," : "."}5 or 2e-3, with no mark between thousands.` : "",
+    );
   };
   return bound(choices, input, path, {
     read: (request) => String(read(request) ?? "").replace(".", comma ? "," : "."),
@@ -74,8 +78,9 @@ export function controlOf(root, path) {
   for (let parts = path.split(".").filter(Boolean); parts.length; parts = parts.slice(0, -1)) {
     const wanted = parts.join(".");
     const fields = (control) => control.dataset.field.split("|");
-    const found = controls.findLast((control) => fields(control).includes(wanted))
-      ?? controls.find((control) => fields(control).some((name) => name.startsWith(`${wanted}.`)));
+    const found =
+      controls.findLast((control) => fields(control).includes(wanted)) ??
+      controls.find((control) => fields(control).some((name) => name.startsWith(`${wanted}.`)));
     if (found) return found;
   }
   return null;

@@ -17,11 +17,16 @@ function starters(choices) {
   const names = choices.dataset.columns.map(({ name }) => name);
   const curve = select([["", "My own"], ...CURVES.map(({ name }) => name)]);
   const [column, means] = [select([]), el("span")];
-  curve.onchange = column.onchange = () => {
+  function write(parameters) {
     const chosen = CURVES.find(({ name }) => name === curve.value);
     if (!chosen || !column.value) return;
-    choices.change({ ...choices.request, family: { kind: "curve", formula: along(chosen, column.value, names) } });
-  };
+    choices.change({
+      ...choices.request,
+      family: { kind: "curve", formula: along(chosen, column.value, names), parameters },
+    });
+  }
+  curve.onchange = () => write({});
+  column.onchange = () => write(choices.request.family.parameters);
   choices.watch(({ request: { family }, plan }) => {
     if (family?.kind !== "curve") return;
     const inputs = inputsOf(choices);
@@ -30,7 +35,10 @@ function starters(choices) {
     const current = [column.value, used, inputs[0]].filter((name) => inputs.includes(name));
     const name = current.find(written) ?? current[0];
     const found = name && written(name);
-    fill(column, inputs.map((value) => el("option", { value }, value))).value = name;
+    fill(
+      column,
+      inputs.map((value) => el("option", { value }, value)),
+    ).value = name;
     curve.value = found?.name ?? "";
     fill(means, found?.means);
   });
@@ -38,7 +46,11 @@ function starters(choices) {
 }
 
 function formulaField(choices) {
-  const input = bound(choices, el("input", { className: "formula", spellcheck: false, autocomplete: "off", autocapitalize: "off" }), "family.formula");
+  const input = bound(
+    choices,
+    el("input", { className: "formula", spellcheck: false, autocomplete: "off", autocapitalize: "off" }),
+    "family.formula",
+  );
   const hint = el("span");
   choices.watch(() => {
     const columns = inputsOf(choices).slice(0, 8).map(spelled).join(", ");
@@ -52,22 +64,39 @@ function parameterRow(choices, name) {
   const access = (key) => ({
     read: (request) => given(request)[key] ?? "",
     write(request, value) {
-      const parameters = { ...request.family.parameters, [name]: { ...given(request), [key]: value === "" ? null : value } };
+      const parameters = {
+        ...request.family.parameters,
+        [name]: { ...given(request), [key]: value === "" ? null : value },
+      };
       return { ...request, family: { ...request.family, parameters } };
     },
   });
   const path = (key) => `family.parameters.${name}.${key}`;
-  const numbers = [["lower", "Lowest"], ["upper", "Highest"], ["start", "Start"]].map(([key, label]) =>
-    boundNumber(choices, path(key), { ...access(key), "aria-label": `${label} ${name}` }));
-  const others = choices.dataset.columns.filter((column) => column.kind !== "date" && column.name !== choices.request.target).map((column) => column.name);
-  const by = boundSelect(choices, [["", "One for all rows"], ...others.map((each) => [each, `One for each ${each}`])], path("by"), access("by"));
+  const numbers = [
+    ["lower", "Lowest"],
+    ["upper", "Highest"],
+    ["start", "Start"],
+  ].map(([key, label]) => boundNumber(choices, path(key), { ...access(key), "aria-label": `${label} ${name}` }));
+  const others = choices.dataset.columns
+    .filter((column) => column.kind !== "date" && column.name !== choices.request.target)
+    .map((column) => column.name);
+  const by = boundSelect(
+    choices,
+    [["", "One for all rows"], ...others.map((each) => [each, `One for each ${each}`])],
+    path("by"),
+    access("by"),
+  );
   by.ariaLabel = `Values of ${name}`;
   return [el("code", {}, name), ...numbers, by];
 }
 
 function parameters(choices) {
   const [found, listing] = [quiet(), box("")];
-  const node = more("Bounds, starts, and a value for each category", quiet("All optional: the fit finds its own starting values."), listing);
+  const node = more(
+    "Bounds, starts, and a value for each category",
+    quiet("All optional: the fit finds its own starting values."),
+    listing,
+  );
   node.open = Object.keys(choices.request.family?.parameters ?? {}).length > 0;
   let shown = null;
   choices.watch(({ plan, body }) => {
@@ -77,7 +106,15 @@ function parameters(choices) {
     fill(found, plan?.parameters && ["To be fitted: ", el("code", {}, plan.parameters.join(", "))]);
     if (String([body.target, names]) === shown) return;
     shown = String([body.target, names]);
-    fill(listing, table("Parameters", ["Parameter", "Lowest", "Highest", "Start", "Values"], names.map((name) => parameterRow(choices, name)), "stacked parameters"));
+    fill(
+      listing,
+      table(
+        "Parameters",
+        ["Parameter", "Lowest", "Highest", "Start", "Values"],
+        names.map((name) => parameterRow(choices, name)),
+        "stacked parameters",
+      ),
+    );
   });
   return [found, node];
 }

@@ -63,7 +63,9 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
       if (remedy.value === undefined) return () => reveal(controlOf(node, remedy.field) ?? summary);
       return () => {
         choices.change(withRemedy(choices.request, remedy));
-        const named = [...node.querySelectorAll("[data-column]")].find(({ dataset: { column } }) => [remedy.value].flat().includes(column));
+        const named = [...node.querySelectorAll("[data-column]")].find(({ dataset: { column } }) =>
+          [remedy.value].flat().includes(column),
+        );
         reveal(named ?? controlOf(node, remedy.field) ?? summary);
       };
     },
@@ -71,14 +73,27 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
   const [notes, status] = [el("div", { tabIndex: -1 }), box("")];
   const summary = el("p", { role: "status", tabIndex: -1 });
   let culprit = null;
-  const submit = reporting(status, "Starting…", async () => {
-    if (choices.trouble?.unfinished || choices.trouble?.status === 422) return reveal(culprit);
-    await choices.change(choices.request);
-    return choices.trouble ? reveal(culprit) : fit(choices.body);
-  }, offers);
+  const submit = reporting(
+    status,
+    "Starting…",
+    async () => {
+      if (choices.trouble?.unfinished || choices.trouble?.status === 422) return reveal(culprit);
+      await choices.change(choices.request);
+      return choices.trouble ? reveal(culprit) : fit(choices.body);
+    },
+    offers,
+  );
   const node = form(
     submit,
-    card("What do you want to predict?", outcomeFields(choices), el("h3", {}, "What each column is"), columnsTable(choices), notes, el("h3", {}, "The model"), modelFields(choices)),
+    card(
+      "What do you want to predict?",
+      outcomeFields(choices),
+      el("h3", {}, "What each column is"),
+      columnsTable(choices),
+      notes,
+      el("h3", {}, "The model"),
+      modelFields(choices),
+    ),
     box("bar", box("", summary, status), el("button", { className: "primary" }, "Fit a model")),
   );
 
@@ -90,10 +105,18 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
     culprit = showTrouble(trouble);
     const news = trouble ? [] : plan.warnings.filter(isNew);
     fill(notes, warnings(news, offers));
-    const stop = trouble?.unfinished ? trouble.statement : "This cannot be fitted as it stands.";
+    const stop = trouble?.status === 422 ? "This cannot be fitted as it stands." : trouble?.statement;
     const pointer = trouble ? ["Show me", culprit] : news.length && [counted(news.length, "warning"), notes];
-    fill(summary, trouble ? stop : sentence(plan), " ", pointer && button(pointer[0], () => reveal(pointer[1]), "plain small"));
+    fill(
+      summary,
+      trouble ? stop : sentence(plan),
+      " ",
+      pointer && button(pointer[0], () => reveal(pointer[1]), "plain small"),
+    );
   });
-  if (focused) document.querySelector("main").addEventListener("shown", () => reveal(controlOf(node, focused) ?? summary), { once: true, signal });
+  if (focused)
+    document
+      .querySelector("main")
+      .addEventListener("shown", () => reveal(controlOf(node, focused) ?? summary), { once: true, signal });
   return { node, offers };
 }

@@ -6,7 +6,10 @@ import { capital, OUTCOMES } from "../remedies.js";
 import { bound, boundNumber, boundSelect, when } from "./controls.js";
 import { withRole } from "./roles.js";
 
-const KINDS = [["auto", "Work it out"], ...Object.entries({ ...OUTCOMES, classes: "classes with no order" }).map(([kind, words]) => [kind, capital(words)])];
+const KINDS = [
+  ["auto", "Work it out"],
+  ...Object.entries({ ...OUTCOMES, classes: "classes with no order" }).map(([kind, words]) => [kind, capital(words)]),
+];
 
 const targetOf = ({ dataset, request }) => dataset.columns.find(({ name }) => name === request.target);
 
@@ -22,10 +25,11 @@ function kindOf({ task, outcome }) {
 
 function withKind(choices, kind) {
   const { request, dataset } = choices;
-  const scale = kind === "ordinal" || kind === "classes" ? "auto" : request.outcome?.transform ?? "auto";
+  const scale = kind === "ordinal" || kind === "classes" ? "auto" : (request.outcome?.transform ?? "auto");
   const task = kind === "classes" ? "classification" : kind === "auto" || kind === "ordinal" ? null : "regression";
   const outcome = { kind: kind in OUTCOMES ? kind : "auto", transform: scale };
-  if (kind === "bounded") Object.assign(outcome, { lower: 0, upper: dataset.preview.some((row) => row[request.target] > 1) ? 100 : 1 });
+  if (kind === "bounded")
+    Object.assign(outcome, { lower: 0, upper: dataset.preview.some((row) => row[request.target] > 1) ? 100 : 1 });
   return { ...request, task, outcome, classes: null };
 }
 
@@ -33,7 +37,16 @@ function withKind(choices, kind) {
 function levels(choices) {
   const list = bound(choices, el("textarea", { rows: 4, required: true }), "outcome.levels", {
     read: ({ outcome }) => outcome?.levels?.join("\n") ?? "",
-    write: (request, text) => ({ ...request, outcome: { kind: "ordinal", levels: text.split("\n").map((line) => line.trim()).filter(Boolean) } }),
+    write: (request, text) => ({
+      ...request,
+      outcome: {
+        kind: "ordinal",
+        levels: text
+          .split("\n")
+          .map((line) => line.trim())
+          .filter(Boolean),
+      },
+    }),
   });
   const seen = el("span");
   const wanted = ({ request }) => kindOf(request) === "ordinal" && targetOf(choices)?.kind !== "number";
@@ -49,12 +62,19 @@ function levels(choices) {
 
 export function outcomeFields(choices) {
   const names = choices.dataset.columns.map(({ name }) => name);
-  const target = boundSelect(choices, [["", "Choose…"], ...names], "target", { write: (_, name) => withRole(choices, name, "target") });
+  const target = boundSelect(choices, [["", "Choose…"], ...names], "target", {
+    write: (_, name) => withRole(choices, name, "target"),
+  });
   target.options[0].disabled = true;
   const options = KINDS.toSpliced(1, 0, ["number", "A number: work out which kind"]);
-  const kind = boundSelect(choices, options, "outcome|task", { read: kindOf, write: (_, value) => withKind(choices, value) });
-  const ends = [["lower", "Lowest possible"], ["upper", "Highest possible"]].map(([end, label]) =>
-    field(label, boundNumber(choices, `outcome.${end}`, { required: true })));
+  const kind = boundSelect(choices, options, "outcome|task", {
+    read: kindOf,
+    write: (_, value) => withKind(choices, value),
+  });
+  const ends = [
+    ["lower", "Lowest possible"],
+    ["upper", "Highest possible"],
+  ].map(([end, label]) => field(label, boundNumber(choices, `outcome.${end}`, { required: true })));
   return box(
     "fields",
     field("Column to predict", target),

@@ -15,7 +15,7 @@ export const valueAt = (request, field) => field.split(".").reduce((part, name) 
 export function withField(request, field, value) {
   const [name, ...rest] = field.split(".");
   if (!rest.length) return { ...request, [name]: value };
-  const kept = ["kind", "method"].includes(rest[0]) ? {} : request[name] ?? {};
+  const kept = ["kind", "method"].includes(rest[0]) ? {} : (request[name] ?? {});
   return { ...request, [name]: withField(kept, rest.join("."), value) };
 }
 

@@ -18,8 +18,10 @@ export function standing({ elpd_difference: difference, difference_se: error }) 
 }
 
 function reasonFor(choice, best, entries) {
-  if (verdictOf(best) === "unreliable") return `${best.letter} scores best, but its verdict is unreliable. ${choice.letter} is the best of the rest.`;
-  if (choice !== best && doubt(choice) < doubt(best)) return `The rows do not show that ${best.letter} predicts better, and ${choice.letter} has the better verdict.`;
+  if (verdictOf(best) === "unreliable")
+    return `${best.letter} scores best, but its verdict is unreliable. ${choice.letter} is the best of the rest.`;
+  if (choice !== best && doubt(choice) < doubt(best))
+    return `The rows do not show that ${best.letter} predicts better, and ${choice.letter} has the better verdict.`;
   if (choice !== best) return `It predicts about as well as ${best.letter}, with fewer features.`;
   const close = entries.filter((entry) => entry !== best && !["Clearly worse", "No score"].includes(standing(entry)));
   if (!close.length) return "It predicts clearly better than the rest.";

@@ -23,7 +23,9 @@ export function stateTag({ status, diagnostics }) {
 function shapeOf({ family, model_ids: members }) {
   if (!family) return `an average of ${members.length} models`;
   const { kind, degree, interactions, hidden, formula, parameters = {} } = family;
-  const each = Object.entries(parameters).filter(([, { by }]) => by).map(([name, { by }]) => `, ${name} by ${by}`);
+  const each = Object.entries(parameters)
+    .filter(([, { by }]) => by)
+    .map(([name, { by }]) => `, ${name} by ${by}`);
   const detailed = {
     auto: "automatic",
     polynomial: `a polynomial of degree ${degree}${interactions ? " with products" : ""}`,

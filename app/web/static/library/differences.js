@@ -19,12 +19,20 @@ export function differences(models) {
   const everywhere = (name) => models.every((model) => featuresOf(model).includes(name));
   const sameTable = models.every(({ dataset_id: id }) => id === models[0].dataset_id);
   const described = models.map((model) => {
-    const [all, own] = [featuresOf(model), featuresOf(model).filter((name) => !everywhere(name)).toSorted()];
+    const [all, own] = [
+      featuresOf(model),
+      featuresOf(model)
+        .filter((name) => !everywhere(name))
+        .toSorted(),
+    ];
     const shared = all.length - own.length;
     return {
       Table: !sameTable && `${model.dataset_name ?? "unnamed"}, ${model.summary?.rows_used ?? "?"} rows`,
       Target: targetOf(model),
-      Features: listing(shared > 4 ? [`the ${shared} that all have`, ...own] : [...all.filter(everywhere).toSorted(), ...own]) || "none",
+      Features:
+        listing(
+          shared > 4 ? [`the ${shared} that all have`, ...own] : [...all.filter(everywhere).toSorted(), ...own],
+        ) || "none",
       ...aspectsOf(model),
     };
   });
@@ -34,6 +42,9 @@ export function differences(models) {
   const twins = (index) => models.filter((_, other) => String(found[other]) === String(found[index]));
   return found.map((pairs, index) => {
     const alike = twins(index);
-    return [...pairs, ...differing(alike.map(({ spec }) => Object.fromEntries(settings(spec))))[alike.indexOf(models[index])]];
+    return [
+      ...pairs,
+      ...differing(alike.map(({ spec }) => Object.fromEntries(settings(spec))))[alike.indexOf(models[index])],
+    ];
   });
 }

@@ -35,7 +35,8 @@ export function going(models) {
   const each = models.map((model) => el("li", {}, labelOf(model)));
   return [
     el("ul", { className: "going", tabIndex: 0, "aria-label": "Models to delete" }, each),
-    models.some(({ names }) => names.length) && el("p", {}, "Names go with their models, so a program that uses one will stop working."),
+    models.some(({ names }) => names.length) &&
+      el("p", {}, "Names go with their models, so a program that uses one will stop working."),
   ];
 }
 
@@ -61,7 +62,8 @@ export function nameModel(model) {
   async function work() {
     const name = input.value.trim().replace(/\s+/g, "-");
     if (name) {
-      if (!NAME.test(name)) throw new Error("A name has letters, digits and marks among _ - . @ : +, and starts with a letter or a digit.");
+      if (!NAME.test(name))
+        throw new Error("A name has letters, digits and marks among _ - . @ : +, and starts with a letter or a digit.");
       const holder = await holderOf(name);
       if (holder && holder.id !== model.id && !take.checked) {
         fill(taking, check(take, "Move the name to this model"));
@@ -74,7 +76,11 @@ export function nameModel(model) {
   return ask({
     title: "Name this model",
     body: [
-      field(kept.length ? "New name" : "Name", input, "Such as strength-v2. Programs can use it in place of the model's id."),
+      field(
+        kept.length ? "New name" : "Name",
+        input,
+        "Such as strength-v2. Programs can use it in place of the model's id.",
+      ),
       kept.map(([name, keep]) => box("", check(keep, `Keep the name ${quoted(name)}`))),
       taking,
     ],

@@ -16,7 +16,8 @@ function refill(node, ...children) {
   const key = (each) => each.getAttribute("href") ?? each.getAttribute("value");
   const focused = node.contains(document.activeElement) && key(document.activeElement);
   fill(node, children);
-  if (focused) [...node.querySelectorAll("a, input")].find((each) => key(each) === focused)?.focus({ preventScroll: true });
+  if (focused)
+    [...node.querySelectorAll("a, input")].find((each) => key(each) === focused)?.focus({ preventScroll: true });
 }
 
 /**
@@ -25,7 +26,12 @@ function refill(node, ...children) {
  */
 export async function shelf({ path, noun, query, hint, heads, cells, label, actions, empty }, signal) {
   const search = el("input", { type: "search", value: place().params.get("q") ?? "", placeholder: hint });
-  const [listing, count, status, tally] = [box(""), el("span", { className: "quiet" }), box(""), el("p", { role: "status" })];
+  const [listing, count, status, tally] = [
+    box(""),
+    el("span", { className: "quiet" }),
+    box(""),
+    el("p", { role: "status" }),
+  ];
   const all = el("input", { type: "checkbox", onchange: () => choose(items, all.checked) });
   const selected = new Set(recall(`selected:${path}`));
   const length = () => Math.max(PAGE, Math.floor(place().params.get("shown")) || 0);
@@ -34,13 +40,22 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
   const chosen = () => items.filter(({ id }) => selected.has(id));
 
   const buttons = actions.map(({ text, run, className }) =>
-    button(text, reporting(status, "", async () => {
-      await run(chosen());
-      if (!signal.aborted) await load();
-      // The bar goes with the last selected item, and must not take the focus with it.
-      if (bar.hidden) search.focus();
-    }), className));
-  const bar = box("bar", box("", tally, el("span", { className: "hint shortcut" }, "Press Enter to reach the actions")), box("actions", buttons));
+    button(
+      text,
+      reporting(status, "", async () => {
+        await run(chosen());
+        if (!signal.aborted) await load();
+        // The bar goes with the last selected item, and must not take the focus with it.
+        if (bar.hidden) search.focus();
+      }),
+      className,
+    ),
+  );
+  const bar = box(
+    "bar",
+    box("", tally, el("span", { className: "hint shortcut" }, "Press Enter to reach the actions")),
+    box("actions", buttons),
+  );
   // They may be a hundred presses of Tab away.
   function toActions(event) {
     if (event.key !== "Enter") return;
@@ -54,14 +69,22 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
     const now = chosen();
     remember(`selected:${path}`, [...selected]);
     for (const tick of listing.querySelectorAll("input")) tick.checked = selected.has(tick.value);
-    Object.assign(all, { checked: now.length > 0 && now.length === items.length, indeterminate: now.length > 0 && now.length < items.length });
+    Object.assign(all, {
+      checked: now.length > 0 && now.length === items.length,
+      indeterminate: now.length > 0 && now.length < items.length,
+    });
     bar.hidden = !now.length;
     tally.textContent = `${now.length} selected`;
     actions.forEach(({ applies }, index) => (buttons[index].hidden = applies && !applies(now)));
   }
 
   function row(item) {
-    const tick = el("input", { type: "checkbox", value: item.id, onkeydown: toActions, onchange: () => choose([item], tick.checked) });
+    const tick = el("input", {
+      type: "checkbox",
+      value: item.id,
+      onkeydown: toActions,
+      onchange: () => choose([item], tick.checked),
+    });
     return [check(tick, unseen(`Select ${label(item)}`)), ...cells(item)];
   }
 
@@ -72,7 +95,10 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
     if (turn !== newest) return;
     ({ items } = found);
     const none = search.value.trim() ? quiet(`No ${noun} matches that search.`) : empty;
-    refill(listing, items.length ? table(`The ${noun}s`, [[unseen("Selected")], ...heads], items.map(row), "stacked shelf") : none);
+    refill(
+      listing,
+      items.length ? table(`The ${noun}s`, [[unseen("Selected")], ...heads], items.map(row), "stacked shelf") : none,
+    );
     count.textContent = `${found.next ? "The newest " : ""}${counted(items.length, noun)}`;
     older.hidden = !found.next;
     everything.hidden = !items.length;
@@ -80,13 +106,14 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
     if (items.some(isActive)) timer = setTimeout(() => load().catch(() => {}), POLL_MS);
   }
 
-  const refresh = () => load().then(
-    () => {
-      fill(status);
-      announce(count.textContent);
-    },
-    (error) => signal.aborted || fill(status, problem(error)),
-  );
+  const refresh = () =>
+    load().then(
+      () => {
+        fill(status);
+        announce(count.textContent);
+      },
+      (error) => signal.aborted || fill(status, problem(error)),
+    );
   const older = button("Show older", () => {
     setParams({ shown: length() + PAGE });
     refresh();
@@ -98,5 +125,16 @@ export async function shelf({ path, noun, query, hint, heads, cells, label, acti
     timer = setTimeout(refresh, PAUSE_MS);
   };
   await load();
-  return box("", card("", box("inline", field("Search", search), button("Refresh", refresh)), status, box("tally", everything, count), listing, older), bar);
+  return box(
+    "",
+    card(
+      "",
+      box("inline", field("Search", search), button("Refresh", refresh)),
+      status,
+      box("tally", everything, count),
+      listing,
+      older,
+    ),
+    bar,
+  );
 }

@@ -13,13 +13,21 @@ export const setName = ({ id }, name) => send(`datasets/${id}`, { method: "PATCH
 
 export function renameTable(dataset) {
   const input = el("input", { value: dataset.name ?? "", required: true, maxLength: 200, pattern: ".*\\S.*" });
-  return ask({ title: "Rename this table", body: field("Name", input), action: "Save", work: () => setName(dataset, input.value.trim()) });
+  return ask({
+    title: "Rename this table",
+    body: field("Name", input),
+    action: "Save",
+    work: () => setName(dataset, input.value.trim()),
+  });
 }
 
 /** Its values as they were read. The byte order mark tells Excel that the file is UTF-8. */
 export async function saveTable(dataset) {
   const response = await send(`datasets/${dataset.id}/rows`, { accept: "text/csv" });
-  save(new Blob(["\ufeff", await response.blob()], { type: "text/csv" }), `${nameOf(dataset).replace(/\.\w+$/, "")}-as-read.csv`);
+  save(
+    new Blob(["\ufeff", await response.blob()], { type: "text/csv" }),
+    `${nameOf(dataset).replace(/\.\w+$/, "")}-as-read.csv`,
+  );
 }
 
 /** Only the models that the question named are deleted: one fitted meanwhile stops it. */

@@ -31,15 +31,34 @@ const lines = () => el("input", { type: "number", min: 0, placeholder: GUESS[1] 
 
 /** Each option's label, control and hint. */
 function controlsFor(sheets) {
-  const marks = [["#", "#"], ["%", "%"], ["//", "//"], [";", ";"], ["!", "!"], [NONE, "Nothing"]];
+  const marks = [
+    ["#", "#"],
+    ["%", "%"],
+    ["//", "//"],
+    [";", ";"],
+    ["!", "!"],
+    [NONE, "Nothing"],
+  ];
   const ofText = {
     delimiter: ["Between cells", choice(Object.entries(DELIMITERS))],
     encoding: ["Text encoding", choice(ENCODINGS), "Change it if letters look garbled"],
   };
   return {
     ...(sheets.length ? { sheet: ["Sheet", choice(sheets)] } : ofText),
-    decimal: ["Decimal mark", choice([[".", "Point: 1.5"], [",", "Comma: 1,5"]])],
-    header: ["First row", choice([["true", "Names the columns"], ["false", "Holds values"]])],
+    decimal: [
+      "Decimal mark",
+      choice([
+        [".", "Point: 1.5"],
+        [",", "Comma: 1,5"],
+      ]),
+    ],
+    header: [
+      "First row",
+      choice([
+        ["true", "Names the columns"],
+        ["false", "Holds values"],
+      ]),
+    ],
     skip: ["Lines above the header", lines(), "A title or notes"],
     skip_below: ["Lines under the header", lines(), "A line of units"],
     comment: ["Comments start with", choice(marks)],
@@ -84,7 +103,10 @@ export function readingOptions({ values = {}, sheets = [], read, action = "Read 
     return read(Object.fromEntries(entries.filter(([, given]) => given.length)));
   }
   const press = el("button", {}, action);
-  const node = more("Read the file another way", form(submit, box("fields", fields, check(keep, "Keep NA, ? and the like as labels")), press));
+  const node = more(
+    "Read the file another way",
+    form(submit, box("fields", fields, check(keep, "Keep NA, ? and the like as labels")), press),
+  );
   node.open = Object.keys(values).length > 0;
 
   function reading({ field: name, value, change = "set" }) {

@@ -9,7 +9,11 @@ const KINDS = { number: "numbers", category: "labels", date: "dates", text: "tex
 const SAMPLE_CELLS = 100_000;
 
 export function holds({ kind, missing, censored }) {
-  const parts = [KINDS[kind], missing && `${missing.toLocaleString("en")} missing`, censored && counted(censored, "bound")];
+  const parts = [
+    KINDS[kind],
+    missing && `${missing.toLocaleString("en")} missing`,
+    censored && counted(censored, "bound"),
+  ];
   return parts.filter(Boolean).join(", ");
 }
 
@@ -24,7 +28,9 @@ export async function valuesIn(dataset, name) {
 export async function preview(dataset) {
   const { columns } = dataset;
   // The dataset's own preview leaves out bounds such as <5.
-  const rows = columns.some(({ censored }) => censored) ? await firstRows(dataset, dataset.preview.length) : dataset.preview;
+  const rows = columns.some(({ censored }) => censored)
+    ? await firstRows(dataset, dataset.preview.length)
+    : dataset.preview;
   const heads = columns.map((column) => [column.name, " ", el("span", { className: "kind" }, holds(column))]);
   const cells = rows.map((row) => columns.map(({ name, form }) => cell(row[name], form)));
   return table("The first rows", heads, cells, "preview");

@@ -21,7 +21,8 @@ export function rereading({ file, options, sheets, previous = null }) {
         controls.node.open = true;
       }
       return problem(error, controls.offers);
-    }));
+    }),
+  );
   picker.onchange = () => {
     if (!picker.files.length) return;
     [file] = picker.files;

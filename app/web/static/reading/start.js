@@ -33,7 +33,11 @@ export async function startView() {
       zone,
       el("p", { className: "invite" }, "Drop a table here"),
       quiet("CSV, Excel or Parquet, with a row for each measurement"),
-      box("actions", filePicker(zone, "Choose a file", take, "primary"), button("Try the example", () => take())),
+      box(
+        "actions",
+        filePicker(zone, "Choose a file", take, "primary"),
+        button("Try the example", () => take()),
+      ),
     ),
     status,
     el(

@@ -23,9 +23,13 @@ function knownNotice(dataset, { fileName }, status) {
   const rename = reporting(status, "", () => setName(dataset, fileName).then(() => renamed(dataset)));
   return box(
     "notice",
-    el("p", {}, differs
-      ? `This table is already here: ${quoted(fileName)} has the same values as ${quoted(nameOf(dataset))}.`
-      : "This table is already here, with the same values."),
+    el(
+      "p",
+      {},
+      differs
+        ? `This table is already here: ${quoted(fileName)} has the same values as ${quoted(nameOf(dataset))}.`
+        : "This table is already here, with the same values.",
+    ),
     differs && button(`Rename it ${quoted(fileName)}`, rename, "small"),
   );
 }
@@ -36,8 +40,16 @@ function header(dataset, models, status) {
     nameOf(dataset),
     [size, models.length > 0 && [" · ", link(`#/models?dataset_id=${dataset.id}`, counted(models.length, "model"))]],
     button("Rename", async () => (await renameTable(dataset)) && renamed(dataset), "plain"),
-    button("Export", reporting(status, "", () => saveTable(dataset)), "plain"),
-    button("Delete", reporting(status, "", async () => void ((await deleteTables([dataset])) && go("#/datasets"))), "plain"),
+    button(
+      "Export",
+      reporting(status, "", () => saveTable(dataset)),
+      "plain",
+    ),
+    button(
+      "Delete",
+      reporting(status, "", async () => void ((await deleteTables([dataset])) && go("#/datasets"))),
+      "plain",
+    ),
   );
 }
 
@@ -53,13 +65,22 @@ export async function tableView(id, signal) {
   const [dataset, models] = await Promise.all([call(`datasets/${id}`, { signal }), modelsOf(id, signal)]);
   const reading = readingOf(id) ?? { ...dataset, options: {} };
   const again = rereading({ ...reading, file: files.get(id), previous: dataset });
-  const [rows, fitting] = await Promise.all([preview(dataset), fitForm(dataset, reading.warnings, again.offers, signal)]);
+  const [rows, fitting] = await Promise.all([
+    preview(dataset),
+    fitForm(dataset, reading.warnings, again.offers, signal),
+  ]);
   const status = box("status");
   return [
     header(dataset, models, status),
     status,
     reading.known && knownNotice(dataset, reading, status),
-    card("How it was read", sheetPicker(reading, again.offers), rows, warnings(reading.warnings, fitting.offers), again.node),
+    card(
+      "How it was read",
+      sheetPicker(reading, again.offers),
+      rows,
+      warnings(reading.warnings, fitting.offers),
+      again.node,
+    ),
     fitting.node,
   ];
 }
