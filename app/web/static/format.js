@@ -76,7 +76,7 @@ export function cell(value, form, resolution = 0) {
   const scale = form.percent ? 100 : 1;
   const last = resolution ? powerOf(scale * resolution) : powerOf(scale * size) - MOST_DIGITS + 1;
   const text = trimmed(digits(scale * size, last));
-  const cents = form.prefix && form.decimals === 2 && /^\d+(\.\d)?$/.test(text);
+  const cents = (form.prefix || form.suffix) && !form.percent && form.decimals === 2 && /^\d+(\.\d)?$/.test(text);
   return (text === "0" ? "" : sign) + marked(cents ? Number(text).toFixed(2) : text, form);
 }
 
@@ -90,7 +90,11 @@ export function figure(value, spread, form) {
   const scale = form.percent ? 100 : 1;
   const size = scale * Math.abs(value);
   const error = spread > 0 && Number.isFinite(spread) ? scale * spread : size / 10;
-  const plain = form.time ? clock(size, form.seconds || error < 1 / 60) : error ? digits(size, powerOf(error) - 1) : "0";
+  const plain = form.time
+    ? clock(size, form.seconds || error < 1 / 60)
+    : error
+      ? digits(size, powerOf(error) - 1)
+      : "0";
   // Long figures are grouped even where the table's are not, by a mark that no one takes for a decimal.
   const thousands = form.thousands || (/^\d{5}/.test(plain) ? "\u202f" : "");
   const text = form.time ? plain : marked(plain, { ...form, thousands });

@@ -14,7 +14,12 @@ const SHAPES = {
   time_series: "a model of trend and season",
   forest: "a random forest",
 };
-const OUTCOMES = { positive: "a number above 0", nonnegative: "0 or more", count: "a count", ordinal: "ordered classes" };
+const OUTCOMES = {
+  positive: "a number above 0",
+  nonnegative: "0 or more",
+  count: "a count",
+  ordinal: "ordered classes",
+};
 const SCALES = { sqrt: "square-root" };
 const METHODS = {
   laplace: "Laplace's approximation",
@@ -34,7 +39,9 @@ export const scaleOf = ({ transform }) => SCALES[transform] ?? transform;
 function columns(names) {
   const shown = names.slice(0, MOST_NAMES);
   const items = [...shown, ...(names.length > shown.length ? [`${names.length - shown.length} more`] : [])];
-  return list.formatToParts(items).map(({ type, value }) => (type === "element" && shown.includes(value) ? column(value) : value));
+  return list
+    .formatToParts(items)
+    .map(({ type, value }) => (type === "element" && shown.includes(value) ? column(value) : value));
 }
 
 function blend({ candidates, family }) {
@@ -58,7 +65,10 @@ function outcome({ summary: { outcome: taken }, target }) {
   if (!taken) return null;
   const ends = [taken.lower, taken.upper].map((end) => cell(end, target.form));
   const kind = taken.kind === "bounded" ? `a number from ${ends[0]} to ${ends[1]}` : OUTCOMES[taken.kind];
-  const steps = [kind && `taken as ${kind}`, taken.transform !== "none" && `fitted on the ${scaleOf(taken)} scale`].filter(Boolean);
+  const steps = [
+    kind && `taken as ${kind}`,
+    taken.transform !== "none" && `fitted on the ${scaleOf(taken)} scale`,
+  ].filter(Boolean);
   return steps.length > 0 && ` The target is ${steps.join(", and ")}.`;
 }
 
@@ -68,13 +78,23 @@ export function account(subject) {
   return el(
     "p",
     { className: "account" },
-    ["This is ", shape(subject), `, fitted to ${counted(summary.rows_used, "row")}${source}. It predicts `, column(summary.target)],
+    [
+      "This is ",
+      shape(subject),
+      `, fitted to ${counted(summary.rows_used, "row")}${source}. It predicts `,
+      column(summary.target),
+    ],
     summary.features.length ? [" from ", columns(summary.features), "."] : " from no other column.",
     outcome(subject),
     group && [" Rows belong together by ", column(group), "."],
     time && [" Rows are in order of ", column(time), ", and later ones are forecasts."],
     knownError && [" Each row's known error is in ", column(knownError), "."],
-    model.dataset_id && !subject.table && [" Its table did not come with it. To see effects, reasons and more plots, ", link("#/", "upload the table"), "."],
+    model.dataset_id &&
+      !subject.table && [
+        " Its table did not come with it. To see effects, reasons and more plots, ",
+        link("#/", "upload the table"),
+        ".",
+      ],
   );
 }
 
@@ -97,8 +117,14 @@ export function method(subject) {
   const chains = rHat && ess && ` R-hat is ${rHat.toFixed(2)}, and the effective sample size ${Math.round(ess)}.`;
   return [
     el("p", {}, `By ${METHODS[subject.method]}${took}.`, chains, summary.chosen && ` ${summary.chosen.reason}`),
-    hasRows && subject.method !== "hmc" && family !== "hypotheses" &&
-      box("actions", button("Refine with HMC", refine, "small"), quiet("It samples the posterior itself: slower, and more exact.")),
+    hasRows &&
+      subject.method !== "hmc" &&
+      family !== "hypotheses" &&
+      box(
+        "actions",
+        button("Refine with HMC", refine, "small"),
+        quiet("It samples the posterior itself: slower, and more exact."),
+      ),
     status,
   ];
 }

@@ -33,7 +33,11 @@ export function answerBox(subject, work, offers = refitOffers(subject.model)) {
     asking = new AbortController();
     const signal = AbortSignal.any([subject.signal, asking.signal]);
     const nodes = await work(signal).catch((error) =>
-      problem(error instanceof Unreadable ? "There is no answer until the marked field is corrected." : withWords(error), offers));
+      problem(
+        error instanceof Unreadable ? "There is no answer until the marked field is corrected." : withWords(error),
+        offers,
+      ),
+    );
     if (signal.aborted) return false;
     fill(content, nodes).inert = false;
     node.classList.remove("stale");

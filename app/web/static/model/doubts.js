@@ -24,7 +24,12 @@ function ofModel({ diagnostics: { verdict }, warnings }) {
 export function doubts(subject, notes = [], others = []) {
   const statements = [
     ofModel(subject.model),
-    ...others.filter(ofModel).map(({ summary }) => `The model of ${summary.target} is in doubt. Its own page says why.`),
+    ...others
+      .filter(ofModel)
+      .map(({ summary }) => `The model of ${summary.target} is in doubt. Its own page says why.`),
   ];
-  return [...statements.filter(Boolean).map((statement) => ({ statement })), ...notes.filter(({ code }) => !OF_THE_MODEL.has(code))];
+  return [
+    ...statements.filter(Boolean).map((statement) => ({ statement })),
+    ...notes.filter(({ code }) => !OF_THE_MODEL.has(code)),
+  ];
 }

@@ -4,6 +4,7 @@
 import { call } from "../api.js";
 import { el, field, fill, select } from "../dom.js";
 import { cell } from "../format.js";
+import { levelValue, setting } from "./figures.js";
 
 /** A value that could not be read. Its field says why. */
 export class Unreadable extends Error {}
@@ -17,21 +18,42 @@ export function kept(subject, key, control) {
   return control;
 }
 
-export const choice = (subject, key, choices, value) => kept(subject, key, select(choices, value === undefined ? {} : { value }));
+export const choice = (subject, key, choices, value) =>
+  kept(subject, key, select(choices, value === undefined ? {} : { value }));
 
 /**
  * A field for a value of `column`, or with `many` for one to a line. `model` is the one that reads it.
  * A `limit` must be a plain value, and no bound such as "<5". `remark` says more of a value once it is read.
  */
 export function entry(subject, key, column, options = {}) {
-  const { label = column.name, start = "", placeholder = "", hint = "", many, limit, remark, model = subject.model } = options;
+  const {
+    label = column.name,
+    start = "",
+    placeholder = "",
+    hint = "",
+    many,
+    limit,
+    remark,
+    model = subject.model,
+  } = options;
   const props = { value: start, placeholder, autocomplete: "off", spellcheck: false, autocapitalize: "off" };
   const control = column.levels
-    ? choice(subject, key, [...column.levels, ["", `(${placeholder})`]], start)
+    ? choice(
+        subject,
+        key,
+        [...column.levels.map((level) => [level, setting(level, column)]), ["", `(${placeholder})`]],
+        start,
+      )
     : kept(subject, key, el(many ? "textarea" : "input", props));
   const [reading, noted] = [el("span", { className: "reading" }), el("span", { className: "remark" })];
   const node = field(label, control, [el("span", {}, hint), reading, noted]);
-  const typed = () => (column.levels ? [control.value] : control.value.split("\n").map((text) => text.trim())).filter(Boolean);
+  const typed = () =>
+    column.levels
+      ? []
+      : control.value
+          .split("\n")
+          .map((text) => text.trim())
+          .filter(Boolean);
 
   function note(read = "", remarked = "", invalid = false) {
     fill(reading, read);
@@ -46,6 +68,8 @@ export function entry(subject, key, column, options = {}) {
     model,
     /** As in a spreadsheet, a bare number in a column of percentages is a percentage. */
     texts: () => typed().map((text) => (column.form?.percent && /\d$/.test(text) ? `${text}%` : text)),
+    /** A level that is chosen from a list needs no reading. */
+    chosen: () => (column.levels && control.value ? levelValue(control.value, column.form) : null),
     refuse: (why) => note("", why, true),
     /** Says whether the values can be used. */
     accept(values) {
@@ -70,7 +94,8 @@ function layOut(entries) {
       const index = free < 0 ? rows.push(new Map()) - 1 : free;
       rows[index].set(each.column.name, text);
       return index;
-    }));
+    }),
+  );
   return { rows: rows.map((row) => Object.fromEntries(row)), places };
 }
 
@@ -81,9 +106,16 @@ async function readBy(model, entries, signal) {
   const asked = rows.length ? call(`models/${model.id}/cells`, { json: { rows }, signal }) : { rows };
   const answer = await Promise.resolve(asked).catch((error) => {
     const faults = entries.map(({ column }, k) =>
-      error.errors?.find(({ pointer }) => places[k].some((row) => pointer === pointerTo(row, column.name))));
+      error.errors?.find(({ pointer }) => places[k].some((row) => pointer === pointerTo(row, column.name))),
+    );
     if (signal.aborted || !faults.some(Boolean)) throw error;
-    faults.forEach((fault, k) => fault && entries[k].refuse(error.code === "unreadable_cell" ? unreadable(entries[k], rows, places[k], fault) : fault.statement));
+    faults.forEach(
+      (fault, k) =>
+        fault &&
+        entries[k].refuse(
+          error.code === "unreadable_cell" ? unreadable(entries[k], rows, places[k], fault) : fault.statement,
+        ),
+    );
     throw new Unreadable();
   });
   signal.throwIfAborted();
@@ -99,10 +131,28 @@ function unreadable({ column }, rows, places, fault) {
   return `“${text}” cannot be read as a ${column.form?.time ? "time" : column.kind}.${example && ` Write it like ${example}.`}`;
 }
 
-/** A function from an entry to its first value, or null; it has every value in `all`. Throws `Unreadable`. */
+/**
+ * Resolves to a function from an entry to its first value, or null. Its `all` gives every value, and its `sent`
+ * what a request should hold, which for a date or a label is the text as typed. Throws `Unreadable`.
+ */
 export async function read(entries, signal) {
   const models = new Set(entries.map(({ model }) => model));
-  const each = [...models].map((model) => readBy(model, entries.filter((one) => one.model === model), signal));
+  const each = [...models].map((model) =>
+    readBy(
+      model,
+      entries.filter((one) => one.model === model),
+      signal,
+    ),
+  );
   const values = new Map((await Promise.all(each)).flat());
-  return Object.assign((one) => values.get(one)?.[0] ?? null, { all: (one) => values.get(one) });
+  const valueOf = (one) => values.get(one)?.[0] ?? one.chosen();
+  const sent = (one) =>
+    one.column.kind === "number" && typeof valueOf(one) === "number" ? valueOf(one) : (one.texts()[0] ?? one.chosen());
+  return Object.assign(valueOf, { all: (one) => values.get(one), sent });
+}
+
+/** Mark a field whose value was read but cannot be used, and give up the question. */
+export function reject(one, why) {
+  one.refuse(why);
+  throw new Unreadable();
 }

@@ -18,13 +18,22 @@ export const differenceForm = (form) => (form?.suffix?.includes("%") ? { ...form
 
 export const range = (lower, upper, write) => [number(write(lower)), " to ", number(write(upper))];
 
-/** A feature's value that the service worked out, to a thousandth of its range. */
-export function setting(value, { form, lower, upper } = {}) {
+/** A level as it was in the table: the service names those of a column of numbers in its own way. */
+export const levelValue = (level, form) =>
+  Number.isInteger(form?.decimals) && Number.isFinite(Number(level)) ? Number(level) : level;
+
+/** A feature's value that the service worked out. A number keeps about a thousandth of its range. */
+export function setting(value, { form, levels, lower, upper } = {}) {
+  if (levels) return cell(levelValue(value, form), form);
   if (typeof value !== "number" || !(lower < upper)) return cell(value, form);
   const width = upper - lower;
   if (Math.abs(value) < 1e-9 * width) return cell(0, form);
   return cell(value, form, Math.min(width / 500, Math.abs(value) / 100));
 }
+
+/** The same as a node, in which a number is never split across lines. */
+export const shownSetting = (value, feature) =>
+  typeof value === "number" ? number(setting(value, feature)) : setting(value, feature);
 
 /** How to write a prediction's figures. Near a target's end, a range keeps the digits that tell it from that end. */
 export function writer(prediction, { summary: { outcome, target_form: form } }) {
@@ -46,7 +55,8 @@ export function briefly(prediction, model, label) {
 }
 
 /** The head of an answer: what it is of, its value, and what goes under that. */
-export const headline = (name, value, ...under) => box("headline", quiet(name), el("p", { className: "big" }, value), under);
+export const headline = (name, value, ...under) =>
+  box("headline", quiet(name), el("p", { className: "big" }, value), under);
 
 const placed = (className, from, to) =>
   el("i", { className, style: `left: ${100 * Math.min(from, to)}%; width: ${100 * Math.abs(to - from)}%` });
@@ -70,7 +80,21 @@ export function signedScale(values) {
 
 /** Rows of a label, a bar and a figure. Past the first few, the rest are one click away. */
 export function barList(name, rows) {
-  const listed = (some) => el("ul", { className: "bars", "aria-label": name }, some.map((row) => el("li", {}, row.map((part) => box("", part)))));
+  const listed = (some) =>
+    el(
+      "ul",
+      { className: "bars", "aria-label": name },
+      some.map((row) =>
+        el(
+          "li",
+          {},
+          row.map((part) => box("", part)),
+        ),
+      ),
+    );
   const first = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
-  return [listed(rows.slice(0, first)), first < rows.length && more(`${rows.length - first} more`, listed(rows.slice(first)))];
+  return [
+    listed(rows.slice(0, first)),
+    first < rows.length && more(`${rows.length - first} more`, listed(rows.slice(first))),
+  ];
 }

@@ -15,10 +15,15 @@ const MOST_COLUMNS = 8;
 function worded(warning) {
   const { count, rows, columns, unusual } = warning.facts ?? {};
   if (warning.code !== "extrapolating" || !columns) return warning;
-  const where = listing(columns.map(({ column, count: own }) => `${column} (${counted(own, "row")})`), MOST_COLUMNS);
+  const where = listing(
+    columns.map(({ column, count: own }) => `${column} (${counted(own, "row")})`),
+    MOST_COLUMNS,
+  );
   const which = `${count.toLocaleString("en")} of ${counted(rows, "row")} ${count === 1 ? "lies" : "lie"} outside what the model has seen`;
   const mixed = unusual ? ` In ${counted(unusual, "row")}, it is the combination of values that is new.` : "";
-  return { statement: `${which}${where && `, in ${where}`}.${mixed} The answers there are guesses, and the file marks them.` };
+  return {
+    statement: `${which}${where && `, in ${where}`}.${mixed} The answers there are guesses, and the file marks them.`,
+  };
 }
 
 function nameOf(file, response) {
@@ -36,7 +41,12 @@ function build(subject) {
   /** Shows the controls for reading, and returns their offers. */
   function offerWays(messages) {
     sheets = messages.find(({ facts }) => facts?.sheets)?.facts.sheets ?? sheets;
-    const { node, offers } = readingOptions({ values: query, sheets, action: "Predict again", read: (chosen) => take(file, chosen) });
+    const { node, offers } = readingOptions({
+      values: query,
+      sheets,
+      action: "Predict again",
+      read: (chosen) => take(file, chosen),
+    });
     fill(ways, node);
     return offers;
   }
@@ -51,7 +61,11 @@ function build(subject) {
     announce(`Downloaded ${name}`);
     const notes = JSON.parse(response.headers.get("Errorbar-Warnings") ?? "[]").map(worded);
     return [
-      box("actions", el("p", {}, "Downloaded ", el("strong", {}, name)), button("Download again", () => save(content, name), "small")),
+      box(
+        "actions",
+        el("p", {}, "Downloaded ", el("strong", {}, name)),
+        button("Download again", () => save(content, name), "small"),
+      ),
       cautions(subject, notes, { offers: offerWays(notes) }),
     ];
   }
@@ -60,7 +74,8 @@ function build(subject) {
     predict(signal).catch((error) => {
       if (signal.aborted || error instanceof Unreadable) throw error;
       return problem(error, offerWays([error]));
-    }));
+    }),
+  );
 
   function take(chosen, reading) {
     // Options belong to a file, and are kept if it is chosen again after an edit.
@@ -72,10 +87,19 @@ function build(subject) {
   }
 
   if (limit) limit.control.addEventListener("input", () => answer.outdate("Choose the file again."));
-  const invite = quiet("Or drop one here. It needs the features' columns, and comes back as it is, with the answers added.");
-  return [fill(zone, filePicker(zone, "Choose a file", take, "primary"), invite), limit && box("entries alone", limit.node), answer.node, ways];
+  const invite = quiet(
+    "Or drop one here. It needs the features' columns, and comes back as it is, with the answers added.",
+  );
+  return [
+    fill(zone, filePicker(zone, "Choose a file", take, "primary"), invite),
+    limit && box("entries alone", limit.node),
+    answer.node,
+    ways,
+  ];
 }
 
 export function filePart(subject) {
-  return subject.features.length || subject.group ? { name: "Predict a file", hint: "Your rows, with the answers added", build: () => build(subject) } : null;
+  return subject.features.length || subject.group
+    ? { name: "Predict a file", hint: "Your rows, with the answers added", build: () => build(subject) }
+    : null;
 }

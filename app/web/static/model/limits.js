@@ -5,10 +5,16 @@ import { box, button, el, field, fill, more, select } from "../dom.js";
 import { cell } from "../format.js";
 import { labelOf } from "../library/describe.js";
 import { problem } from "../messages.js";
-import { Unreadable, choice, entry } from "./entries.js";
+import { choice, entry, reject } from "./entries.js";
 import { targetOf } from "./subject.js";
 
-const CONFIDENCES = [["0.5", "50%"], ["0.8", "80%"], ["0.9", "90%"], ["0.95", "95%"], ["0.99", "99%"]];
+const CONFIDENCES = [
+  ["0.5", "50%"],
+  ["0.8", "80%"],
+  ["0.9", "90%"],
+  ["0.95", "95%"],
+  ["0.99", "99%"],
+];
 
 /** The fields for one model. `constraint` gives what they ask and its words, or nothing. */
 function limitOn(subject, model) {
@@ -18,14 +24,16 @@ function limitOn(subject, model) {
     const constraint = () => label.value && { model, asked: { label: label.value }, words: `is ${label.value}` };
     return { model, entries: [], fields: [field("Must be", label)], constraint };
   }
-  const entries = ["Above", "Below"].map((label) => entry(subject, `${key}/${label}`, target, { label, model, limit: true, placeholder: "no limit" }));
+  const entries = ["Above", "Below"].map((label) =>
+    entry(subject, `${key}/${label}`, target, { label, model, limit: true, placeholder: "no limit" }),
+  );
   function constraint(valueOf) {
     const [above, below] = entries.map(valueOf);
-    if (above !== null && below !== null && above >= below) {
-      entries[1].refuse("This must be more than the lower limit.");
-      throw new Unreadable();
-    }
-    const words = Object.entries({ above, below }).filter(([, end]) => end !== null).map(([side, end]) => `${side} ${cell(end, target.form)}`);
+    if (above !== null && below !== null && above >= below)
+      reject(entries[1], "This must be more than the lower limit.");
+    const words = Object.entries({ above, below })
+      .filter(([, end]) => end !== null)
+      .map(([side, end]) => `${side} ${cell(end, target.form)}`);
     return words.length > 0 && { model, asked: { above, below }, words: `is ${words.join(" and ")}` };
   }
   return { model, entries, fields: entries.map(({ node }) => node), constraint };
@@ -47,13 +55,24 @@ export function limitFields(subject) {
   function add(other) {
     if (limits.has(other.id)) return;
     const limit = limitOn(subject, other);
-    const drop = other !== model && button("Remove", () => {
-      limits.delete(other.id);
-      row.remove();
-      changed();
-      confidence.focus();
-    }, "plain small");
-    const row = el("fieldset", { className: "bound" }, el("legend", {}, other.summary.target), box("entries", limit.fields, drop && box("beside", drop)));
+    const drop =
+      other !== model &&
+      button(
+        "Remove",
+        () => {
+          limits.delete(other.id);
+          row.remove();
+          changed();
+          confidence.focus();
+        },
+        "plain small",
+      );
+    const row = el(
+      "fieldset",
+      { className: "bound" },
+      el("legend", {}, other.summary.target),
+      box("entries", limit.fields, drop && box("beside", drop)),
+    );
     limits.set(other.id, limit);
     rows.append(row);
     node.open ||= [...row.querySelectorAll("input, select")].some(({ value }) => value);

@@ -16,7 +16,8 @@ export const hasParameters = ({ family }) => ["linear", "polynomial", "curve"].i
 export const isShared = ({ group }, name) => !group || !name.includes(`[${group}=`);
 
 /** Under a prior, each level of a category has a weight, whose range says nothing of how the levels differ. */
-const hasLooseLevels = ({ model, features }) => model.spec.prior.kind !== "flat" && features.some(({ levels }) => levels);
+const hasLooseLevels = ({ model, features }) =>
+  model.spec.prior.kind !== "flat" && features.some(({ levels }) => levels);
 
 /** Whether the parameters say more to a reader than the effects do. */
 export function speakForThemselves(subject) {
@@ -39,21 +40,31 @@ function notes(subject, names) {
   const forms = [target, ...features].map(({ form }) => form);
   const shrunk = family !== "curve" && model.spec.prior.kind !== "flat";
   return [
-    family === "linear" && !scaleNote(subject) && `A weight is the change in ${target.name} for one unit of its feature, with the rest held.`,
+    family === "linear" &&
+      !scaleNote(subject) &&
+      `A weight is the change in ${target.name} for one unit of its feature, with the rest held.`,
     family !== "curve" && scaleNote(subject),
     forms.some((form) => form?.percent) && "Percentages count as fractions: 55% is 0.55.",
     forms.some((form) => form?.time) && "Times count in hours.",
     features.some(({ kind }) => kind === "date") && "Dates count in days.",
     shrunk && "The prior draws weights towards zero.",
-    shrunk && hasLooseLevels(subject) && "Only differences between a category's levels have a meaning: Effects gives them.",
+    shrunk &&
+      hasLooseLevels(subject) &&
+      "Only differences between a category's levels have a meaning: Effects gives them.",
     names.some((name) => name.endsWith("[log_variance]")) && "Those marked [log_variance] give the size of the noise.",
     method === "map" && "MAP keeps one point, and gives no ranges.",
     family !== "curve" && "A weight is no proof of cause.",
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function spreads({ summary: { group_sd: between, outcome }, group }, form) {
-  const each = Object.entries(between ?? {}).map(([name, sd], index) => [index > 0 && ", ", number(plusMinus(sd, form)), ` in ${name}`]);
+  const each = Object.entries(between ?? {}).map(([name, sd], index) => [
+    index > 0 && ", ",
+    number(plusMinus(sd, form)),
+    ` in ${name}`,
+  ]);
   const scale = outcome && outcome.transform !== "none" ? `, on the ${scaleOf(outcome)} scale` : "";
   return each.length > 0 && el("p", {}, `One ${group} differs from the average by `, each, `${scale}.`);
 }
@@ -67,7 +78,11 @@ function weights(subject, posterior) {
     const [name, sd] = [posterior.names[k], method === "map" ? null : posterior.sd[k]];
     const write = (value) => figure(value, sd, form);
     const estimate = el("strong", {}, number(write(estimates.get(name) ?? posterior.mean[k])));
-    return [name, [estimate, sd !== null && [" ", number(plusMinus(sd, form))]], method === "map" ? "–" : range(posterior.lower[k], posterior.upper[k], write)];
+    return [
+      name,
+      [estimate, sd !== null && [" ", number(plusMinus(sd, form))]],
+      method === "map" ? "–" : range(posterior.lower[k], posterior.upper[k], write),
+    ];
   });
   const listed = (name, some) => table(name, ["Parameter", "Estimate", "90% range"], some, "stacked");
   const first = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
@@ -84,7 +99,10 @@ function hypotheses({ names, probability }) {
   const ranked = [...names.keys()].sort((a, b) => probability[b] - probability[a]);
   return [
     quiet("The chance of each, given the rows and that one of them is true."),
-    barList("Chances of the hypotheses", ranked.map((k) => [names[k], bar(0, probability[k]), percent(probability[k])])),
+    barList(
+      "Chances of the hypotheses",
+      ranked.map((k) => [names[k], bar(0, probability[k]), percent(probability[k])]),
+    ),
   ];
 }
 

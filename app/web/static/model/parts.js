@@ -25,5 +25,10 @@ export function lazily(subject, key, summary, build) {
 
 export function folded(subject, part) {
   if (!part) return null;
-  return lazily(subject, part.name, [el("h2", {}, part.name), el("span", { className: "quiet" }, part.hint)], part.build);
+  return lazily(
+    subject,
+    part.name,
+    [el("h2", {}, part.name), el("span", { className: "quiet" }, part.hint)],
+    part.build,
+  );
 }

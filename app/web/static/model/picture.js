@@ -25,7 +25,12 @@ export function picture(subject, wanted) {
     drawing = new AbortController();
     const signal = AbortSignal.any([subject.signal, drawing.signal]);
     drawnWidth = width();
-    const options = { json, query: { ...query, width: drawnWidth, theme: dark.matches ? "dark" : "" }, accept: "image/svg+xml", signal };
+    const options = {
+      json,
+      query: { ...query, width: drawnWidth, theme: dark.matches ? "dark" : "" },
+      accept: "image/svg+xml",
+      signal,
+    };
     try {
       const drawn = await (await send(path, options)).blob();
       signal.throwIfAborted();
@@ -38,7 +43,9 @@ export function picture(subject, wanted) {
     node.ariaBusy = "false";
   }
 
-  const watcher = new ResizeObserver(() => node.clientWidth && Math.abs(width() - drawnWidth) > STRETCH * drawnWidth && draw());
+  const watcher = new ResizeObserver(
+    () => node.clientWidth && Math.abs(width() - drawnWidth) > STRETCH * drawnWidth && draw(),
+  );
   watcher.observe(node);
   dark.addEventListener("change", draw, { signal: subject.signal });
   subject.signal.addEventListener("abort", () => {
@@ -49,4 +56,5 @@ export function picture(subject, wanted) {
 }
 
 /** An answer as a picture, one click away. */
-export const pictureFold = (subject, wanted) => lazily(subject, null, "See it in a picture", () => picture(subject, () => wanted).node);
+export const pictureFold = (subject, wanted) =>
+  lazily(subject, null, "See it in a picture", () => picture(subject, () => wanted).node);

@@ -25,14 +25,25 @@ function kindsOf(subject) {
 
 /** The option that picks what a plot shows, its choices with the default first, and their labels. */
 async function choicesFor(subject, kind) {
-  const { model, summary: { features, relevance }, classes, time, family, signal } = subject;
+  const {
+    model,
+    summary: { features, relevance },
+    classes,
+    time,
+    signal,
+  } = subject;
   if (kind === "fit" && features.length > 1) {
-    const weight = (name) => (name === time ? 2 : relevance[name] ?? 0);
-    return { option: "feature", names: features.toSorted((a, b) => weight(b) - weight(a)), labels: classes ? ["Across", "Up"] : ["Along"] };
+    const weight = (name) => (name === time ? 2 : (relevance[name] ?? 0));
+    return {
+      option: "feature",
+      names: features.toSorted((a, b) => weight(b) - weight(a)),
+      labels: classes ? ["Across", "Up"] : ["Along"],
+    };
   }
-  if (kind === "posterior" && ["linear", "polynomial"].includes(family)) {
+  if (kind === "posterior" && hasParameters(subject)) {
     const { names } = await call(`models/${model.id}/posterior`, { signal }).catch(() => ({ names: [] }));
-    if (names.length > 1) return { option: "weight", names: names.filter((name) => isShared(subject, name)), labels: ["Across", "Up"] };
+    if (names.length > 1)
+      return { option: "weight", names: names.filter((name) => isShared(subject, name)), labels: ["Across", "Up"] };
   }
   return { names: [], labels: [] };
 }
@@ -51,13 +62,18 @@ function build(subject, kinds) {
     const { option, names, labels } = await choicesFor(subject, kind);
     if (current !== chosen) return;
     const shown = names.slice(0, MOST_CHOICES);
-    const selects = labels.map((label, index) => choice(subject, `plot/${kind}/${label}`, index ? [["", "Nothing"], ...shown] : shown, shown[index] ?? ""));
+    const selects = labels.map((label, index) =>
+      choice(subject, `plot/${kind}/${label}`, index ? [["", "Nothing"], ...shown] : shown, shown[index] ?? ""),
+    );
     wanted = () => ({
       path: `models/${subject.model.id}/plots/${kind}`,
       query: option && { [option]: [...new Set(selects.map(({ value }) => value).filter(Boolean))] },
       alt: `${name}: a plot for ${subject.target.name}`,
     });
-    fill(pickers, selects.map((control, index) => field(labels[index], control)));
+    fill(
+      pickers,
+      selects.map((control, index) => field(labels[index], control)),
+    );
     plot.draw();
   }
 

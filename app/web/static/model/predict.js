@@ -5,7 +5,7 @@ import { box, el, field, more, quiet } from "../dom.js";
 import { cell, chance, plusMinus } from "../format.js";
 import { listing } from "../library/describe.js";
 import { cautions, live } from "./answer.js";
-import { Unreadable, choice, entry, read } from "./entries.js";
+import { choice, entry, read, reject } from "./entries.js";
 import { bar, barList, headline, number, range, spreadOf, writer } from "./figures.js";
 import { reasonsFold } from "./reasons.js";
 import { isOutside, rowEntries, rowOf } from "./row.js";
@@ -25,8 +25,14 @@ function numberAnswer({ model, target }, prediction) {
     ),
     quiet(
       skewed && ["The median is ", number(write(median)), ". "],
-      noise !== null && doubt !== null &&
-        ["Measurements scatter by ", number(plusMinus(noise, target.form)), ", and the model itself is unsure by ", number(plusMinus(doubt, target.form)), "."],
+      noise !== null &&
+        doubt !== null && [
+          "Measurements scatter by ",
+          number(plusMinus(noise, target.form)),
+          ", and the model itself is unsure by ",
+          number(plusMinus(doubt, target.form)),
+          ".",
+        ],
     ),
   ];
 }
@@ -35,15 +41,21 @@ function classAnswer({ target, classes, summary }, { label, probabilities }) {
   const order = summary.outcome ? classes : classes.toSorted((a, b) => probabilities[b] - probabilities[a]);
   return [
     headline(`Likeliest ${target.name}`, [label ?? "–", " ", el("small", {}, chance(probabilities[label] ?? null))]),
-    barList("Chances", order.map((name) => [name, bar(0, probabilities[name]), chance(probabilities[name])])),
+    barList(
+      "Chances",
+      order.map((name) => [name, bar(0, probabilities[name]), chance(probabilities[name])]),
+    ),
   ];
 }
 
-const limitLine = (words, share) => el("p", { className: "limit" }, "Chance of ", words, ": ", el("strong", {}, chance(share)));
+const limitLine = (words, share) =>
+  el("p", { className: "limit" }, "Chance of ", words, ": ", el("strong", {}, chance(share)));
 
 /** Limits on the target: their fields, the thresholds to ask for, and the chance in words. */
 function numberLimits(subject) {
-  const ends = ["Above", "At most"].map((label) => entry(subject, `limit/${label}`, subject.target, { label, limit: true, placeholder: "no limit" }));
+  const ends = ["Above", "At most"].map((label) =>
+    entry(subject, `limit/${label}`, subject.target, { label, limit: true, placeholder: "no limit" }),
+  );
   const written = (value) => number(cell(value, subject.target.form));
   return {
     entries: ends,
@@ -51,14 +63,16 @@ function numberLimits(subject) {
     used: ends.some(({ control }) => control.value),
     thresholds(valueOf) {
       const given = ends.map(valueOf).filter((value) => value !== null);
-      if (!(given[0] >= given[1])) return given;
-      ends[1].refuse("This must be more than the lower limit.");
-      throw new Unreadable();
+      if (given[0] >= given[1]) reject(ends[1], "This must be more than the lower limit.");
+      return given;
     },
     line({ probability_above: chances }, valueOf) {
       const [above, most] = ends.map(valueOf);
       if (!chances.length || chances.includes(null)) return null;
-      const words = [above !== null && ["being above ", written(above)], most !== null && [above === null ? "being at most " : " and at most ", written(most)]];
+      const words = [
+        above !== null && ["being above ", written(above)],
+        most !== null && [above === null ? "being at most " : " and at most ", written(most)],
+      ];
       return limitLine(words, (above === null ? 1 : chances[0]) - (most === null ? 0 : chances.at(-1)));
     },
   };
@@ -67,7 +81,8 @@ function numberLimits(subject) {
 function gradeLimits(subject) {
   const { classes } = subject;
   const least = choice(subject, "limit/least", [["", "No limit"], ...classes.slice(1)]);
-  const total = (probabilities) => classes.slice(classes.indexOf(least.value)).reduce((sum, name) => sum + probabilities[name], 0);
+  const total = (probabilities) =>
+    classes.slice(classes.indexOf(least.value)).reduce((sum, name) => sum + probabilities[name], 0);
   return {
     entries: [],
     fields: field("At least", least),
@@ -80,12 +95,16 @@ function gradeLimits(subject) {
 /** Where a row leaves the table, as warnings. */
 function outsideNotes(subject, entries, valueOf, { extrapolating }) {
   const later = entries.find((each) => each.column.name === subject.time && valueOf(each) > each.column.upper);
-  const names = entries.filter((each) => each !== later && isOutside(valueOf(each), each.column)).map(({ column }) => column.name);
+  const names = entries
+    .filter((each) => each !== later && isOutside(valueOf(each), each.column))
+    .map(({ column }) => column.name);
   const where = names.length ? `lies outside the table in ${listing(names)}` : !later && "is unlike any in the table";
   return [
     later && "This is a forecast. It holds only if the past pattern goes on.",
     extrapolating && where && `This row ${where}, so the answer is a guess from the model's shape.`,
-  ].filter(Boolean).map((statement) => ({ statement }));
+  ]
+    .filter(Boolean)
+    .map((statement) => ({ statement }));
 }
 
 function build(subject, onRequest) {
@@ -100,7 +119,10 @@ function build(subject, onRequest) {
     const [row, thresholds] = [rowOf(entries, valueOf), limits?.thresholds(valueOf) ?? []];
     const json = { rows: [row], ...(thresholds.length && { thresholds }) };
     onRequest(json);
-    const { predictions: [found], warnings } = await call(`models/${model.id}/predictions`, { json, signal });
+    const {
+      predictions: [found],
+      warnings,
+    } = await call(`models/${model.id}/predictions`, { json, signal });
     signal.throwIfAborted();
     reasons?.explain(row, found);
     // An empty field already says what it stands for.
@@ -117,8 +139,19 @@ function build(subject, onRequest) {
     ];
   }
 
-  const limitFold = limits && Object.assign(more("Chance of meeting a limit", box("entries", limits.fields)), { open: limits.used });
-  const { inputs, answer } = live(subject, [box("entries", entries.map(({ node }) => node)), limitFold], predict);
+  const limitFold =
+    limits && Object.assign(more("Chance of meeting a limit", box("entries", limits.fields)), { open: limits.used });
+  const { inputs, answer } = live(
+    subject,
+    [
+      box(
+        "entries",
+        entries.map(({ node }) => node),
+      ),
+      limitFold,
+    ],
+    predict,
+  );
   inputs.addEventListener("input", () => reasons?.outdate());
   answer.ariaLive = "polite";
   return box("asked", inputs, box("answered", answer, reasons?.node));

@@ -8,8 +8,6 @@ import { answerBox } from "./answer.js";
 import { POINTS, barList, differenceForm, number, signedScale, spreadOf } from "./figures.js";
 import { lazily } from "./parts.js";
 
-/** The prediction above it has told the others. */
-const OWN_WARNINGS = ["explanations_sampled", "overflow"];
 /** Shows chances in whole points. */
 const CHANCE_SPREAD = 0.1;
 
@@ -21,13 +19,29 @@ async function explained(subject, row, predicted, signal) {
   const spread = classes ? CHANCE_SPREAD : spreadOf(predicted);
   const write = (value) => number(classes ? chance(value) : figure(value, spread, target.form));
   const steps = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const sampled = answer.warnings.some(({ code }) => code === "explanations_sampled");
   const scale = signedScale(steps.map(([, step]) => step));
   const form = classes ? POINTS : differenceForm(target.form);
   return [
-    el("p", {}, classes ? `The chance of ${answer.label} averages ` : "Predictions average ", write(baseline), " over the table. These steps take it to ", write(prediction), "."),
-    barList("Reasons", steps.map(([name, step]) => [name, scale.bar(step), number(change(step, spread, form))])),
-    warnings(answer.warnings.filter(({ code }) => OWN_WARNINGS.includes(code))),
-    quiet("This explains the model, and says nothing of cause."),
+    el(
+      "p",
+      {},
+      classes ? `The chance of ${answer.label} averages ` : "Predictions average ",
+      write(baseline),
+      " over the table. These steps take it to ",
+      write(prediction),
+      ".",
+    ),
+    barList(
+      "Reasons",
+      steps.map(([name, step]) => [name, scale.bar(step), number(change(step, spread, form))]),
+    ),
+    // The prediction above has told the other warnings.
+    warnings(answer.warnings.filter(({ code }) => code === "overflow")),
+    quiet(
+      sampled && "The steps were found by sampling, so small ones are rough. ",
+      "This explains the model, and says nothing of cause.",
+    ),
   ];
 }
 

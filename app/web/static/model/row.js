@@ -9,15 +9,23 @@ import { range, setting } from "./figures.js";
 const MOST_SLIDERS = 6;
 
 export const hasRange = ({ lower }) => lower !== null && lower !== undefined;
-export const isOutside = (value, feature) => hasRange(feature) && value !== null && (value < feature.lower || value > feature.upper);
-export const tableRange = (feature) => hasRange(feature) && range(feature.lower, feature.upper, (end) => setting(end, feature));
+export const isOutside = (value, feature) =>
+  hasRange(feature) && value !== null && (value < feature.lower || value > feature.upper);
+export const tableRange = (feature) =>
+  hasRange(feature) && range(feature.lower, feature.upper, (end) => setting(end, feature));
 
 function featureEntry(subject, key, feature) {
   const isTime = feature.name === subject.time;
   // The ends in the hint are rounded, so a value that was copied from there is still inside.
-  const beyond = (value) => isOutside(value, feature) && ![feature.lower, feature.upper].some((end) => setting(end, feature) === cell(value, feature.form));
+  const beyond = (value) =>
+    isOutside(value, feature) &&
+    ![feature.lower, feature.upper].some((end) => setting(end, feature) === cell(value, feature.form));
   return entry(subject, `${key}/${feature.name}`, feature, {
-    start: feature.levels ? feature.typical ?? "" : isTime ? cell(feature.upper, feature.form) : setting(feature.typical, feature),
+    start: feature.levels
+      ? (feature.typical ?? "")
+      : isTime
+        ? cell(feature.upper, feature.form)
+        : setting(feature.typical, feature),
     placeholder: "unknown",
     hint: hasRange(feature) && [tableRange(feature), isTime && ". Later is a forecast."],
     remark: (value) => beyond(value) && !(isTime && value > feature.upper) && "Outside the table's range",
@@ -26,8 +34,14 @@ function featureEntry(subject, key, feature) {
 
 /** For pointers. The field does the same by keyboard. */
 function addSlider(each) {
-  const { control, column: { lower, upper, typical, form } } = each;
-  const step = Math.max(10 ** Math.floor(Math.log10((upper - lower) / 50)), form?.decimals === 0 && !form.time ? (form.percent ? 0.01 : 1) : 0);
+  const {
+    control,
+    column: { lower, upper, typical, form },
+  } = each;
+  const step = Math.max(
+    10 ** Math.floor(Math.log10((upper - lower) / 50)),
+    form?.decimals === 0 && !form.time ? (form.percent ? 0.01 : 1) : 0,
+  );
   const ends = { min: Math.ceil(lower / step), max: Math.floor(upper / step), value: typical / step };
   const slider = el("input", { type: "range", ...ends, tabIndex: -1, "aria-hidden": "true" });
   slider.oninput = (event) => {
@@ -43,7 +57,11 @@ function otherEntries(subject, key) {
   const { group, knownError, table, features } = subject;
   const example = group && table?.preview[0]?.[group];
   const others = [
-    group && [{ name: group, kind: "category" }, "a new group", example && `Empty for a new one, or a known one such as ${example}`],
+    group && [
+      { name: group, kind: "category" },
+      "a new group",
+      example && `Empty for a new one, or a known one such as ${example}`,
+    ],
     knownError && [{ name: knownError, kind: "number" }, "none", "The measurement's known error"],
   ];
   return others
@@ -52,15 +70,15 @@ function otherEntries(subject, key) {
 }
 
 export function rowEntries(subject, key, { without, sliders } = {}) {
-  const own = subject.features.filter(({ name }) => name !== without).map((feature) => featureEntry(subject, key, feature));
+  const own = subject.features
+    .filter(({ name }) => name !== without)
+    .map((feature) => featureEntry(subject, key, feature));
   if (sliders && own.length <= MOST_SLIDERS) {
     own.filter(({ column }) => column.kind === "number" && column.lower < column.upper).forEach(addSlider);
   }
   return [...own, ...otherEntries(subject, key)];
 }
 
-/** The row to send, once `valueOf` has read it. What is no number stays the text that was typed. */
-export function rowOf(entries, valueOf) {
-  const cellOf = (each) => (each.column.kind === "number" && typeof valueOf(each) === "number" ? valueOf(each) : each.texts()[0] ?? null);
-  return Object.fromEntries(entries.map((each) => [each.column.name, cellOf(each)]));
-}
+/** The row to send, once `valueOf` has read it. */
+export const rowOf = (entries, valueOf) =>
+  Object.fromEntries(entries.map((each) => [each.column.name, valueOf.sent(each)]));

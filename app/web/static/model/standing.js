@@ -20,8 +20,16 @@ const SCHEMES = {
 };
 /** Warnings that tell how the work was done, and cast no doubt on it. Any other stays in sight. */
 const ROUTINE = new Set([
-  "percentages", "time_as_hours", "unit_removed", "bounds_in_cells", "size_limited", "features_screened",
-  "posterior_narrowed", "curvature_approximated", "eigenvalues_raised", "jitter_added",
+  "percentages",
+  "time_as_hours",
+  "unit_removed",
+  "bounds_in_cells",
+  "size_limited",
+  "features_screened",
+  "posterior_narrowed",
+  "curvature_approximated",
+  "eigenvalues_raised",
+  "jitter_added",
 ]);
 
 function headline({ model, summary, warnsOf }) {
@@ -37,8 +45,16 @@ const score = (name, value, ...under) => box("score", el("h3", {}, name), el("p"
 
 /** The model's figure and the baseline's, with bars to one scale. */
 function beside(name, ours, theirs, write, whole = Math.max(ours, theirs)) {
-  const row = (label, value, className) => [el("span", {}, label), bar(0, value / whole, className), number(write(value))];
-  return score(name, number(write(ours)), box("pair", row("This model", ours), row("Ignoring the features", theirs, "faint")));
+  const row = (label, value, className) => [
+    el("span", {}, label),
+    bar(0, value / whole, className),
+    number(write(value)),
+  ];
+  return score(
+    name,
+    number(write(ours)),
+    box("pair", row("This model", ours), row("Ignoring the features", theirs, "faint")),
+  );
 }
 
 function errorScore({ summary: { validation }, target, warnsOf }) {
@@ -88,7 +104,10 @@ export function standingCard(subject) {
     quiet(basis(subject)),
     account(subject),
     box("reasons", warnings(findings, offers)),
-    warnings(told.filter((each) => !routine.includes(each)), offers),
+    warnings(
+      told.filter((each) => !routine.includes(each)),
+      offers,
+    ),
     more(`How it was fitted${notes}`, method(subject), warnings(routine, offers)),
   );
 }

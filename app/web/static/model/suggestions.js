@@ -4,10 +4,10 @@ import { call } from "../api.js";
 import { box, field, quiet, table } from "../dom.js";
 import { counted } from "../format.js";
 import { cautions, onRequest } from "./answer.js";
-import { boundsFields, canBeSet } from "./bounds.js";
+import { boundsFields, canBeSet, searchNotes } from "./bounds.js";
 import { classChoice } from "./effects.js";
 import { choice, read } from "./entries.js";
-import { briefly, number, setting } from "./figures.js";
+import { briefly, shownSetting } from "./figures.js";
 import { questionOffers } from "./offers.js";
 
 const COUNTS = ["1", "2", "3", "5", "10", "20"];
@@ -24,7 +24,7 @@ function goalsOf({ classes, target, method }) {
 function listed({ model, features, target, classes }, suggestions, label) {
   const rows = suggestions.map(({ row, prediction }, index) => [
     `Run ${index + 1}`,
-    ...features.map((feature) => (feature.levels ? setting(row[feature.name]) : number(setting(row[feature.name], feature)))),
+    ...features.map((feature) => shownSetting(row[feature.name], feature)),
     [briefly(prediction, model, label), prediction.extrapolating && ", a guess"],
   ]);
   const expected = classes ? `Chance for ${target.name}` : `Expected ${target.name} (90% range)`;
@@ -48,7 +48,7 @@ function build(subject) {
     return [
       box("headline", quiet(`${counted(suggestions.length, "measurement")} to make, the most useful first.`)),
       listed(subject, suggestions, sought),
-      cautions(subject, warnings, { offers }),
+      cautions(subject, searchNotes(subject, warnings), { offers }),
     ];
   }
   const aim = box("entries", field("Aim", goal), labelField, field("How many", count));
@@ -56,5 +56,7 @@ function build(subject) {
 }
 
 export function suggestionsPart(subject) {
-  return canBeSet(subject) ? { name: "What to measure next", hint: "The runs that would tell the most", build: () => build(subject) } : null;
+  return canBeSet(subject)
+    ? { name: "What to measure next", hint: "The runs that would tell the most", build: () => build(subject) }
+    : null;
 }

@@ -22,7 +22,7 @@ export function progressView(model, signal) {
       const now = await call(job, { signal, query: { wait: 0.5 } });
       if (!isActive(now)) return redraw();
       const { fraction, phase: doing, eta_seconds: eta } = now.progress;
-      const text = now.status === "queued" ? "waiting for a worker" : doing ?? "starting";
+      const text = now.status === "queued" ? "waiting for a worker" : (doing ?? "starting");
       if (phase.textContent !== text) phase.textContent = text;
       bar.value = fraction;
       left.textContent = `${Math.floor(100 * fraction)}%${eta ? `, about ${duration(eta)} left` : ""}`;
@@ -53,8 +53,13 @@ export function progressView(model, signal) {
 export function endedView(model) {
   const [status, failed] = [box("status"), model.status === "failed"];
   const actions = [
-    model.dataset_id && el("a", { href: choicesOf(model), className: `button${failed ? " primary" : ""}` }, "Change the choices"),
-    button("Fit again", reporting(status, "", () => fit(model.spec)), failed ? "" : "primary"),
+    model.dataset_id &&
+      el("a", { href: choicesOf(model), className: `button${failed ? " primary" : ""}` }, "Change the choices"),
+    button(
+      "Fit again",
+      reporting(status, "", () => fit(model.spec)),
+      failed ? "" : "primary",
+    ),
     button("Delete", async () => (await deleteModels([model])) && go("#/models"), "plain"),
   ];
   const why = failed ? problem(model.failure, refitOffers(model)) : el("p", {}, "Nothing of it was kept.");

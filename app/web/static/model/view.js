@@ -37,8 +37,17 @@ export async function modelView(id, signal) {
     "model",
     head(subject),
     standingCard(subject),
-    common(subject, shown(leading, "leading"), shown(predictPart(subject, code.show), "predict"), shown(plotsPart(subject), "plots")),
-    el("section", { className: "card folds", "aria-label": "More questions" }, rest.map((part) => folded(subject, part))),
+    common(
+      subject,
+      shown(leading, "leading"),
+      shown(predictPart(subject, code.show), "predict"),
+      shown(plotsPart(subject), "plots"),
+    ),
+    el(
+      "section",
+      { className: "card folds", "aria-label": "More questions" },
+      rest.map((part) => folded(subject, part)),
+    ),
   );
 }
 

@@ -105,6 +105,21 @@ def test_typed_values_are_read_as_the_tables_cells(show, site, german, look, aud
     expect(predict.get_by_role("list", name="Warnings")).to_contain_text("dose")
 
 
+def test_codes_are_offered_as_the_table_has_them(show, site):
+    columns = {"size": ["1,125", "2,5"] * 12, "load": ["10%", "20%", "30%"] * 8}
+    columns["y"] = [f"{10 * (k % 2) + 20 * (k % 3)},{k % 5}" for k in range(24)]
+    table = httpx.post(f"{site}/v1/datasets", content=csv_of(columns, ";")).json()
+    page = show(fitted(site, table["id"], categorical=["size", "load"]))
+
+    page.locator(".predict").get_by_label("size").select_option(label="1,125")
+    page.locator(".predict").get_by_label("load").select_option(label="30%")
+    expect(settled(page).locator(".predict .big")).to_have_text(re.compile("^40,"))
+    best = opened(page, "Best settings")
+    opened(best, "What can be set").get_by_label("Hold at").first.select_option(label="1,125")
+    press(best, "Find the settings")
+    expect(best.locator("dd")).to_have_text(["1,125", "30%"])
+
+
 def test_an_old_answer_is_marked_and_a_late_one_dropped(show, site, german):
     page, held = show(german), []
     predict, value = page.locator(".predict"), page.locator(".predict .big")
@@ -165,9 +180,11 @@ def test_a_file_comes_back_in_its_own_form(show, german, tmp_path, look):
     look(page, "model-file")
 
     (tmp_path / "new.csv").write_text("\n".join([lines[0], "-;rel;clock;grams", lines[1]]))
-    choose_file(page, tmp_path / "new.csv")
-    _, content = downloaded(page, lambda: press(fold, "Skip 1 line under the header"))
-    assert content.decode("utf-8-sig").splitlines()[2].startswith(lines[1] + ";")
+    downloaded(page, lambda: choose_file(page, tmp_path / "new.csv"))
+    expect(fold).to_contain_text("looks like units")
+    press(fold, "Keep the lines under the header")
+    expect(fold.get_by_role("alert")).to_contain_text("'rel'")
+    expect(fold.get_by_label("Lines under the header")).to_have_value("0")
 
 
 def test_a_workbooks_sheets_are_listed(show, process, tmp_path, audit):
@@ -236,6 +253,19 @@ def test_effects_an_unknown_best_settings_and_what_next(show, process, look, aud
     audit(settled(page))
     page.set_viewport_size({"width": 320, "height": 640})
     look(settled(page), "model-questions-phone")
+
+
+def test_whole_numbers_are_set_to_whole_numbers_unless_asked(show, site):
+    rooms = np.arange(24) % 8
+    columns = {"rooms": rooms, "y": 0.1 * (np.arange(24) // 8) - (rooms - 3.4) ** 2}
+    curved = {"kind": "polynomial", "degree": 2}
+    best = opened(show(fitted(site, stored(site, "rooms.csv", columns), family=curved)), "Best")
+
+    press(best, "Find the settings")
+    expect(best.locator("dd")).to_have_text("3")
+    type_in(opened(best, "What can be set"), **{"In steps of": "0.1"})
+    press(best, "Find the settings")
+    expect(best.locator("dd")).to_have_text("3.4")
 
 
 def test_report_name_and_export(show, site):
