@@ -58,7 +58,7 @@ async function show() {
   step = history.state?.step ?? `${Date.now()}-${history.length}`;
   history.replaceState({ step }, "");
   restorePlace(first);
-  main.dispatchEvent(new Event("shown"));
+  window.dispatchEvent(new Event("shown"));
 }
 
 history.scrollRestoration = "manual";

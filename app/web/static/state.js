@@ -27,6 +27,9 @@ export function go(hash) {
   else location.hash = hash;
 }
 
+/** Do `work` once the view that is being built is on show, unless it is left first. */
+export const whenShown = (work, signal) => window.addEventListener("shown", work, { once: true, signal });
+
 /** Keep any JSON value under a key such as `choices:ID`; null forgets it. */
 export function remember(key, value) {
   if (value === null) sessionStorage.removeItem(`errorbar:${key}`);

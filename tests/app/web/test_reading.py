@@ -3,7 +3,7 @@
 import openpyxl
 from playwright.sync_api import expect
 
-from tests.app.web.using import choose_file, csv_of, line, press, role, roles, stored, upload
+from tests.app.web.using import choose_file, csv_of, fit, line, press, role, roles, stored, upload
 
 AGAIN = "Choose the file and read it again"
 
@@ -61,6 +61,20 @@ def test_a_warning_offers_its_remedy_in_the_pages_words(site, browse, tmp_path, 
     expect(head(page, "x")).to_contain_text("2 missing")
     expect(page.get_by_label("Stands for no value")).to_have_value("-999")
     assert roles(page)["zip"] == "category"
+
+
+def test_a_remedy_on_a_models_page_reads_the_file_again(site, browse, tmp_path):
+    columns = line(7)
+    columns["x"][:2] = -999
+    page = browse(site)
+    upload(page, tmp_path / "codes.csv", csv_of(columns))
+    page.get_by_label("Shape of the model").select_option("linear")
+    fit(page)
+
+    page.get_by_role("button", name="Take “-999” as no value").first.click()
+
+    expect(head(page, "x")).to_contain_text("2 missing")
+    expect(page.get_by_label("Shape of the model")).to_have_value("linear")
 
 
 def test_a_file_that_changed_on_disk_is_asked_for_again(site, browse, tmp_path):

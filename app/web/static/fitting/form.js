@@ -5,7 +5,7 @@ import { box, button, card, el, fill, form, reveal } from "../dom.js";
 import { counted } from "../format.js";
 import { listing } from "../library/describe.js";
 import { problem, reporting, warnings } from "../messages.js";
-import { place, remember, setParams } from "../state.js";
+import { place, remember, setParams, whenShown } from "../state.js";
 import { Choices } from "./choices.js";
 import { columnsTable } from "./columns.js";
 import { controlOf } from "./controls.js";
@@ -114,9 +114,6 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
       pointer && button(pointer[0], () => reveal(pointer[1]), "plain small"),
     );
   });
-  if (focused)
-    document
-      .querySelector("main")
-      .addEventListener("shown", () => reveal(controlOf(node, focused) ?? summary), { once: true, signal });
+  if (focused) whenShown(() => reveal(controlOf(node, focused) ?? summary), signal);
   return { node, offers };
 }

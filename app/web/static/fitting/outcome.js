@@ -15,7 +15,8 @@ const targetOf = ({ dataset, request }) => dataset.columns.find(({ name }) => na
 
 /** What a plan takes the target for, if it can say before the fit. */
 export function outcomeWords({ task, outcome }) {
-  return OUTCOMES[outcome?.kind] ?? (task === "classification" ? "classes" : "a number");
+  const settled = outcome?.candidates.every(({ kind }) => kind === outcome.kind);
+  return settled ? OUTCOMES[outcome.kind] : task === "classification" ? "classes" : "a number";
 }
 
 function kindOf({ task, outcome }) {

@@ -31,9 +31,20 @@ export function choicesOf(model, field) {
   return `#/datasets/${model.dataset_id}?${new URLSearchParams({ from: model.id, ...(field && { field }) })}`;
 }
 
-/** The offers of a model's page: a remedy with a value refits, and one without returns to the table. */
+/**
+ * The offers of a model's page. A choice with a value refits. One without returns to the table, and
+ * so does another way to read the table's file.
+ */
 export function refitOffers(model) {
+  const ofTable = (remedy) => model.warnings.some(({ remedies }) => remedies.includes(remedy));
   return {
+    reading(remedy) {
+      if (!model.dataset_id || !ofTable(remedy)) return null;
+      return () => {
+        remember(`remedy:${model.dataset_id}`, remedy);
+        go(choicesOf(model));
+      };
+    },
     model(remedy) {
       const { field, value } = remedy;
       if (!field || !model.dataset_id || !model.spec.target) return null;

@@ -1,6 +1,6 @@
 // A control for every option of reading a file.
 
-import { box, check, el, field, fill, form, more, reveal, select } from "../dom.js";
+import { box, check, el, field, form, more, reveal, select } from "../dom.js";
 import { DELIMITERS } from "../remedies.js";
 
 const GUESS = ["", "Work it out"];
@@ -83,8 +83,8 @@ function valuesOf(control) {
 }
 
 /**
- * The form, filled in with `values`, and the `offers` that work its controls. `read` is given the
- * options as a query. `sheets` are those of a workbook.
+ * The form, filled in with `values`, its button, and the `offers` that work its controls. `read` is
+ * given the options as a query. `sheets` are those of a workbook.
  */
 export function readingOptions({ values = {}, sheets = [], read, action = "Read again" }) {
   const controls = controlsFor(sheets);
@@ -120,5 +120,5 @@ export function readingOptions({ values = {}, sheets = [], read, action = "Read 
       return submit();
     };
   }
-  return { node, offers: { reading }, rename: (text) => fill(press, text) };
+  return { node, offers: { reading }, press };
 }

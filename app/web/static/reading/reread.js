@@ -1,6 +1,6 @@
 // Reading a file again with other options, and asking for it if it is gone or has changed.
 
-import { box, el, fill } from "../dom.js";
+import { box, el, fill, reveal } from "../dom.js";
 import { problem, reporting } from "../messages.js";
 import { readingOptions } from "./options.js";
 import { upload } from "./upload.js";
@@ -17,8 +17,8 @@ export function rereading({ file, options, sheets, previous = null }) {
     upload(file, wanted, previous).catch((error) => {
       if (error.code === "file_changed") {
         file = null;
-        controls.rename(ASK);
-        controls.node.open = true;
+        fill(controls.press, ASK);
+        reveal(controls.press);
       }
       return problem(error, controls.offers);
     }),
@@ -27,13 +27,15 @@ export function rereading({ file, options, sheets, previous = null }) {
     if (!picker.files.length) return;
     [file] = picker.files;
     picker.value = "";
-    controls.rename("Read again");
+    fill(controls.press, "Read again");
     attempt();
   };
   function read(chosen) {
     wanted = chosen;
     fill(status);
-    return file ? attempt() : picker.click();
+    if (file) return attempt();
+    reveal(controls.press);
+    picker.click();
   }
   const controls = readingOptions({ values: options, sheets, read, action: file ? "Read again" : ASK });
   return { node: box("", controls.node, picker, status), offers: controls.offers };

@@ -7,7 +7,7 @@ import { counted } from "../format.js";
 import { deleteTables, modelsOf, nameOf, renameTable, saveTable, setName } from "../library/tables.js";
 import { reporting, warnings } from "../messages.js";
 import { quoted } from "../remedies.js";
-import { go, redraw, remember } from "../state.js";
+import { go, recall, redraw, remember, whenShown } from "../state.js";
 import { preview } from "./preview.js";
 import { rereading } from "./reread.js";
 import { files, readingOf } from "./upload.js";
@@ -70,6 +70,10 @@ export async function tableView(id, signal) {
     fitForm(dataset, reading.warnings, again.offers, signal),
   ]);
   const status = box("status");
+  // One that was pressed on a model's page.
+  const remedy = recall(`remedy:${id}`);
+  remember(`remedy:${id}`, null);
+  if (remedy) whenShown(() => again.offers.reading(remedy)?.(), signal);
   return [
     header(dataset, models, status),
     status,
