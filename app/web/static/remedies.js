@@ -162,7 +162,8 @@ function datePattern(pattern) {
 }
 
 /** What a remedy's control says, or undefined if the page has no words for its field. */
-export function wordsFor({ step, field = "", value, change = "set" }) {
+export function wordsFor({ step, field = "", value, change = "set", action }) {
+  if (action === "raise_limit") return `Ask whoever runs the service to raise ${value}`;
   const name = field.replace(/\.(kind|method)$/, "").replace(/^(family\.parameters)\..*/, "$1");
   const words = (step !== "question" && WORDS[name]) || {};
   if (value === undefined) return words.choose;
