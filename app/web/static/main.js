@@ -53,7 +53,8 @@ async function show() {
   fill(main, nodes).ariaBusy = "false";
   document.title = view === startView ? "Errorbar" : `${main.querySelector("h1").textContent} · Errorbar`;
   for (const link of document.querySelectorAll("header nav a")) {
-    link.ariaCurrent = link.getAttribute("href") === `#/${section ?? ""}` ? String(!id ? "page" : true) : null;
+    link.ariaCurrent =
+      link.getAttribute("href") === `#/${section === "comparison" ? "models" : (section ?? "")}` ? "true" : null;
   }
   step = history.state?.step ?? `${Date.now()}-${history.length}`;
   history.replaceState({ step }, "");

@@ -10,7 +10,6 @@ import { capital, wordsFor } from "./remedies.js";
 /** Remedies that are a place to go, by their `action`. */
 const PLACES = {
   list_models: ["#/models", "See the models"],
-  list_names: ["#/models", "See the models"],
   list_datasets: ["#/datasets", "See the tables"],
   upload_again: ["#/", "Upload the table again"],
   import_again: ["#/models", "Import the model again"],

@@ -110,6 +110,9 @@ def test_remedies_change_the_choices_before_a_fit_and_refit_after_it(table):
     assert roles(page)["batch"] == "group"
     role(page, "batch").select_option("category")
     assert fit(page)["spec"]["group"] is None
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator("tbody tr").first).to_contain_text("Has a warning")
+    page.go_back()
 
     press(page, "Make “batch” the group")
 

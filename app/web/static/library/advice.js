@@ -1,6 +1,6 @@
 // Which of some compared models to use. An entry is a row of the comparison, with its `model` and `letter`.
 
-import { featuresOf, listing, VERDICTS } from "./describe.js";
+import { featuresOf, isWarned, listing, VERDICTS } from "./describe.js";
 
 /** A gap in the summed log score under this is too small for its standard error to be trusted. */
 const SMALL_GAP = 4;
@@ -39,8 +39,9 @@ export function advice(entries) {
   const soundest = close.filter((entry) => close.every((other) => doubt(entry) <= doubt(other)));
   const tied = soundest.filter((entry) => standing(entry) !== "Perhaps worse");
   const choice = tied.toSorted((a, b) => size(a) - size(b))[0] ?? soundest[0] ?? usable[0];
-  const care = verdictOf(choice) === "doubtful" ? " Its verdict is doubtful, so read why on its page first." : "";
-  return { choice, reason: reasonFor(choice, scored[0], scored) + care };
+  const care =
+    verdictOf(choice) === "doubtful" ? "Its verdict is doubtful" : isWarned(choice.model) && "It has a warning";
+  return { choice, reason: reasonFor(choice, scored[0], scored) + (care ? ` ${care}, so read its page first.` : "") };
 }
 
 /** For new groups and forecasts, only the models' own held-out scores speak, and only if they are of one kind. */

@@ -2,6 +2,7 @@
 
 import { tag } from "../dom.js";
 import { percent, plusMinus } from "../format.js";
+import { NARROWING } from "../model/doubts.js";
 import { capital, FAMILIES, METHODS, NOISES, OUTCOMES } from "../remedies.js";
 
 export const VERDICTS = { ok: "Sound", doubtful: "Doubtful", unreliable: "Unreliable" };
@@ -15,7 +16,16 @@ export function listing(names, most = Infinity) {
   return new Intl.ListFormat("en-GB").format(shown);
 }
 
-export function stateTag({ status, diagnostics }) {
+/** Whether it passed the checks, and its page still asks for care. */
+export function isWarned({ diagnostics, warnings = [] }) {
+  return (
+    diagnostics?.verdict === "ok" && warnings.some(({ code }) => code === "target_leak" || NARROWING.includes(code))
+  );
+}
+
+export function stateTag(model) {
+  if (isWarned(model)) return tag("Has a warning", "doubtful");
+  const { status, diagnostics } = model;
   const verdict = diagnostics?.verdict;
   return verdict ? tag(VERDICTS[verdict], verdict) : tag(capital(status), status === "failed" ? "unreliable" : "");
 }
