@@ -1,6 +1,6 @@
 // Which of some compared models to use. An entry is a row of the comparison, with its `model` and `letter`.
 
-import { featuresOf, listing, VERDICTS } from "./describe.js";
+import { featuresOf, isWarned, listing, VERDICTS } from "./describe.js";
 
 /** A gap in the summed log score under this is too small for its standard error to be trusted. */
 const SMALL_GAP = 4;
@@ -18,8 +18,10 @@ export function standing({ elpd_difference: difference, difference_se: error }) 
 }
 
 function reasonFor(choice, best, entries) {
-  if (verdictOf(best) === "unreliable") return `${best.letter} scores best, but its verdict is unreliable. ${choice.letter} is the best of the rest.`;
-  if (choice !== best && doubt(choice) < doubt(best)) return `The rows do not show that ${best.letter} predicts better, and ${choice.letter} has the better verdict.`;
+  if (verdictOf(best) === "unreliable")
+    return `${best.letter} scores best, but its verdict is unreliable. ${choice.letter} is the best of the rest.`;
+  if (choice !== best && doubt(choice) < doubt(best))
+    return `The rows do not show that ${best.letter} predicts better, and ${choice.letter} has the better verdict.`;
   if (choice !== best) return `It predicts about as well as ${best.letter}, with fewer features.`;
   const close = entries.filter((entry) => entry !== best && !["Clearly worse", "No score"].includes(standing(entry)));
   if (!close.length) return "It predicts clearly better than the rest.";
@@ -37,8 +39,9 @@ export function advice(entries) {
   const soundest = close.filter((entry) => close.every((other) => doubt(entry) <= doubt(other)));
   const tied = soundest.filter((entry) => standing(entry) !== "Perhaps worse");
   const choice = tied.toSorted((a, b) => size(a) - size(b))[0] ?? soundest[0] ?? usable[0];
-  const care = verdictOf(choice) === "doubtful" ? " Its verdict is doubtful, so read why on its page first." : "";
-  return { choice, reason: reasonFor(choice, scored[0], scored) + care };
+  const care =
+    verdictOf(choice) === "doubtful" ? "Its verdict is doubtful" : isWarned(choice.model) && "It has a warning";
+  return { choice, reason: reasonFor(choice, scored[0], scored) + (care ? ` ${care}, so read its page first.` : "") };
 }
 
 /** For new groups and forecasts, only the models' own held-out scores speak, and only if they are of one kind. */

@@ -15,15 +15,21 @@ function ofModel({ diagnostics: { verdict }, warnings }) {
   if (verdict !== "unreliable" && codes.includes("no_skill")) {
     return "The model predicts single rows no better than one that ignores the features.";
   }
-  const narrow = NARROWING.some((code) => codes.includes(code));
-  return VERDICTS[verdict] ?? (narrow && "The range may be too narrow. The warning at the top of the page says why.");
+  const narrow = NARROWING.some((code) => codes.includes(code)) && "The range may be too narrow.";
+  const doubt = codes.includes("target_leak") ? "A feature may give the answer away." : narrow;
+  return VERDICTS[verdict] ?? (doubt && `${doubt} The warning at the top of the page says why.`);
 }
 
 /** `others` are further models that the answer rests on. */
 export function doubts(subject, notes = [], others = []) {
   const statements = [
     ofModel(subject.model),
-    ...others.filter(ofModel).map(({ summary }) => `The model of ${summary.target} is in doubt. Its own page says why.`),
+    ...others
+      .filter(ofModel)
+      .map(({ summary }) => `The model of ${summary.target} is in doubt. Its own page says why.`),
   ];
-  return [...statements.filter(Boolean).map((statement) => ({ statement })), ...notes.filter(({ code }) => !OF_THE_MODEL.has(code))];
+  return [
+    ...statements.filter(Boolean).map((statement) => ({ statement })),
+    ...notes.filter(({ code }) => !OF_THE_MODEL.has(code)),
+  ];
 }
