@@ -29,8 +29,8 @@ function keepPlace() {
 
 function restorePlace(first) {
   const { top = 0, href = null } = recall(`place:${step}`) ?? {};
-  const followed = [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
-  if (!first) (followed ?? main.querySelector("h1")).focus({ preventScroll: true });
+  const followed = href && [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
+  if (!first) (followed || main.querySelector("h1")).focus({ preventScroll: true });
   scrollTo(0, top);
 }
 
@@ -53,12 +53,13 @@ async function show() {
   fill(main, nodes).ariaBusy = "false";
   document.title = view === startView ? "Errorbar" : `${main.querySelector("h1").textContent} · Errorbar`;
   for (const link of document.querySelectorAll("header nav a")) {
-    link.ariaCurrent = link.getAttribute("href") === `#/${section ?? ""}` ? String(!id ? "page" : true) : null;
+    link.ariaCurrent =
+      link.getAttribute("href") === `#/${section === "comparison" ? "models" : (section ?? "")}` ? "true" : null;
   }
   step = history.state?.step ?? `${Date.now()}-${history.length}`;
   history.replaceState({ step }, "");
   restorePlace(first);
-  main.dispatchEvent(new Event("shown"));
+  window.dispatchEvent(new Event("shown"));
 }
 
 history.scrollRestoration = "manual";

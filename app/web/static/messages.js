@@ -10,7 +10,6 @@ import { capital, wordsFor } from "./remedies.js";
 /** Remedies that are a place to go, by their `action`. */
 const PLACES = {
   list_models: ["#/models", "See the models"],
-  list_names: ["#/models", "See the models"],
   list_datasets: ["#/datasets", "See the tables"],
   upload_again: ["#/", "Upload the table again"],
   import_again: ["#/models", "Import the model again"],
@@ -22,7 +21,12 @@ function control(remedy, offers, status) {
   const words = remedy.words ?? wordsFor(remedy);
   // A field that the page has no words for has no control either, so a value for it cannot be chosen here.
   const possible = words || remedy.step !== "model" || remedy.value !== undefined;
-  if (act && possible) return button(words ?? "Make that change", reporting(status, "", async () => void (await act())), "small");
+  if (act && possible)
+    return button(
+      words ?? "Make that change",
+      reporting(status, "", async () => void (await act())),
+      "small",
+    );
   if (PLACES[remedy.action]) return link(...PLACES[remedy.action]);
   return words && words[0].toLowerCase() + words.slice(1);
 }
@@ -35,7 +39,12 @@ export function worded(message, offers = {}) {
     if (shown) purposes.set(remedy.purpose, [...(purposes.get(remedy.purpose) ?? []), shown]);
   }
   const lines = [...purposes].map(([purpose, controls]) =>
-    box("remedy", purpose && `${capital(purpose)}: `, controls.map((each, index) => [index > 0 && " or ", each])));
+    box(
+      "remedy",
+      purpose && `${capital(purpose)}: `,
+      controls.map((each, index) => [index > 0 && " or ", each]),
+    ),
+  );
   return [el("p", {}, message.statement ?? message.message ?? message), lines, status];
 }
 
@@ -45,7 +54,8 @@ export function warnings(items, offers = {}) {
 }
 
 /** An error, or a job's failure. */
-export const problem = (error, offers = {}) => el("div", { className: "problem", role: "alert" }, worded(error, offers));
+export const problem = (error, offers = {}) =>
+  el("div", { className: "problem", role: "alert" }, worded(error, offers));
 
 /** A handler that shows in `status` that `work` is under way, and then what it returns or how it failed. */
 export function reporting(status, doing, work, offers = {}) {

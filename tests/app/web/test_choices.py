@@ -74,7 +74,7 @@ def test_group_time_known_error_and_censoring_reach_the_request(table, audit, lo
     press(page, "Fit a model")
     expect(page.get_by_label("Where it is")).to_be_focused()
     expect(page.get_by_text("It holds “1”, “0”")).to_be_visible()
-    page.keyboard.type("0\t")
+    page.keyboard.type("0")
     expect(page.locator(".bar")).to_contain_text("from week, x and other")
     look(page, "roles-phone")
     audit(page)
@@ -110,6 +110,9 @@ def test_remedies_change_the_choices_before_a_fit_and_refit_after_it(table):
     assert roles(page)["batch"] == "group"
     role(page, "batch").select_option("category")
     assert fit(page)["spec"]["group"] is None
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator("tbody tr").first).to_contain_text("Has a warning")
+    page.go_back()
 
     press(page, "Make “batch” the group")
 

@@ -15,7 +15,7 @@ export const valueAt = (request, field) => field.split(".").reduce((part, name) 
 export function withField(request, field, value) {
   const [name, ...rest] = field.split(".");
   if (!rest.length) return { ...request, [name]: value };
-  const kept = ["kind", "method"].includes(rest[0]) ? {} : request[name] ?? {};
+  const kept = ["kind", "method"].includes(rest[0]) ? {} : (request[name] ?? {});
   return { ...request, [name]: withField(kept, rest.join("."), value) };
 }
 
@@ -31,9 +31,20 @@ export function choicesOf(model, field) {
   return `#/datasets/${model.dataset_id}?${new URLSearchParams({ from: model.id, ...(field && { field }) })}`;
 }
 
-/** The offers of a model's page: a remedy with a value refits, and one without returns to the table. */
+/**
+ * The offers of a model's page. A choice with a value refits. One without returns to the table, and
+ * so does another way to read the table's file.
+ */
 export function refitOffers(model) {
+  const ofTable = (remedy) => model.warnings.some(({ remedies }) => remedies.includes(remedy));
   return {
+    reading(remedy) {
+      if (!model.dataset_id || !ofTable(remedy)) return null;
+      return () => {
+        remember(`remedy:${model.dataset_id}`, remedy);
+        go(choicesOf(model));
+      };
+    },
     model(remedy) {
       const { field, value } = remedy;
       if (!field || !model.dataset_id || !model.spec.target) return null;
