@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +17,7 @@ Arrays = dict[str, Array]
 RequestStep = Literal["reading", "model", "question"]
 # The value of a remedy that only the user can supply.
 ASK: Any = ...
+_OPENING = re.compile(r"set `[^`]*` to |(set|pass|leave out) (?=`)")
 
 
 class Remedy(NamedTuple):
@@ -83,7 +85,7 @@ class Note(NamedTuple):
         """The statement and its remedies, in the API's terms. Those of one purpose are a choice."""
         sentences = [self.statement]
         for purpose, remedies in groupby(self.remedies, lambda remedy: remedy.purpose):
-            choice = ", or ".join(remedy.instruction for remedy in remedies)
+            choice = _either(remedy.instruction for remedy in remedies)
             sentences.append(f"{purpose[:1].upper()}{purpose[1:]}, {choice}.")
         return " ".join(sentences)
 
@@ -113,6 +115,19 @@ class Note(NamedTuple):
             for each in stored["remedies"]
         )
         return cls(stored["code"], stored["statement"], stored["facts"], remedies)
+
+
+def _either(instructions: Iterable[str]) -> str:
+    """Neighbours that open alike do so once: "set `lower` or `upper`"."""
+    choice, before = "", ""
+    for instruction in instructions:
+        opening = found[0] if (found := _OPENING.match(instruction)) else ""
+        if opening and opening == before:
+            choice += f" or {instruction.removeprefix(opening)}"
+        else:
+            choice += f", or {instruction}" if choice else instruction
+        before = opening
+    return choice
 
 
 def _json(value: Any) -> str:

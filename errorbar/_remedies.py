@@ -1,6 +1,7 @@
 """The service's warnings and errors, with their remedies in a client's own terms."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +12,7 @@ Instruct = Callable[[Json], str]
 # `family="linear"` stands for `family={"kind": "linear"}`.
 TAGS = dict.fromkeys(["family", "noise", "outcome", "prior"], "kind") | {"inference": "method"}
 _VERBS = {"reading": "read the table", "model": "fit", "question": "ask"}
+_OPENING = re.compile(r"(read the table|fit|ask|run it) with (?=`|--)")
 _ACTIONS = {
     "ask_effects": "call `Model.effects`",
     "delete_with_models": "call `Dataset.delete(with_models=True)`",
@@ -53,9 +55,22 @@ def worded(notice: Json, instruct: Instruct = in_keywords) -> str:
         return str(notice.get("message") or notice["detail"])
     sentences = [notice["statement"]]
     for purpose, remedies in groupby(notice["remedies"], lambda remedy: remedy["purpose"]):
-        choice = ", or ".join(dict.fromkeys(map(instruct, remedies)))
+        choice = _either(dict.fromkeys(map(instruct, remedies)))
         sentences.append(f"{purpose[:1].upper()}{purpose[1:]}, {choice}.")
     return " ".join(sentences)
+
+
+def _either(instructions: Iterable[str]) -> str:
+    """Neighbours that open alike do so once: "fit with --lower or --upper"."""
+    choice, before = "", ""
+    for instruction in instructions:
+        opening = found[0] if (found := _OPENING.match(instruction)) else ""
+        if opening and opening == before:
+            choice += f" or {instruction.removeprefix(opening)}"
+        else:
+            choice += f", or {instruction}" if choice else instruction
+        before = opening
+    return choice
 
 
 def failure(model: Json, instruct: Instruct = in_keywords) -> str:

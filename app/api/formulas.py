@@ -8,7 +8,7 @@ from app.api.routing import make_router
 from app.modelling import expansions
 from app.schemas.expansions import Expansion, ExpansionRequest
 from app.schemas.expectations import Expectation, ExpectationRequest
-from app.services import expectations
+from app.services import weights
 
 router = make_router("formulas")
 
@@ -22,7 +22,7 @@ def compute_expectation(
     The mean of a comparison, such as `w[1] > 0`, is its probability. Under finite hypotheses,
     `w[k]` is 1 if hypothesis k is the true one and otherwise 0.
     """
-    found = expectations.expect(context, model_id, body)
+    found = weights.expect(context, model_id, body)
     return json_response({"model_id": model_id, **found})
 
 

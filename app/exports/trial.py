@@ -23,7 +23,6 @@ from app.settings import MIB
 from app.subprocesses import exit_status
 from app.tables.table import Column, Table
 from core.posterior import Points
-from core.posterior.forest import Forest, Trees
 from core.values import Arrays
 
 _SPARE_BYTES, _COPIES = 512 * MIB, 6
@@ -53,8 +52,6 @@ def is_sound(model: StoredModel) -> bool:
     shares = np.array([share for _, _, share in model.members])
     if not ((shares >= 0).all() and abs(shares.sum() - 1) < 1e-6):
         return False
-    if not all(are_trees(m.trees) for _, m, _ in model.members if isinstance(m, Forest)):
-        return False
     if not all(_fills_its_layers(m) for _, m, _ in model.members if isinstance(m, Points)):
         return False
     # A typical row, and one that lacks every feature. Each has a target.
@@ -72,13 +69,6 @@ def _fills_its_layers(points: Points) -> bool:
     """The kernels, which predict with draws in single precision, check no index."""
     function = points.model.function
     return points.flat.shape[1] == function.size and min(map(min, function.shapes)) >= 0
-
-
-def are_trees(trees: Trees) -> bool:
-    """A cycle would hold a row for ever, and only a row that reached it would show it."""
-    (inner,) = (trees.inputs >= 0).nonzero()
-    reached = np.concatenate([trees.roots, trees.children[inner].ravel()])
-    return bool(np.bincount(reached).max() == 1)
 
 
 def _limit(memory: int) -> None:

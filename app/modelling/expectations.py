@@ -29,6 +29,7 @@ def expect(
     member: int | None,
     rng: np.random.Generator,
     level: float = 0.9,
+    auto_scale: bool = False,
 ) -> dict[str, Any]:
     part, first, _ = model.member(member or 0)
     members = _pooled(model) if member is None else [(first, part.units, 1.0)]
@@ -40,7 +41,8 @@ def expect(
         found = expectation(members, formula, indices, rng, level)
     except ModelError as error:
         raise InvalidError.at("/formula", error.note) from error
-    notes += [note for each, *_ in members for note in each.caveats()] + scale_notes([part])
+    notes += [note for each, *_ in members for note in each.caveats()]
+    notes += scale_notes([part], auto_scale)
     notes += _cautions(found, text, names)
     if np.isnan(found.mcse):
         statement = "The draws are stuck or too few, so the Monte Carlo error is unknown."

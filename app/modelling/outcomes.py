@@ -22,7 +22,7 @@ WORDS = {
     "nonnegative": "0 or more",
     "count": "a whole number from 0",
 }
-CHECKED_ROWS = 200
+CHECKED_ROWS, LEAST_IMPOSSIBLE_SHARE = 200, 0.01
 
 
 def in_words(outcome: Outcome) -> str:
@@ -112,15 +112,23 @@ def _impossible_values(spec: ModelSpec, problem: Problem, posterior: Posterior) 
     x = problem.x[:: 1 + problem.rows // CHECKED_ROWS]
     with np.errstate(all="ignore"):
         figures = posterior.thinned(CHECKED_ROWS).predict(x).figures([0.05, 0.95])
-    share = np.mean((figures["lower"] < apparent.lower) | (figures["upper"] > apparent.upper))
-    statement = (
-        f"In every row {quote(spec.target)} is {in_words(apparent)}, but {share:.0%} of the rows' "
-        "90% intervals leave that range."
-    )
-    purpose = "if it cannot leave it"
-    remedy = Remedy("model", "outcome.kind", apparent.kind, purpose)
-    if apparent.kind == "bounded":
+    below, above = figures["lower"] < apparent.lower, figures["upper"] > apparent.upper
+    if (share := np.mean(below | above)) < LEAST_IMPOSSIBLE_SHARE:
+        return []
+    # An absorbance under 1 is no proportion, and a whole number need not be a count. The rows
+    # cannot tell, so each remedy says what the user has to know.
+    least = "nonnegative" if problem.data.target.y.min() == 0 else "positive"
+    fault, remedies = f"is never negative, but {share:.0%} of their 90% intervals reach below 0", []
+    if below.any():
+        remedies.append(Remedy("model", "outcome.kind", least, "if it cannot be negative"))
+    if apparent.whole:
+        remedies.append(Remedy("model", "outcome.kind", "count", "if it counts things"))
+    if above.any():
+        fault = f"is {in_words(apparent)}, but {share:.0%} of their 90% intervals leave that range"
         ends = {"kind": "bounded", "lower": apparent.lower, "upper": apparent.upper}
-        remedy = Remedy("model", "outcome", ends, purpose)
+        purpose = f"if it is a {'proportion' if apparent.upper == 1 else 'percentage'}"
+        remedies.append(Remedy("model", "outcome", ends, purpose))
+    remedies.append(Remedy("model", "outcome.kind", "real", "if such values can occur"))
+    statement = f"In these rows {quote(spec.target)} {fault}."
     facts = {"column": spec.target, "share": share}
-    return [Note("impossible_values", statement, facts, (remedy,))] * bool(share >= 0.01)
+    return [Note("impossible_values", statement, facts, tuple(remedies))]

@@ -34,11 +34,13 @@ def posterior(
     max_values: int,
     level: float = 0.9,
     verdict: str = "ok",
+    auto_scale: bool = False,
 ) -> dict[str, Any]:
     """One member's weights. An average's members are those of its parts, in order."""
     part, member, _ = model.member(index)
     names, shares = member.names(part.units), [share for *_, share in model.members]
-    notes = blend_notes(model, [index], "one_member") + member.caveats() + scale_notes([part])
+    notes = blend_notes(model, [index], "one_member") + member.caveats()
+    notes += scale_notes([part], auto_scale)
     if covariance:
         size = member.covariance_size if isinstance(member, Parametric) else len(names)
         _check_values(size**2, max_values, "/covariance", "Ask without the covariance.")
@@ -91,8 +93,11 @@ def leading_members(model: StoredModel) -> list[int]:
     return found
 
 
-def scale_notes(parts: Sequence[Part]) -> list[Note]:
-    """A warning where weights are not in the target's own units."""
+def scale_notes(parts: Sequence[Part], auto_scale: bool) -> list[Note]:
+    """A warning where weights are not in the target's own units.
+
+    Only with `auto_scale`, where the fit chose the transform, is it a remedy to do without it.
+    """
     notes = []
     for part in parts:
         target = part.encoder.outcome
@@ -101,13 +106,15 @@ def scale_notes(parts: Sequence[Part]) -> list[Note]:
             f"{_SHIFTED * _is_shifted(target)}"
         )
         statement = f"The weights and the noise are {scale}, and not in its own units."
-        remedies = [Remedy("model", "outcome.transform", "none", "to have them in its units")]
+        plain = Remedy("model", "outcome.transform", "none", "to fit them in its units")
+        effects = Action("ask_effects", "ask for `effects`", "to read the model in its units")
+        remedies: tuple[Remedy | Action, ...] = (effects, plain) if auto_scale else (effects,)
         if part.is_curve:
             statement = f"The noise is {scale}. The formula gives it in its own units, as a median."
-            remedies = []
+            remedies = ()
         if target.transform != "none":
             facts = {"column": target.name, "transform": target.transform}
-            notes.append(Note("transformed_scale", statement, facts, tuple(remedies)))
+            notes.append(Note("transformed_scale", statement, facts, remedies))
     return notes
 
 
@@ -115,17 +122,27 @@ def _is_shifted(target: Target) -> bool:
     return target.transform in ("log", "sqrt") and target.outcome.kind != "positive"
 
 
-def draws(model: StoredModel, count: int, rng: np.random.Generator, max_values: int) -> Draws:
+def draws(
+    model: StoredModel,
+    count: int,
+    rng: np.random.Generator,
+    max_values: int,
+    auto_scale: bool = False,
+) -> Draws:
     """All of `draw_pieces` at once."""
     values = sum(_draw_count(part, count) * _width(part) for part in model.parts)
-    each = draw_pieces(model, count, rng, max_values)
+    each = draw_pieces(model, count, rng, max_values, auto_scale)
     advice = "Ask for JSON, which is sent piece by piece, or for fewer draws."
     need(Cost("answer", 3e-8 * values, 2 * NUMBER_BYTES * values, advice=advice))
     return joined(each)
 
 
 def draw_pieces(
-    model: StoredModel, count: int, rng: np.random.Generator, max_values: int
+    model: StoredModel,
+    count: int,
+    rng: np.random.Generator,
+    max_values: int,
+    auto_scale: bool = False,
 ) -> Iterator[tuple[int, Draws]]:
     """The stored draws, or `count` new ones. Those of an average are one chain, with weights.
 
@@ -149,7 +166,7 @@ def draw_pieces(
     if any(drawn.names != heads[0].names for drawn in heads) or model.mixes_scales:
         raise ConflictError(NO_COMMON_WEIGHTS)
     groups = [g for g in heads[0].prior_precision if all(g in d.prior_precision for d in heads)]
-    notes = (*blend_notes(model, leading_members(model)), *scale_notes(parts))
+    notes = (*blend_notes(model, leading_members(model)), *scale_notes(parts, auto_scale))
 
     def pooled(part: Part, drawn: Draws) -> Draws:
         equal = np.full(drawn.positions.shape[:2], -np.log(_draw_count(part, count)))

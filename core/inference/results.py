@@ -123,7 +123,7 @@ def assemble(
         shares = relevance(problem.data, posterior)
         if held_out:
             checks = Checks(problem, held_out, Scored.of(problem, held_out))
-            figures["validation"] = checks.scored.figures(problem)
+            figures["validation"] = checks.figures
             findings, notes = findings + checks.findings(), notes + checks.notes()
             shares = shares if checks.skilful else dict.fromkeys(shares, 0.0)
             # Comparisons are by row, so folds of groups or of time cannot stand in there.

@@ -28,6 +28,8 @@ FALSE_ALARMS = 0.005
 # A model has skill if it gains this many standard errors on the baseline, and this share.
 SKILL_ERRORS, LEAST_SKILL = 1.4, 0.005
 CLEAR_SKILL_ERRORS, WILD_SHARE = 5.0, 0.02
+# Whatever it gains in other ways, a model is faulted for this many times the baseline's loss.
+MOST_LOSS_RATIO = 1.5
 # A pattern counts from this share of the errors' variance, and a bias from this much of their sd.
 LEAST_PATTERN, LEAST_BIAS = 0.05, 0.1
 LEAST_AUTOCORRELATION = 0.3
@@ -39,6 +41,10 @@ class Checks:
     problem: Problem
     held_out: HeldOut
     scored: Scored
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        return self.scored.figures(self.problem)
 
     @cached_property
     def _ranks(self) -> Array:
@@ -95,7 +101,7 @@ class Checks:
         return [(theirs - ours, float(theirs.mean()))]
 
     def findings(self) -> list[Finding]:
-        found = [*self._skill(), *self._pattern()]
+        found = [*(list(self._skill()) or self._loss()), *self._pattern()]
         if self.problem.data.classes:
             return found + list(self._overconfidence())
         overall = list(self._coverage())
@@ -130,6 +136,20 @@ class Checks:
             others = (Remedy("model", "family", None, "to try more kinds of model"),)
             named = self.problem.family.kind != "auto"
             yield Finding("doubtful", Note("no_skill", statement, {}, others * named))
+
+    def _loss(self) -> Iterator[Finding]:
+        """Good medians, or a gain in the typical row, can hide a few rows that are far off."""
+        skill = self.figures["skill"]
+        if skill is None or 1 - skill <= MOST_LOSS_RATIO:
+            return
+        times = f"{1 - skill:,.1f}" if skill > -1e6 else "over a million"
+        yield self._finding(
+            "worse_than_baseline",
+            f"On rows that it did not learn from, the model's loss is {times} times that of one "
+            "that ignores the features: some predictions are far off, or have huge error bars. "
+            "Look for a category with few rows, or a row that lies far from the others.",
+            ratio=1 - skill,
+        )
 
     def _finding(
         self,

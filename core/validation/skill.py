@@ -55,7 +55,7 @@ class Scored:
         return [(theirs - ours, float(theirs.mean())) for ours, theirs in losses]
 
     def figures(self, problem: Problem) -> dict[str, Any]:
-        """A model's `validation`."""
+        """A model's `validation`. Its `skill` is the share of the baseline's loss that it saves."""
         task = "classification" if problem.data.classes else "regression"
         own, baseline = summarise(task, self.own), summarise(task, self.baseline)
         if problem.data.classes:

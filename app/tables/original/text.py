@@ -56,7 +56,7 @@ class TextCopy:
                 tails = tails or self._tails(added, quotes_text, self._is_all_quoted(record, row))
                 due, tail = next(data, 0), next(tails)
                 if not due and self._ends_in_open_quote(record):
-                    tail = self._carried(self.quote) + tail
+                    record = self._extended(record, self._carried(self.quote), 0)
                 record = self._extended(record, tail, len(row.cells) - reading.width)
             pieces.append(record)
             if len(pieces) >= _CHUNK_LINES:

@@ -7,7 +7,9 @@ openpyxl, drops its charts, its pictures and the saved value of every formula.
 import io
 import re
 import zipfile
+from array import array
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 from xml.parsers import expat
 from xml.sax.saxutils import escape
@@ -30,51 +32,80 @@ _FORMATS = 9, 10, 46
 _NO_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
+class _UnusualError(Exception):
+    """Cells cannot safely be put into this XML."""
+
+
 class _Row(NamedTuple):
-    """`end` is where its cells end in the XML. `blanks` are the empty ones after its last value,
-    each with its column and where it starts. `style` is that of the value."""
+    """`end` is where its cells end in the XML, and `prefix` that of its tag. `blanks` index the
+    sheet's empty cells after its last value. `style` is that of the value."""
 
     end: int
-    blanks: tuple[tuple[int, int], ...]
+    prefix: str
+    blanks: range
     style: str
 
 
 class _Sheet:
-    """The rows of a sheet, and the last column that holds anything."""
+    """The rows of a sheet at the sorted `lines`, and the last column that is filled or merged.
 
-    def __init__(self, xml: bytes) -> None:
+    A sheet may hold millions of empty rows and cells, at a few bytes each. So other rows are not
+    kept, and of an empty cell only its column and where it starts.
+    """
+
+    def __init__(self, xml: bytes, lines: list[int]) -> None:
         self.rows: dict[int, _Row] = {}
-        self.width, self.prefix = 0, ""
-        self.merged: list[tuple[int, int]] = []
-        parser, blanks = expat.ParserCreate(), list[tuple[int, int]]()
-        row = column = 0
+        self.blank_columns, self.blank_starts = array("H"), array("Q")
+        self.width, self.data_start, self.prefix = 0, 0, ""
+        parser, wanted = expat.ParserCreate(), set(lines)
+        row = column = first_blank = 0
         style = last_style = ""
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal row, column, style, last_style
+            nonlocal row, column, first_blank, style, last_style
             name = tag.rpartition(":")[2]
             if name == "c":
                 reference = REFERENCE.fullmatch(attributes.get("r", ""))
                 column = column_number(reference[1]) if reference else column + 1
                 style = attributes.get("s", "")
-                blanks.append((column, parser.CurrentByteIndex))
-            elif name in ("v", "is", "f") and blanks:
+                if row in wanted and column <= _LAST_COLUMN:
+                    self.blank_columns.append(column)
+                    self.blank_starts.append(parser.CurrentByteIndex)
+            elif name in ("v", "is", "f") and column:
                 self.width, last_style = max(self.width, column), style
-                blanks.clear()
+                del self.blank_columns[first_blank:], self.blank_starts[first_blank:]
             elif name == "row":
-                row, column, self.prefix = int(attributes.get("r", row + 1)), 0, tag[:-3]
-            elif name == "mergeCell" and (ends := REFERENCE.findall(attributes.get("ref", ""))):
-                self.merged.append((int(ends[-1][1]), column_number(ends[-1][0])))
+                row, column = int(attributes.get("r", row + 1)), 0
+                first_blank = len(self.blank_starts)
+            elif name == "sheetData" and not self.data_start:
+                self.data_start, self.prefix = parser.CurrentByteIndex, tag.removesuffix(name)
+            elif name == "mergeCell":
+                corner = REFERENCE.fullmatch(attributes.get("ref", "").rpartition(":")[2])
+                if corner and int(corner[2]) >= lines[0]:
+                    self.width = max(self.width, column_number(corner[1]))
 
         def end(tag: str) -> None:
-            if tag == f"{self.prefix}row":
-                self.rows[row] = _Row(parser.CurrentByteIndex, tuple(blanks), last_style)
-                blanks.clear()
+            nonlocal column
+            if tag.rpartition(":")[2] == "row":
+                column, blanks = 0, range(first_blank, len(self.blank_starts))
+                if row in wanted:
+                    prefix = tag.removesuffix("row")
+                    self.rows[row] = _Row(parser.CurrentByteIndex, prefix, blanks, last_style)
+
+        def doctype(*_: object) -> None:
+            raise _UnusualError  # What an entity stands for has no place among the bytes.
 
         parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.StartDoctypeDeclHandler = doctype
         for offset in range(0, len(xml), _BLOCK):
             pulse()
             parser.Parse(xml[offset : offset + _BLOCK])
+
+    def cell_start(self, line: int, column: int) -> int:
+        """Where a row's empty cells from this column on start, or else where its cells end."""
+        row = self.rows[line]
+        later = (self.blank_starts[k] for k in row.blanks if self.blank_columns[k] >= column)
+        return next(later, row.end)
 
 
 def xlsx_copy(
@@ -86,10 +117,14 @@ def xlsx_copy(
             return None
         limits.check_decompressed(sum(part.file_size for part in archive.infolist()))
         xml = read_part(archive, parts.sheet)
-        sheet, lines = _Sheet(xml), sorted([*reading.header_lines, *reading.lines])
-        first = 1 + max([sheet.width, *(last for row, last in sheet.merged if row >= lines[0])])
+        lines = sorted([*reading.header_lines, *reading.lines])
+        try:
+            sheet = _Sheet(xml, lines)
+        except _UnusualError:
+            return None
+        first = 1 + sheet.width
         ends = [sheet.rows[line].end if line in sheet.rows else -1 for line in lines]
-        usual = b"\0" not in xml[:4] and min(ends) > 0 and ends == sorted(ends)
+        usual = b"\0" not in xml[:4] and 0 < sheet.data_start < min(ends) and ends == sorted(ends)
         if not usual or first + len(added) - 1 > _LAST_COLUMN:
             return None
         styles, numbers = _with_formats(
@@ -113,20 +148,22 @@ def xlsx_copy(
 
 def _with_formats(styles: bytes, added: Sequence[Added]) -> tuple[bytes, list[str]]:
     """The workbook's styles with those that the columns need, and each column's among them."""
-    found = re.search(rb"<(\w+:|)cellXfs\b[^>]*>(.*?)</\1cellXfs>", styles, re.DOTALL)
-    if found is None or not any(each.unit for each in added):
+    found = re.search(rb"<(\w+:|)cellXfs\b[^<>]*>", styles)
+    end = styles.find(b"</%bcellXfs>" % found[1], found.end()) if found else -1
+    if found is None or end < 0 or not any(each.unit for each in added):
         return styles, [""] * len(added)
-    prefix, known = found[1], len(re.findall(rb"<(?:\w+:)?xf\b", found[2]))
+    prefix, own = found[1], styles[found.end() : end]
+    known = sum(1 for _ in re.finditer(rb"<(?:\w+:)?xf\b", own))
     template = b'<%bxf numFmtId="%d" fontId="0" fillId="0" borderId="0" applyNumberFormat="1"/>'
     new = b"".join(template % (prefix, number) for number in _FORMATS)
-    listing = b'<%bcellXfs count="%d">%b%b' % (prefix, known + len(_FORMATS), found[2], new)
+    listing = b'<%bcellXfs count="%d">%b%b' % (prefix, known + len(_FORMATS), own, new)
 
     def style(each: Added) -> str:
         if each.places is None or not each.unit:
             return ""
         return str(known + (2 if each.unit == HOURS else int(np.max(each.places) > 2)))
 
-    return styles[: found.start()] + listing + styles[found.end(2) :], list(map(style, added))
+    return styles[: found.start()] + listing + styles[end:], list(map(style, added))
 
 
 def _cells(
@@ -138,9 +175,9 @@ def _cells(
     first: int,
 ) -> Iterator[tuple[int, bytes]]:
     """Each line with the XML of its new cells. Text is inline, and so is never a formula."""
-    p, letters = sheet.prefix, [column_letters(first + index) for index in range(len(added))]
+    letters = [column_letters(first + index) for index in range(len(added))]
 
-    def written(cell: Cell, place: str, style: str) -> str:
+    def written(p: str, cell: Cell, place: str, style: str) -> str:
         start = f'<{p}c r="{place}"' + f' s="{style}"' * style.isdecimal()
         if isinstance(cell, str):
             text = escape(_NO_XML.sub(lambda odd: f"_x{ord(odd[0]):04X}_", cell))
@@ -164,12 +201,11 @@ def _cells(
     )
     names = [each.name for each in added]
     for line in lines:
+        row, places = sheet.rows[line], (f"{letter}{line}" for letter in letters)
         cells, looks = (
-            (names, [sheet.rows[line].style] * len(added))
-            if line in headers
-            else (next(data), styles)
+            (names, [row.style] * len(added)) if line in headers else (next(data), styles)
         )
-        xml = "".join(map(written, cells, (f"{letter}{line}" for letter in letters), looks))
+        xml = "".join(map(written, repeat(row.prefix), cells, places, looks))
         yield line, xml.encode("ascii", "xmlcharrefreplace")
 
 
@@ -181,13 +217,11 @@ def _spliced(
     first: int,
 ) -> Iterator[bytes]:
     """Empty cells that stand where the new ones go are dropped."""
-    done, last = xml.index(f"<{sheet.prefix}sheetData".encode()), first + len(added) - 1
+    done = sheet.data_start
     yield _widened(xml[:done], sheet.prefix, added, first)
     for line, new in cells:
-        row = sheet.rows[line]
-        start = next((at for column, at in row.blanks if column >= first), row.end)
-        yield xml[done:start] + new
-        done = next((at for column, at in row.blanks if column > last), row.end)
+        yield xml[done : sheet.cell_start(line, first)] + new
+        done = sheet.cell_start(line, first + len(added))
     yield xml[done:]
 
 
