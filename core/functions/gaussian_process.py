@@ -8,24 +8,21 @@ process (Rasmussen & Williams 2006, section 8.3.4), and the exact one if Z holds
 
 import math
 from base64 import b64decode, b64encode
-from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
-from scipy.linalg import blas, solve_triangular
+from scipy.linalg import solve_triangular
 
-from core.blocks import BLOCK_VALUES, row_blocks
-from core.bulk import in_bulk
+from core.blocks import row_blocks
 from core.data import Data, Units
 from core.functions import kernel_tuning, matern
 from core.functions.function import Bound, Function, Pullback
 from core.functions.kernel_evidence import Kernel, with_precision
 from core.functions.priors import PINNED_PRECISION, Group, WeightPrior
+from core.functions.process_basis import JITTER, Basis
 from core.likelihoods import Likelihood
-from core.linalg.covariance import cholesky, invert_lower, triangle
 from core.linalg.jacobian import Jacobian
 from core.preprocessing.outliers import winsorised
 from core.problem import Family, Problem
@@ -42,73 +39,11 @@ OPERATIONS, MOST_RANK, LEAST_WEIGHTS, LEAST_RANK = 2e9, 600, 400, 100
 CANDIDATES = 1500
 # The same for a quick fit, and its most rank.
 QUICK_CANDIDATES, QUICK_RANK = 500, 200
-# On the diagonal of k(Z, Z), so that points which coincide can be factorised.
-JITTER = 1e-11
-# A search keeps so many numbers of the design from one pass to the next. More would cost memory.
-KEPT_VALUES = 1 << 24
 
 
 def most_rank(rows: int, outputs: int) -> int:
     afforded = int(math.sqrt(OPERATIONS / (max(rows, 1) * outputs**3)))
     return min(rows, MOST_RANK, max(afforded, LEAST_WEIGHTS // outputs, LEAST_RANK))
-
-
-class _Basis:
-    """The constant, the linear terms and φ, as functions of x. Each part has unit variance."""
-
-    def __init__(self, process: "GaussianProcess") -> None:
-        self.inputs, self.centres = np.array(process.inputs, int), np.array(process.centres)
-        self.stretch = np.sqrt(process.rates) / process.scales
-        self.slopes = np.sqrt(process.slopes) / process.scales
-        points = np.frombuffer(b64decode(process.points), "<f4").astype(float)
-        self.points = points.reshape(process.rank, len(self.inputs))
-        self.first = 1 + len(self.inputs)
-        # While it is being fitted, the design of each block of the training rows.
-        self.kept: dict[bytes, Array] | None = None
-
-    @cached_property
-    def whitener(self) -> Array:
-        """L⁻¹."""
-        matrix = matern.kernel(self.points, self.points) + JITTER * np.eye(len(self.points))
-        return invert_lower(cholesky(matrix)[0])
-
-    @cached_property
-    def _times_whitener(self) -> Callable[[Array], Array]:
-        return triangle(self.whitener).times
-
-    def _whitened(self, near: Array) -> Array:
-        if in_bulk():
-            return self._times_whitener(near)
-        return np.asarray(blas.dtrmm(1.0, self.whitener, near.T, side=1, lower=1, trans_a=1).T)
-
-    def design(self, x: Array) -> Array:
-        design = np.ones((self.first + len(self.points), len(x)))
-        for rows in row_blocks(len(x), 4 * len(design)):
-            centred = x[rows, self.inputs] - self.centres
-            design[1 : self.first, rows] = (centred * self.slopes).T
-            if len(self.points):
-                near = matern.kernel(self.points, centred * self.stretch)
-                design[self.first :, rows] = self._whitened(near)
-        return design
-
-    def keeping(self, x: Array) -> Array:
-        """Once full it drops nothing: rows come round in turn, so each would go before its use."""
-        assert self.kept is not None
-        if (design := self.kept.get(key := x.tobytes())) is None:
-            design = self.design(x)
-            design.flags.writeable = False
-            if design.size + sum(each.size for each in self.kept.values()) <= KEPT_VALUES:
-                self.kept[key] = design
-        return design
-
-
-@lru_cache(maxsize=32)
-def _remembered(basis: _Basis, x: bytes, shape: tuple[int, int], bulk: bool) -> Array:
-    """Chains and predictions ask for the same blocks of rows again. Kernels round
-    differently, so `bulk` is part of the key."""
-    design = basis.design(np.frombuffer(x).reshape(shape))
-    design.flags.writeable = False
-    return design
 
 
 @Function.register
@@ -162,10 +97,8 @@ class GaussianProcess(Function):
         return changed
 
     def for_rows(self, x: Array) -> Self:
-        if self._basis.kept is not None:
-            return self
-        fitted, basis = replace(self), copy(self._basis)
-        vars(fitted)["_basis"], basis.kept = basis, {}
+        fitted = replace(self)
+        vars(fitted)["_basis"] = self._basis.keeping()
         return fitted
 
     def _with_points(self, points: Array) -> Self:
@@ -244,8 +177,15 @@ class GaussianProcess(Function):
         return choosing + kernel_tuning.seconds(rows, len(self.inputs), self.outputs)
 
     @cached_property
-    def _basis(self) -> _Basis:
-        return _Basis(self)
+    def _basis(self) -> Basis:
+        points = np.frombuffer(b64decode(self.points), "<f4").astype(float)
+        return Basis(
+            np.array(self.inputs, int),
+            np.array(self.centres),
+            np.sqrt(self.rates) / self.scales,
+            np.sqrt(self.slopes) / self.scales,
+            points.reshape(self.rank, len(self.inputs)),
+        )
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
@@ -260,11 +200,7 @@ class GaussianProcess(Function):
         return Family(self.kind, left_out=self.left_out)
 
     def design(self, x: Array) -> Array:
-        if len(x) * max(self.shapes[0][0], x.shape[1]) > BLOCK_VALUES:
-            return self._basis.design(x)
-        if self._basis.kept is not None and x.shape[1]:
-            return self._basis.keeping(np.asarray(x, float))
-        return _remembered(self._basis, np.asarray(x, float).tobytes(), x.shape, in_bulk())
+        return self._basis.design(x)
 
     def values(self, weights: Array, x: Array) -> Array:
         matrix = self.layers(weights)[0].mT

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.fitting import fit
-from core.functions import gaussian_process
+from core.functions import process_basis
 from core.inference import forest
 from core.inference.energy import Energy
 from core.inference.laplace import restarts
@@ -98,7 +98,7 @@ def test_copies_of_rows_do_not_flatter_a_quick_fit(rng, copied):
 def test_a_search_keeps_a_process_design_up_to_a_limit(rng, monkeypatch):
     asked = problem(*wavy(rng, 90))
     process = Model.build(asked, Family("gaussian_process")).function
-    monkeypatch.setattr(gaussian_process, "KEPT_VALUES", 60 * process.size)
+    monkeypatch.setattr(process_basis, "KEPT_VALUES", 60 * process.size)
     fitted, blocks = process.for_rows(asked.x), np.split(asked.x, 3)
 
     first, again = ([fitted.design(x) for x in blocks] for _ in range(2))
