@@ -8,7 +8,7 @@ from typing import Any
 
 # Raise this when a request would give different numbers, or when checkpoints change shape.
 # Stored models stay usable; the same request then fits a new one.
-ENGINE_REVISION = 3
+ENGINE_REVISION = 4
 
 _DIGITS = 24
 _SHAPE = re.compile(r"[a-z]+_[0-9a-z]{1,40}")
