@@ -85,4 +85,7 @@ def test_the_service_reads_back_what_the_page_writes(browse, site, write):
     for read, row in zip(
         asked(site, f"models/{model_id}/cells", rows=typed)["rows"], rows, strict=True
     ):
-        assert read == pytest.approx(row, rel=1e-11, abs=0)
+        assert read == {
+            name: value if isinstance(value, str) else pytest.approx(value, rel=1e-11, abs=0)
+            for name, value in row.items()
+        }

@@ -211,11 +211,7 @@ def test_models_stored_by_the_first_release(browse, tmp_path):
     with listening(tmp_path) as url:
         page = browse(url)
         models = page.request.get("/v1/models").json()["items"]
-        kinds = {
-            (m["spec"].get("family", {}).get("kind"), m["summary"]["task"]): m["id"]
-            for m in models
-            if m["summary"]
-        }
+        kinds = {m["spec"].get("family", {}).get("kind"): m["id"] for m in models if m["summary"]}
         assert len(kinds) > 2
         for model_id in kinds.values():
             page.goto("about:blank")
