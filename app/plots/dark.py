@@ -48,8 +48,8 @@ def _recolour(artist: Artist) -> None:
         artist.set(color=_swapped(line), mfc=_swapped(face), mec=_swapped(edge))
     elif isinstance(artist, Patch):
         artist.set(fc=_swapped(artist.get_facecolor()), ec=_swapped(artist.get_edgecolor()))
-    elif isinstance(artist, AxesImage) and np.ndim(artist.get_array()) == 3:
-        artist.set_data(_tinted(np.asarray(artist.get_array())))
+    elif isinstance(artist, AxesImage) and (rgb := np.asarray(artist.get_array())).ndim == 3:
+        artist.set_data(_tinted(rgb))
     elif isinstance(artist, AxesImage | Collection) and artist.get_array() is not None:
         artist.set_cmap(_scale(artist.get_cmap()))
     elif isinstance(artist, Collection):

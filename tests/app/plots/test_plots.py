@@ -202,8 +202,8 @@ def test_plots_drawn_at_once_are_those_drawn_alone(client):
         ("fit", {"feature": "z"}, "no feature 'z': 'x'"),
         ("fit", {"feature": ["x", "x"]}, "one feature"),
         ("posterior", {"weight": "z"}, "'intercept' and 'x'"),
-        ("posterior", {"member": 1}, "from 0 to 0"),
-        ("relevance", {"feature": "x"}, "means nothing"),
+        ("posterior", {"member": 1}, "0 to 0"),
+        ("relevance", {"feature": "x"}, "leave out `feature`"),
         ("pie", {}, "calibration"),
     ],
 )

@@ -8,7 +8,7 @@ import { cautions, live } from "./answer.js";
 import { choice, entry, read, reject } from "./entries.js";
 import { bar, barList, headline, number, range, spreadOf, writer } from "./figures.js";
 import { reasonsFold } from "./reasons.js";
-import { isOutside, rowEntries, rowOf } from "./row.js";
+import { isOutside, isPast, rowEntries, rowOf } from "./row.js";
 
 /** A median this many error bars from the mean is told too. */
 const SKEWED = 0.15;
@@ -94,7 +94,7 @@ function gradeLimits(subject) {
 
 /** Where a row leaves the table, as warnings. */
 function outsideNotes(subject, entries, valueOf, { extrapolating }) {
-  const later = entries.find((each) => each.column.name === subject.time && valueOf(each) > each.column.upper);
+  const later = entries.find((each) => each.column.name === subject.time && isPast(valueOf(each), each.column));
   const names = entries
     .filter((each) => each !== later && isOutside(valueOf(each), each.column))
     .map(({ column }) => column.name);

@@ -9,8 +9,14 @@ import { range, setting } from "./figures.js";
 const MOST_SLIDERS = 6;
 
 export const hasRange = ({ lower }) => lower !== null && lower !== undefined;
+
+/** A date that was read may carry the model's zone, which the ends of its range leave out. */
+const ordinate = (value) =>
+  /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(`${value}T00:00:00`.slice(0, 19) + "Z") : value;
+export const isPast = (value, feature) =>
+  hasRange(feature) && value !== null && ordinate(value) > ordinate(feature.upper);
 export const isOutside = (value, feature) =>
-  hasRange(feature) && value !== null && (value < feature.lower || value > feature.upper);
+  isPast(value, feature) || (hasRange(feature) && value !== null && ordinate(value) < ordinate(feature.lower));
 export const tableRange = (feature) =>
   hasRange(feature) && range(feature.lower, feature.upper, (end) => setting(end, feature));
 
@@ -28,7 +34,7 @@ function featureEntry(subject, key, feature) {
         : setting(feature.typical, feature),
     placeholder: "unknown",
     hint: hasRange(feature) && [tableRange(feature), isTime && ". Later is a forecast."],
-    remark: (value) => beyond(value) && !(isTime && value > feature.upper) && "Outside the table's range",
+    remark: (value) => beyond(value) && !(isTime && isPast(value, feature)) && "Outside the table's range",
   });
 }
 

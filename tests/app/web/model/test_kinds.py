@@ -18,7 +18,7 @@ x, noise = rng.uniform(0, 4, 48).round(2), rng.normal(size=48)
 batch = np.repeat(np.arange(8), 6)
 TABLE = {
     "x": x,
-    "day": (np.datetime64("2024-01-01") + np.arange(48)).astype(str),
+    "day": [f"{day}T10:00:00+02:00" for day in np.datetime64("2024-01-01") + np.arange(48)],
     "batch": [f"b{each}" for each in batch],
     "se": rng.uniform(0.2, 1, 48).round(2),
     "y": (2 * x + noise).round(2),
@@ -141,6 +141,7 @@ def test_bounds_known_errors_and_time(show, fit):
 
     page = show(fit(features=["day"], time="day"))
     assert not {"Best settings", "Find an unknown", "What to measure next"} & {*parts(page)}
+    expect(page.locator(".predict")).not_to_contain_text("This is a forecast")
     page.get_by_label("day", exact=True).fill("2024-03-01")
     expect(page.locator(".predict")).to_contain_text("This is a forecast")
 
