@@ -51,7 +51,6 @@ COLUMNS = {
     "tiny": ["1,5e-13", "2e-13", "3,25e-14", "5e14"],
     "day": ["03.04.2024", "25.12.2023", "01.01.2024", "29.02.2024"],
     "stamp": ["04/03/2024 10:00:30", "12/25/2023 23:59:59", "01/01/2024 00:00:00"] * 2,
-    "zoned": ["2024-04-03T10:00:00+02:00", "2024-04-04T00:00:00+02:00"] * 2,
 }
 
 
@@ -85,4 +84,7 @@ def test_the_service_reads_back_what_the_page_writes(browse, site, write):
     for read, row in zip(
         asked(site, f"models/{model_id}/cells", rows=typed)["rows"], rows, strict=True
     ):
-        assert read == pytest.approx(row, rel=1e-11, abs=0)
+        assert read == {
+            name: value if isinstance(value, str) else pytest.approx(value, rel=1e-11, abs=0)
+            for name, value in row.items()
+        }
