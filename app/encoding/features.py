@@ -10,7 +10,7 @@ from app.encoding.request import EncodingRequest
 from app.tables.cells import MISSING_LABELS
 from app.tables.columns.booleans import parse_boolean
 from app.tables.columns.labels import level_order
-from app.tables.columns.numbers import parse_number
+from app.tables.columns.numbers import is_number, parse_number
 from app.tables.table import Column, Expected, Kind, Style, clock_time
 from app.tables.text import Cell, fold, label, plain
 from core.preprocessing.scaling import centre_and_scale, soft_log
@@ -128,7 +128,9 @@ class Feature:
     def expected(self, required: bool = True) -> Expected:
         """How to read this column in new rows."""
         switch = (self.lower, self.upper) == (0, 1) or self.levels == ("0", "1")
-        return Expected(self.name, self.read_as or self.kind, self.style, required, switch)
+        codes = (*self.levels, *self.pooled) if self.read_as == "number" else ()
+        levels = frozenset(level for level in codes if "." in level and is_number(level))
+        return Expected(self.name, self.read_as or self.kind, self.style, required, switch, levels)
 
     def read(self, column: Column) -> Array:
         """The column's numbers or dates, or the code of each cell's level."""

@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from app.encoding.request import ROLES, EncodingRequest
+from app.encoding.structure import design_columns
 from app.encoding.target import fit_target, rows_with_target
 from app.errors import InvalidError, refuse
 from app.tables.table import Column, Table
@@ -87,12 +88,16 @@ def left_out_by_default(
 
 
 def possible_targets(table: Table, request: EncodingRequest) -> Iterator[str]:
-    """The columns that could be predicted, from the last. Those that are mostly empty follow."""
+    """The columns that could be predicted, from the last.
+
+    Those that lay out a study come after the others, and those that are mostly empty after all.
+    """
     named = [*request.roles.values(), *(request.features or ()), *request.leave_out, request.time]
     taken = {column.name for name in named if name and (column := table.find(name))}
     free = [column for column in reversed(table.columns) if column.name not in taken]
     categorical = {column.name for name in request.categorical if (column := table.find(name))}
-    for column in sorted(free, key=lambda column: column.missing > table.row_count / 2):
+    design = design_columns(table)
+    for column in sorted(free, key=lambda c: (c.missing > table.row_count / 2, c.name in design)):
         if left_out_by_default(table, [column], categorical):
             continue
         with suppress(InvalidError):

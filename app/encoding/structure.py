@@ -50,23 +50,55 @@ def structure_notes(table: Table, target: Column, y: Array, request: EncodingReq
     return notes
 
 
-def _looks_like_group(column: Column, y: Array) -> bool:
-    known = ~np.isnan(column.values)
-    values, named = column.values[known], not _GROUP_WORDS.isdisjoint(words(column.name))
+def design_columns(table: Table) -> set[str]:
+    """The columns that lay out a study of groups, and so are unlikely targets.
+
+    They are the groups' labels, what is the same within each group, such as its treatment, and what
+    rises from one start in each, such as the day.
+    """
+    labels = [c for c in table.columns if _could_be_group(c) and (_is_named(c) or _is_in_runs(c))]
+    found = {column.name for column in labels}
+    if finest := max(labels, key=lambda column: len(np.unique(column.values)), default=None):
+        order = np.argsort(finest.values, kind="stable")
+        within = np.diff(finest.values[order]) == 0
+        firsts = np.append(True, ~within)
+        for column in table.columns:
+            values = column.values[order]
+            with np.errstate(over="ignore"):
+                steps = np.diff(values)[within]
+            if (steps == 0).all() or ((steps > 0).all() and (values[firsts] == values[0]).all()):
+                found.add(column.name)
+    return found
+
+
+def _is_named(column: Column) -> bool:
+    return not _GROUP_WORDS.isdisjoint(words(column.name))
+
+
+def _is_in_runs(column: Column) -> bool:
+    """Numbers that are labels come in one run each, where a measurement's values are scattered."""
+    values = column.values[~np.isnan(column.values)]
+    distinct = np.unique(values)
+    together = np.count_nonzero(np.diff(values)) < len(distinct)
+    return bool(together and np.ptp(distinct) < 1.2 * len(distinct))
+
+
+def _could_be_group(column: Column) -> bool:
+    values, named = column.values[~np.isnan(column.values)], _is_named(column)
     if column.kind == "date" or (values % 1).any():
         return False
-    distinct, levels = np.unique(values, return_inverse=True)
-    if not (3 if named else MANY_LEVELS) <= len(distinct) <= len(values) / 2:
+    if not (3 if named else MANY_LEVELS) <= len(np.unique(values)) <= len(values) / 2:
         return False
-    # Numbers that are labels come in one run each, where a measurement's values are scattered.
-    in_runs = np.count_nonzero(np.diff(values)) < len(distinct) and np.ptp(distinct) < 1.2 * len(
-        distinct
-    )
-    measured = column.kind == "number" and (
-        not in_runs or not _TIME_WORDS.isdisjoint(words(column.name))
-    )
-    if measured and not named:
+    if named or column.kind != "number":
+        return True
+    return _is_in_runs(column) and _TIME_WORDS.isdisjoint(words(column.name))
+
+
+def _looks_like_group(column: Column, y: Array) -> bool:
+    if not _could_be_group(column):
         return False
+    known, named = ~np.isnan(column.values), _is_named(column)
+    distinct, levels = np.unique(column.values[known], return_inverse=True)
     numbers = distinct if column.kind == "number" and not named else None
     return share_between_groups(levels, y[known], numbers) > LEAST_SHARE * (not named)
 

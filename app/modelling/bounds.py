@@ -105,7 +105,11 @@ def space(models: Sequence[StoredModel], bounds: Mapping[str, Bound]) -> Space:
     for name, (bound, pointer) in given.items():
         if name not in readers:
             if not bound.choices:
-                refuse(pointer, f"{quote(name)} has no range. Give it a value, or levels to try.")
+                refuse(
+                    pointer,
+                    f"{quote(name)} has no range.",
+                    *_give(name, "to try some", "value", "levels"),
+                )
             settings.append(_choices(optional[name], bound.choices, pointer))
     return Space(tuple(settings), tuple(notes))
 
@@ -120,7 +124,11 @@ def _setting(
         refuse(pointer, f"{quote(name)} is a date to one model and a number to another. Refit one.")
     if categories:
         if bound.is_range:
-            refuse(pointer, f"{quote(name)} is a category. Give it a value, or levels to try.")
+            refuse(
+                pointer,
+                f"{quote(name)} is a category, and has no range.",
+                *_give(name, "to try some", "value", "levels"),
+            )
         return _levels(expected, categories, bound.choices, pointer)
 
     ranges = [(f.lower, f.upper) for f in features if f.lower is not None and f.upper is not None]
@@ -129,7 +137,6 @@ def _setting(
         return replace(_choices(expected, bound.choices, pointer), known=known)
     if not bound.is_range and known == (0, 1) and first.typical in (0, 1):
         statement = f"{quote(name)} looks like a switch, so only 0 and 1 were tried."
-        # A name with a dot in it cannot be part of a dotted field.
         field, value = (
             ("bounds", ASK) if "." in name else (f"bounds.{name}", {"lower": 0, "upper": 1})
         )
@@ -140,6 +147,12 @@ def _setting(
     if first.kind == "number" and first.lower is not None and first.upper is not None:
         axis = axis.like(first.lower, first.typical, first.upper)
     return Setting(Column(name, first.kind, np.empty(0), style=first.style), axis, known)
+
+
+def _give(name: str, purpose: str, *fields: str) -> list[Remedy]:
+    """A name with a dot in it cannot be part of a dotted field."""
+    dotted = ["bounds"] if "." in name else [f"bounds.{name}.{field}" for field in fields]
+    return [Remedy("question", field, ASK, purpose) for field in dotted]
 
 
 def _read(expected: Expected, cells: Sequence[Cell], pointer: str) -> Column:
@@ -182,14 +195,22 @@ def _range(
         if cell is not None:
             ends.append(float(_read(expected, [cell], f"{pointer}/{field}").values[0]))
         elif known is None:
-            refuse(pointer, f"{name} has no training rows. Give it a lower and an upper bound.")
+            refuse(
+                pointer,
+                f"{name} has no training rows.",
+                *_give(expected.name, "to give it a range", field),
+            )
         else:
             ends.append(known[side])
     (lower, upper), step = ends, bound.step or 0.0
     if expected.kind == "date":
         step = step * DAY or (1.0 if lower % DAY or upper % DAY else DAY)
     if step and not (upper - lower) / _MOST_STEPS <= step >= 1 / LARGEST:
-        refuse(f"{pointer}/step", f"The step of {name} is too fine. Leave it out.")
+        refuse(
+            f"{pointer}/step",
+            f"The step of {name} is too fine.",
+            *_give(expected.name, "to make it coarser", "step"),
+        )
     step = min(step, LARGEST)
     if bound.step and bound.lower is None and expected.kind == "number":
         lower = math.ceil(lower / step - 1e-9) * step
@@ -197,7 +218,8 @@ def _range(
         low, high = (label(c) for c in Column("", expected.kind, np.array([lower, upper])).cells())
         refuse(
             pointer,
-            f"No value of {name} is at least {low} and at most {high}. Give a lower bound below "
-            "the upper: they default to the range that all the models were trained on.",
+            f"No value of {name} is at least {low} and at most {high}. Its bounds default to "
+            "the range that all the models were trained on.",
+            *_give(expected.name, "to give it a range", "lower", "upper"),
         )
     return Axis(lower, upper, step)

@@ -28,6 +28,8 @@ from core.validation import verdict
 from core.validation.verdict import Finding
 from core.values import Arrays
 
+MOST_LISTED_GROUPS = 200
+
 
 class Outcome(NamedTuple):
     """`report` is JSON with summary, diagnostics and warnings; `arrays` is the stored model."""
@@ -126,6 +128,7 @@ class Fit:
         if self.equation:
             figures["parameters"] = parameter_table(parts[0], Equation.unpack(self.equation))
         if encoder.group:
+            figures["group_levels"] = encoder.group.levels[:MOST_LISTED_GROUPS]
             figures["group_sd"] = cast(Parametric, fitted.posterior.members[0]).group_sd(
                 parts[0].units
             )

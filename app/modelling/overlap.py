@@ -8,7 +8,7 @@ import numpy as np
 from app.encoding.target import rows_id
 from app.modelling.predict import Query
 from app.tables.table import Table
-from core.values import Array, Note
+from core.values import Action, Array, Note
 
 # A training table with more cells than this is not read again, and is known only as a whole.
 MOST_CELLS = 2_000_000
@@ -48,7 +48,11 @@ def _marks(query: Query) -> Array:
 def training_notes(seen: int, count: int) -> list[Note]:
     which = "These are" if seen == count else f"{seen:,} of these {count:,} rows are"
     statement = (
-        f"{which} rows that the model learned from, so the scores flatter it. Send new rows, or "
-        "read its held-out scores."
+        f"{which} rows that the model learned from, so the scores flatter it. Send new rows."
     )
-    return [Note("training_rows", statement, {"count": seen, "rows": count})] * bool(seen)
+    held_out = Action(
+        "read_validation", "read `validation` in its summary", "to see its held-out scores"
+    )
+    return [Note("training_rows", statement, {"count": seen, "rows": count}, (held_out,))] * bool(
+        seen
+    )

@@ -73,7 +73,10 @@ class Dataset(BaseModel):
     name: str | None
     row_count: int
     columns: list[Column]
-    preview: list[Row] = Field(description="The first rows, as they were read.")
+    preview: list[Row] = Field(
+        description="The first rows, as they were read. A time that had a zone is in UTC, "
+        "without one. To send times back, take them from the dataset's `rows`, which keep it."
+    )
     sheets: list[str] = Field([], description="Those of the workbook that it came from.")
     sheet: str | None = Field(None, description="The one that was read.")
     warnings: list[Notice]

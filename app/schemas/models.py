@@ -178,6 +178,7 @@ class Summary(BaseModel):
         {}, description="Each feature's share of what shuffling one does; all 0 without skill."
     )
     validation: Validation | None = None
+    group_levels: list[str] | None = Field(None, description="The groups: the first 200.")
     group_sd: dict[str, float | None] | None = Field(
         None, description="The spread between groups: of the intercept, and by each input."
     )

@@ -9,6 +9,7 @@ from app.schemas.bounds import Bounds
 from app.schemas.pictures import PictureOptions
 from app.schemas.predictions import ClassPrediction, NumberPrediction, Probability
 from app.schemas.specs import Label
+from core.values import ASK, Note, Remedy
 
 Labels = Label | Annotated[list[Label], Field(min_length=1, max_length=1000)]
 
@@ -26,7 +27,10 @@ class Objective(Strict):
     @model_validator(mode="after")
     def _has_a_value_for_a_target(self) -> Self:
         if (self.goal == "target") != (self.value is not None):
-            raise ValueError("A value to hit goes with the goal of a target, and with no other")
+            statement = "A value to hit goes with the goal of a target, and with no other."
+            value = ASK if self.value is None else None
+            remedy = Remedy("question", "objective.value", value, "to keep this goal")
+            raise ValueError(Note("invalid_value", statement, {}, (remedy,)))
         return self
 
 
@@ -66,7 +70,9 @@ class OptimaRequest(Strict):
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if self.objective is None and not self.constraints:
-            raise ValueError("Give an objective, constraints or both")
+            fields = "objective", "constraints"
+            remedies = tuple(Remedy("question", field, ASK, "to say what") for field in fields)
+            raise ValueError(Note("invalid_value", "There is nothing to search for.", {}, remedies))
         return self
 
 

@@ -73,13 +73,17 @@ class Style(NamedTuple):
 
 
 class Expected(NamedTuple):
-    """A column that a trained model reads. A `switch` is one of numbers from 0 to 1."""
+    """A column that a trained model reads. A `switch` is one of numbers from 0 to 1.
+
+    Of numbers that are taken as a category, `decimal_levels` are the levels with a decimal point.
+    """
 
     name: str
     kind: Kind
     style: Style
     required: bool
     switch: bool = False
+    decimal_levels: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import Fault
 from app.tables.cells import Reading, is_missing
+from app.tables.columns.attempts import Attempt
 from app.tables.columns.booleans import parse_boolean
 from app.tables.columns.bounds import with_bounds, without_listed_bounds
 from app.tables.columns.data_warnings import code_notes, label_notes
@@ -16,8 +17,9 @@ from app.tables.columns.dates import is_date, parse_date, parse_hours, strptime_
 from app.tables.columns.durations import parse_duration
 from app.tables.columns.forms import form_of
 from app.tables.columns.labels import as_labels, verbatim
+from app.tables.columns.number_columns import as_numbers, without_listed
 from app.tables.columns.numbers import is_number
-from app.tables.columns.values import Attempt, as_dates, as_hours, as_numbers, without_listed
+from app.tables.columns.time_columns import as_dates, as_hours
 from app.tables.options import as_missing, option
 from app.tables.table import HOURS, Column, Expected, Kind, Style
 from app.tables.text import LONGEST_VALUE, Cell, counted, label, listing, pointer, quote, words
@@ -98,6 +100,11 @@ def read_expected(
 ) -> Column:
     """Read a column by the kind it had in training. One that the model ignores is only carried."""
     style = _with_options(expected.style, reading) if expected else Style()
+    if expected and expected.decimal_levels and not (reading.lines or reading.options.decimal):
+        # JSON rows may hold a level as the model lists it, whatever decimal mark its table had.
+        levels = {level: float(level) for level in expected.decimal_levels}
+        if not isinstance(cells, np.ndarray):
+            cells = [levels.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
     wants_numbers = expected.kind == "number" if expected else isinstance(cells, np.ndarray)
     if wants_numbers and (typed := _typed_numbers(cells)) is not None:
         if not style.missing and not isinstance(cells, np.ndarray):

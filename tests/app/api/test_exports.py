@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from base64 import b64encode
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from app.modelling.stored import StoredModel
 from app.services.example import example_rows
 from app.tables.options import TableLimits
 from core.functions.gaussian_process import GaussianProcess
-from core.posterior.forest import Trees
+from core.posterior import Posterior
+from core.posterior.forest import Forest, Trees
 from tests.client import ok, problem
 from tests.targets import LINEAR
 
@@ -172,14 +174,27 @@ def test_a_model_that_asks_for_any_amount_of_memory_fails_its_trial(file, make_c
     assert is_empty(other)
 
 
-def test_trees_with_a_cycle_fail():
-    def trees(children):
-        return Trees(np.array([0]), np.array([0, 0, -1, -2, -3]), None, np.array(children), None)
+def test_a_file_whose_trees_have_a_cycle_is_refused(client, make_client):
+    labels = [row | {"strong": row["strength"] > ROWS[0]["strength"]} for row in ROWS]
+    model = client.fit(labels, "strong", **LINEAR, features=["hours"])
+    contents = archive.read(client.get(f"/v1/models/{model['id']}/export").content, TableLimits())
+    stored, other = StoredModel.from_arrays(contents.model), make_client()
 
-    leaves = [[2, 2], [3, 3], [4, 4]]
+    def with_trees(second):
+        """Only a row far past the training rows would reach the last child."""
+        children = np.array([[1, 2], second, [2, 2], [3, 3], [4, 4]])
+        inputs, thresholds = np.array([0, 0, -1, -2, -1]), np.float32([99, 50, 0, 0, 0])
+        trees = Trees(np.array([0]), inputs, thresholds, children, np.eye(2))
+        posterior = Posterior((Forest(trees, None, np.ones(2)),), np.ones(1), ((),))
+        return replace(stored, parts=(stored.parts[0]._replace(posterior=posterior),)).to_arrays()
 
-    assert trial.are_trees(trees([[1, 2], [3, 4], *leaves]))
-    assert not trial.are_trees(trees([[1, 2], [3, 0], *leaves]))
+    cycle = with_trees([3, 0])
+    manifest = contents.manifest.model_copy(update={"model": list(cycle)})
+    refused = send(other, archive.write(archive.Contents(manifest, cycle, None)))
+
+    assert "does not predict" in problem(refused)["detail"]
+    assert is_empty(other)
+    assert trial.is_sound(StoredModel.from_arrays(with_trees([3, 4])))
 
 
 def test_a_stored_model_is_never_replaced(client, model, file):

@@ -148,3 +148,16 @@ def test_cells_are_read_without_a_guess(client):
     for cell, code in (("1.250", "ambiguous_decimal"), ("seven", "unreadable_cell")):
         refusal = problem(client.ask(model, "cells", rows=[{"dose": "7"}, {"dose": cell}]))
         assert (refusal["code"], refusal["errors"][0]["pointer"]) == (code, "/rows/1/dose")
+
+
+def test_a_categorys_own_level_is_read_as_listed_whatever_the_decimal_mark(client):
+    rows = [f"{('1,125', '2,5', '1.000,5')[k % 3]};{k % 3},{k}" for k in range(30)]
+    dataset = client.post("/v1/datasets", content="\n".join(["size;yield", *rows])).json()
+    request = LINEAR | {"dataset_id": dataset["id"], "categorical": ["size"]}
+    model = ok(client.post("/v1/models?wait=60", json=request))
+    listed = [{"size": level} for level in model["summary"]["feature_details"][0]["levels"]]
+
+    read = ok(client.ask(model, "cells", rows=listed))["rows"]
+
+    assert read == [{"size": 1.125}, {"size": 2.5}, {"size": 1000.5}]
+    assert client.predict(model, listed) == client.predict(model, read)

@@ -89,6 +89,7 @@ def test_a_slope_that_varies_by_group_has_the_error_of_the_groups_own_slopes(cli
     assert posterior["mean"][1] == pytest.approx(slopes.mean())
     assert posterior["sd"][1] == pytest.approx(slopes.std(ddof=1) / 5, rel=0.08)
     assert model["summary"]["group_sd"] == pytest.approx({"intercept": 25, "days": 5}, rel=0.3)
+    assert set(model["summary"]["group_levels"]) == {row["subject"] for row in rows}
 
 
 @pytest.mark.parametrize(

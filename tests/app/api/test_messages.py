@@ -165,9 +165,55 @@ def test_each_ready_remedy_settles_its_message(client, fields, code):
     assert ready
     for remedy in ready:
         after, succeeded = told(client, applied(request, remedy))
-        assert remedy["instruction"] in (notice.get("message") or notice["detail"])
+        assert f"`{remedy['field']}`" in (notice.get("message") or notice["detail"])
         assert succeeded, after
         assert notice["statement"] not in [each["statement"] for each in after]
+
+
+@pytest.mark.parametrize(
+    ("y", "kinds"),
+    [
+        (np.linspace(0.004, 0.995, 48) + 0.004 * np.sin(np.arange(48) ** 2), ["bounded"]),
+        (np.round(np.linspace(3, 90, 48) + 2 * np.sin(np.arange(48) ** 2)), ["count"]),
+    ],
+    ids=["absorbance", "whole rates"],
+)
+def test_a_range_that_the_rows_only_suggest_is_offered_beside_none(client, y, kinds):
+    model = client.fit(rows_of(x=np.arange(48) + 3 * _noise, y=y), **LINEAR)
+
+    (notice,) = (each for each in model["warnings"] if each["code"] == "impossible_values")
+    values = [remedy["value"] for remedy in notice["remedies"]]
+    assert [v["kind"] if isinstance(v, dict) else v for v in values] == ["positive", *kinds, "real"]
+    assert len({remedy["purpose"] for remedy in notice["remedies"]}) == 3
+
+
+@pytest.mark.parametrize("transform", ["log", "auto"])
+def test_a_transform_that_was_asked_for_is_not_offered_for_removal(client, transform):
+    rows, _ = TROUBLES["impossible_values"]
+    model = client.fit(rows, **LINEAR, outcome={"kind": "positive", "transform": transform})
+
+    for answer in (
+        client.read(model, "posterior"),
+        client.read(model, "draws", count=2),
+        ok(client.ask(model, "expectations", formula="x")),
+    ):
+        (notice,) = (each for each in answer["warnings"] if each["code"] == "transformed_scale")
+        assert "`effects`" in notice["message"]
+        assert ("`outcome.transform`" in notice["message"]) == (transform == "auto")
+
+
+def test_a_refused_search_names_the_field_that_mends_it(client):
+    model = client.fit(rows_of(x=_x, kiln=np.resize(["A", "B"], 48), y=_z), **LINEAR)
+    goal = {"model_id": model["id"], "goal": "maximize"}
+
+    for words, request in {
+        "`objective` or `constraints`": {"objective": None},
+        "set `objective.value`": {"objective": goal | {"goal": "target"}},
+        "`bounds.kiln.value` or `bounds.kiln.levels`": {"bounds": {"kiln": {"lower": 1}}},
+        "`bounds.x.lower` or `bounds.x.upper`": {"bounds": {"x": {"lower": 9}}},
+    }.items():
+        refusal = problem(client.post("/v1/optima", json={"objective": goal} | request))
+        assert words in refusal["detail"]
 
 
 def test_rows_outside_the_training_data_are_counted_by_column(client):

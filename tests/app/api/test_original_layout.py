@@ -18,6 +18,7 @@ from openpyxl.chart import LineChart, Reference
 
 from app.api.warnings_header import warnings_header
 from app.tables.original.added import Added, places_for
+from app.tables.original.xlsx import _Sheet
 from core.values import Note
 from tests.app.tables.files import as_csv, as_parquet, cells, read
 from tests.client import ok, rows_of
@@ -126,6 +127,7 @@ def test_without_the_added_columns_it_is_the_file_that_was_sent(client, model, f
         ("sep=;\nx;kiln\n1;A\n2;A\n3;A", {}),
         ('x,kiln,n\n1,A,"a\\"b"\n2,A,"c\\"d"\n3,A,e\n', {}),
         ('x,kiln\n1,A\n2,A\n3,"A', {}),
+        ('x,kiln,n\n1,A,a\n2,A,b\n3,"A\n', {}),
         ("x|kiln|表\n1|A|ポ\n2|A|ポ\n3|A|\n", {"encoding": "cp932"}),
     ],
 )
@@ -185,6 +187,46 @@ def test_a_workbook_keeps_every_other_part_and_cell(client):
     assert [cell.value for cell in new[3][5:11]] == NAMES
     assert (new["F5"].value, new["F5"].number_format) == (round(expected["median"], 4), "0.00%")
     assert (new["K5"].value, new["Z5"].number_format) == ("no", "0.000")
+
+
+def with_sheet(change):
+    book, sent = openpyxl.Workbook(), io.BytesIO()
+    for row in ["x", "kiln"], [1, "A"], [2, "A"]:
+        book.active.append(row)
+    book.save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(sent, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if "sheet1" in name else old.read(name))
+    return sent.getvalue()
+
+
+SHEETS = {
+    "prefixed rows": lambda xml: xml.replace(b"<row ", b'<q:row xmlns:q="q" ').replace(
+        b"</row>", b"</q:row>"
+    ),
+    "a comment": lambda xml: b"<!-- <sheetData> -->" + xml,
+    "entities": lambda xml: (
+        b'<!DOCTYPE w [<!ENTITY e "<c/><c/>">]>' + xml.replace(b"</row>", b"&e;</row>")
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SHEETS)
+def test_an_unusual_sheet_reads_back_with_the_added_columns(client, model, kind):
+    response = predict(client, model, with_sheet(SHEETS[kind]))
+
+    again = cells(read(response.content))
+    assert (again["x"], again["y median"]) == ([1, 2], pytest.approx([32, 34], abs=0.2))
+    assert ("layout_not_kept" in told(response)) == (kind == "entities")
+
+
+def test_empty_rows_and_cells_of_a_sheet_are_not_held():
+    empty = b"<row/>" * 20_000 + b"<row>" + b"<c/>" * 20_000 + b"</row>"
+    xml = b'<sheetData><row><c><v>1</v></c><c r="E1"/></row>' + empty + b"</sheetData>"
+
+    sheet = _Sheet(xml, [1])
+
+    assert (list(sheet.rows), list(sheet.blank_columns), sheet.width) == ([1], [5], 1)
 
 
 def test_a_duration_is_written_as_one(client):

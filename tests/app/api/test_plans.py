@@ -113,6 +113,16 @@ def test_without_a_target_the_last_usable_column_is_picked(client, fields, targe
     assert ok(plan(client, **fields))["target"] == target
 
 
+def test_the_columns_that_lay_out_a_study_are_the_last_to_be_picked(client):
+    chick, day = np.divmod(np.arange(48), 4)
+    study = rows_of(weight=_rng.normal(40 + day), day=day, chick=chick, diet=chick // 4)
+    flowers = rows_of(width=_rng.normal(size=48), species=chick // 4)
+
+    assert ok(plan(client, study))["target"] == "weight"
+    assert ok(plan(client, study, features=["weight"]))["target"] == "diet"
+    assert ok(plan(client, flowers))["target"] == "species"
+
+
 def test_a_table_with_nothing_to_predict_says_so(client):
     refusal = problem(plan(client, rows_of(id=range(9), unit=["mg"] * 9)))
 

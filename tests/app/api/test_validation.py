@@ -92,6 +92,22 @@ def test_a_target_that_no_feature_explains_has_no_skill_and_credits_none(client,
     assert model["summary"]["validation"]["skill"] < 0.03
 
 
+def test_a_model_far_worse_than_the_baseline_is_not_ok_though_its_medians_are_good(client):
+    a, _, noise = table(40)
+    kinds = np.resize(list("pqrs"), 40)
+
+    sound, lone = (
+        client.fit(rows_of(a=a, kind=each, y=3 * a + noise), **LEAST_SQUARES)
+        for each in (kinds, ["t", *kinds[1:]])
+    )
+
+    scores, (finding,) = lone["summary"]["validation"], lone["diagnostics"]["findings"]
+    assert scores["rmse"] < scores["baseline"]["rmse"] / 2
+    assert (finding["code"], finding["verdict"]) == ("worse_than_baseline", "doubtful")
+    assert finding["facts"]["ratio"] == pytest.approx(scores["crps"] / scores["baseline"]["crps"])
+    assert sound["diagnostics"]["verdict"] == "ok"
+
+
 def test_a_line_through_a_hump_is_sent_to_auto(client):
     line = client.fit(example_rows(200), "strength", **LINEAR)
 

@@ -54,6 +54,22 @@ def test_a_remedy_is_worded_as_flags_and_as_keywords(remedy, flags, keywords):
     assert worded(notice(*remedy), in_keywords) == f"It is odd. To mend it, {keywords}."
 
 
+def test_alternatives_that_open_alike_do_so_once():
+    methods = [Remedy("model", "inference.method", name, "to go on") for name in ("map", "hmc")]
+    ends = [Remedy("question", end, ASK, "to widen it") for end in ("lower", "upper")]
+    said = Note("odd", "Odd.", {}, (*methods, Remedy("model", "time", None, "to go on"), *ends))
+
+    assert said.message == (
+        'Odd. To go on, set `inference.method` to "map" or "hmc", or leave out `time`. '
+        "To widen it, set `lower` or `upper`."
+    )
+    assert worded(said.to_json(), in_flags) == (
+        "Odd. To go on, fit with --method map or --method hmc, or fit without --time. "
+        "To widen it, run it with --lower or --upper."
+    )
+    assert worded(said.to_json()).endswith("ask with `lower=...` or `upper=...`.")
+
+
 def test_the_flags_that_remedies_name_exist():
     commands = get_command(cli).commands
     flags = {name: {f for p in each.params for f in p.opts} for name, each in commands.items()}
