@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.special import betaincinv, ndtr, ndtri
 
 from app.modelling.answers import answer
-from app.plots import marks, slices, style
+from app.plots import forms, marks, slices, style
 from app.plots.slices import Axis
 from app.plots.style import short
 from app.plots.subject import Subject
@@ -48,7 +48,7 @@ def draw(subject: Subject) -> Figure:
         entries = [(dots, "Rows"), *marks.bounds(axes, x, y, observed), *errors, *entries]
         _frame(subject, axes, y[np.isfinite(y)])
     axis.label(axes)
-    axes.set_ylabel(target)
+    forms.name_axis(axes.yaxis, target, subject.target_form)
     style.legend(figure, entries)
     return figure
 

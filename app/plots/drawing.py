@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from app.errors import refuse
 from app.modelling.problems import explained
 from app.plots import calibration, classes, curve, posterior, relevance, residuals, trace
+from app.plots.forms import with_decimal_mark
 from app.plots.pictures import picture
 from app.plots.subject import Subject
 from app.schemas.plots import PlotKind
@@ -41,5 +42,9 @@ def render(kind: PlotKind, subject: Subject, image_format: str) -> bytes:
         if getattr(subject.options, name) not in (None, []) and name not in KINDS[kind].options:
             remedy = Remedy("question", name, None, "to draw it")
             refuse(f"/{name}", f"The {kind} plot does not take that option.", remedy)
+
+    def draw() -> Figure:
+        return with_decimal_mark(KINDS[kind].draw(subject), subject.target_form)
+
     with explained(subject.model.parts[0].encoder):
-        return picture(lambda: KINDS[kind].draw(subject), image_format, subject.options.theme)
+        return picture(draw, image_format, subject.options.theme)

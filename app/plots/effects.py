@@ -6,14 +6,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from app.plots import style
+from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, of_difference, written
 from app.plots.refusals import AS_JSON, nothing_to_draw
 from app.plots.style import short
+from app.schemas.forms import Form
 
 MOST_EFFECTS = 30
 _FIGURES = ("mean", "lower", "upper")
 
 
-def draw(answer: dict[str, Any], width: int = 720) -> Figure:
+def draw(answer: dict[str, Any], width: int = 720, forms: Forms = NO_FORMS) -> Figure:
     """`answer` is the reply of `effects`. The largest come first."""
     every = [e for e in answer["effects"] if all(_is_number(e[name]) for name in _FIGURES)]
     if not every:
@@ -37,12 +39,16 @@ def draw(answer: dict[str, Any], width: int = 720) -> Figure:
     labels = [
         short(e["feature"], width // 28)
         + (":\n" if narrow else ": ")
-        + f"{setting(e['from'], width // 45)} → {setting(e['to'], width // 45)}"
+        + " → ".join(
+            setting(e[end], width // 45, forms.get(e["feature"], PLAIN)) for end in ("from", "to")
+        )
         for e in shown
     ]
     axes.set_yticks(range(len(shown)), labels, color=style.INK)
-    axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel=f"Change in {quantity(answer, width // 30)}")
+    axes.set(ylim=(len(shown) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=max(3, width // 120))
+    change = of_difference(quantity_form(answer, forms))
+    name_axis(axes.xaxis, f"Change in {quantity(answer, width // 30)}", change)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     return figure
@@ -50,15 +56,19 @@ def draw(answer: dict[str, Any], width: int = 720) -> Figure:
 
 def quantity(answer: dict[str, Any], most: int = 32) -> str:
     """What an answer's figures are of: the target, or the probability of one of its classes."""
-    target, label = short(answer["target"], most), answer["label"]
-    return target if label is None else f"P({target} = {short(label, most)})"
+    target, sought = short(answer["target"], most), answer["label"]
+    return target if sought is None else f"P({target} = {short(sought, most)})"
 
 
-def setting(value: Any, most: int) -> str:
+def quantity_form(answer: dict[str, Any], forms: Forms) -> Form:
+    return forms.get(answer["target"], PLAIN) if answer["label"] is None else PLAIN
+
+
+def setting(value: Any, most: int, form: Form) -> str:
     """A feature's value, in few characters."""
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-    return "missing" if value is None else short(str(value), max(most, 10))
+        return written(value, form, ",.0f" if 1e4 <= abs(value) < 1e9 else ".4g")
+    return "missing" if value is None else short(written(value, form), max(most, 10))
 
 
 def _is_number(value: float | None) -> bool:

@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from app.plots import style
-from app.plots.effects import quantity, setting
+from app.plots.effects import quantity, quantity_form, setting
+from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, of_difference, written
 from app.plots.refusals import AS_JSON, nothing_to_draw
 from app.plots.style import short
+from app.schemas.forms import Form
 from core.distributions.distribution import rank_shares
 from core.values import Array
 
@@ -17,7 +19,7 @@ MOST_FEATURES, MOST_DOTS = 15, 500
 _NO_CAUSE = "This explains the model, and says nothing of cause."
 
 
-def draw(answer: dict[str, Any], width: int = 720) -> Figure:
+def draw(answer: dict[str, Any], width: int = 720, forms: Forms = NO_FORMS) -> Figure:
     """`answer` is the reply of `explanations`. The largest contributions come first."""
     rows = answer["explanations"]
     names = list(rows[0]["contributions"]) if rows else []
@@ -28,16 +30,22 @@ def draw(answer: dict[str, Any], width: int = 720) -> Figure:
     shown, rest = order[:MOST_FEATURES], order[MOST_FEATURES:]
     labels = [short(names[k], width // 28) for k in shown]
     if len(rows) == 1:
-        cells = (setting(rows[0]["row"].get(names[k]), width // 45) for k in shown)
-        labels = [f"{label} = {cell}" for label, cell in zip(labels, cells, strict=True)]
+        row, most = rows[0]["row"], width // 45
+        cells = (setting(row.get(names[k]), most, forms.get(names[k], PLAIN)) for k in shown)
+        labels = [f"{name} = {cell}" for name, cell in zip(labels, cells, strict=True)]
     labels += [f"{len(rest):,} more"] * bool(len(rest))
     values = np.column_stack([values[:, shown], values[:, rest].sum(axis=1)])[:, : len(labels)]
-    return (_steps if len(rows) == 1 else _dots)(answer, labels, values, width)
+    paint = _steps if len(rows) == 1 else _dots
+    return paint(answer, labels, values, width, quantity_form(answer, forms))
 
 
-def _steps(answer: dict[str, Any], labels: list[str], values: Array, width: int) -> Figure:
+def _steps(
+    answer: dict[str, Any], labels: list[str], values: Array, width: int, form: Form
+) -> Figure:
     (row,), (steps,) = answer["explanations"], values
-    baseline, prediction = (setting(float(row[name]), 0) for name in ("baseline", "prediction"))
+    baseline, prediction = (
+        setting(float(row[name]), 0, form) for name in ("baseline", "prediction")
+    )
     figure, (axes,) = style.sheet(
         width,
         f"Why {quantity(answer)} is predicted to be {prediction}",
@@ -52,15 +60,18 @@ def _steps(answer: dict[str, Any], labels: list[str], values: Array, width: int)
     axes.axvline(ends[0], color=style.GREY, linewidth=1, linestyle=style.DASHES[1], zorder=0.9)
     axes.axvline(ends[-1], color=style.INK, linewidth=1, zorder=0.9)
     beside = axes.secondary_yaxis("right")
-    beside.set_yticks(places, [f"{v:+.3g}".replace("-", "−") for v in steps], color=style.INK)
+    changes = [written(step, of_difference(form), "+.3g").replace("-", "−") for step in steps]
+    beside.set_yticks(places, changes, color=style.INK)
     beside.tick_params(length=0)
     beside.spines["right"].set_visible(False)
     axes.use_sticky_edges = False
-    _label(axes, labels, quantity(answer, width // 30), width)
+    _label(axes, labels, quantity(answer, width // 30), width, form)
     return figure
 
 
-def _dots(answer: dict[str, Any], labels: list[str], values: Array, width: int) -> Figure:
+def _dots(
+    answer: dict[str, Any], labels: list[str], values: Array, width: int, form: Form
+) -> Figure:
     figure, (axes,) = style.sheet(
         width,
         f"What moves {quantity(answer)} in {len(values):,} rows",
@@ -71,13 +82,15 @@ def _dots(answer: dict[str, Any], labels: list[str], values: Array, width: int) 
     places = np.arange(len(labels)) + 0.6 * (rank_shares(len(values))[:, None] - 0.5)
     axes.axvline(0, color=style.GREY, linewidth=1)
     axes.scatter(values, places, **style.dots(values.size, style.BLUE))
-    _label(axes, labels, f"Contribution to {quantity(answer, width // 30)}", width)
+    along = f"Contribution to {quantity(answer, width // 30)}"
+    _label(axes, labels, along, width, of_difference(form))
     return figure
 
 
-def _label(axes: Axes, labels: list[str], along: str, width: int) -> None:
+def _label(axes: Axes, labels: list[str], along: str, width: int, form: Form) -> None:
     axes.set_yticks(range(len(labels)), labels, color=style.INK)
-    axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=along)
+    axes.set(ylim=(len(labels) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=max(3, width // 120))
+    name_axis(axes.xaxis, along, form)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

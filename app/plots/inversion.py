@@ -9,21 +9,26 @@ from matplotlib.figure import Figure
 from app.modelling.answers import answer
 from app.modelling.inversions import Inverted
 from app.plots import marks, style
+from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, written
 from app.plots.style import short
+from app.schemas.forms import Form
 from app.tables.text import listing
 from core.values import Array
 
 POINTS = 240
 
 
-def draw(found: Inverted, level: float, width: int) -> Figure:
+def draw(found: Inverted, level: float, width: int, forms: Forms = NO_FORMS) -> Figure:
     unknown, density = found.unknown, found.density
     name, target, readings = short(unknown.name), short(unknown.model.target), unknown.readings
     x = density.axis.values(np.linspace(density.places[0], density.places[-1], POINTS))
     fields = answer(unknown.at(x), level).fields
 
     title = f"{name} from {len(readings)} reading{'s' * (len(readings) > 1)} of {target}"
-    figure, (above, below) = style.sheet(width, title, _note(found), 2, height=215, stacked=True)
+    form = forms.get(unknown.name, PLAIN)
+    figure, (above, below) = style.sheet(
+        width, title, _note(found, form), 2, height=215, stacked=True
+    )
     above.get_gridspec().set_height_ratios([3, 1])  # type: ignore[union-attr]
     below.sharex(above)
     above.tick_params(labelbottom=False)
@@ -47,16 +52,21 @@ def draw(found: Inverted, level: float, width: int) -> Figure:
     _frame(above, np.append(fields["median"], readings.y))
     if density.axis.shift is not None:
         marks.log_axis(below, "x", x)
-    above.set(xlim=(x[0], x[-1]), ylabel=target)
-    below.set(xlabel=name, ylabel="Density", yticks=[], ylim=(0, 1.05))
+    above.set(xlim=(x[0], x[-1]))
+    below.set(ylabel="Density", yticks=[], ylim=(0, 1.05))
+    name_axis(above.yaxis, target, forms.get(unknown.model.target, PLAIN))
+    name_axis(below.xaxis, name, form)
     style.legend(figure, entries)
     return figure
 
 
-def _note(found: Inverted) -> str:
+def _note(found: Inverted, form: Form) -> str:
     if not found.solutions:
         return "The curve does not reach the readings, so there is no answer."
-    each = (f"{s.median:.4g} ({s.lower:.4g} to {s.upper:.4g})" for _, s in found.solutions)
+    each = (
+        "{} ({} to {})".format(*(written(value, form) for value in (s.median, s.lower, s.upper)))
+        for _, s in found.solutions
+    )
     several = f"{len(found.solutions)} solutions: " * (len(found.solutions) > 1)
     cut = any(note.code == "open_ended" for note in found.notes)
     return f"{several}{listing(each, 4)}." + " An end of the search cuts it short." * cut

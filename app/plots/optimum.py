@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -16,8 +15,10 @@ from app.modelling.bounds import Setting
 from app.modelling.optima import Question
 from app.modelling.predict import Query
 from app.plots import marks, style
+from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, written
 from app.plots.refusals import nothing_to_draw
 from app.plots.style import short
+from app.schemas.forms import Form
 from app.schemas.optima import OptimaPicture
 from app.tables.text import Cell, label, listing, match_names, quote, quoted
 from core.values import Array
@@ -32,6 +33,7 @@ _MISSED: dict[str, Any] = {"facecolor": "none", "edgecolor": style.VERMILION, "h
 class Slice(NamedTuple):
     question: Question
     point: Array
+    forms: Forms
 
     def through(self, places: dict[int, Array]) -> Array:
         """Points like the optimum, but for these settings."""
@@ -62,12 +64,29 @@ class Slice(NamedTuple):
         labels = " or ".join(model.classes[k] for k in sorted(self.question.sought.labels))
         return f"Probability of {short(labels)}" if model.classes else short(model.target)
 
+    @property
+    def form(self) -> Form:
+        """Of what is drawn."""
+        objective = self.question.request.objective
+        model = objective and self.question.models[objective.model_id]
+        return self.forms.get(model.target, PLAIN) if model and not model.classes else PLAIN
 
-def draw(question: Question, point: Array, options: OptimaPicture) -> Figure:
-    view, settings = Slice(question, point), question.space.settings
+    def spelled(self, setting: Setting, cell: Cell, most: int = 20) -> str:
+        """A setting's value, as its table has it."""
+        value = cell if isinstance(cell, int | float) else label(cell)
+        return short(written(value, self.forms.get(setting.name, PLAIN)), most)
+
+
+def draw(
+    question: Question, point: Array, options: OptimaPicture, forms: Forms = NO_FORMS
+) -> Figure:
+    view, settings = Slice(question, point, forms), question.space.settings
     chosen = _chosen(view, options.feature)
     (row,), chance = question.space.rows(point[None]), question.figures(point[None]).chance[0]
-    spelled = {k: f"{short(s.name, 20)} = {_spelled(row[s.name])}" for k, s in enumerate(settings)}
+    spelled = {
+        k: f"{short(s.name, 20)} = {view.spelled(s, row[s.name]) or 'unknown'}"
+        for k, s in enumerate(settings)
+    }
     note = f"The star is at {listing(spelled[k] for k in chosen)}"
     note += f", where the constraints have a chance of {chance:.0%}" * bool(question.required) + "."
     if held := [text for k, text in spelled.items() if k not in chosen]:
@@ -80,10 +99,6 @@ def draw(question: Question, point: Array, options: OptimaPicture) -> Figure:
         entries.append((Patch(**_MISSED), text))
     style.legend(figure, entries)
     return figure
-
-
-def _spelled(cell: Cell) -> str:
-    return f"{cell:.4g}" if isinstance(cell, float) else short(label(cell), 20) or "unknown"
 
 
 def _chosen(view: Slice, asked: list[str]) -> list[int]:
@@ -119,7 +134,8 @@ def _surface(view: Slice, axes: Axes, across: int, up: int) -> tuple[list[Any], 
     x, y = map(_positions, settings, grids)
     filled = axes.contourf(x, y, np.ma.masked_invalid(z), 12, cmap=_BLUES)
     axes.contour(filled, colors=style.NAVY, linewidths=0.3, linestyles="solid")
-    axes.figure.colorbar(filled, pad=0.02, aspect=30).set_label(view.name)
+    bar = axes.figure.colorbar(filled, pad=0.02, aspect=30)
+    name_axis(bar.ax.yaxis, view.name, view.form)
     if missed.any():
         margin = view.question.figures(points).chance - view.question.request.confidence
         region = axes.contourf(
@@ -129,7 +145,9 @@ def _surface(view: Slice, axes: Axes, across: int, up: int) -> tuple[list[Any], 
     (star,) = axes.plot(*map(_positions, settings, view.point[[across, up], None]), **_STAR)
     axes.grid(False)
     entries = [(star, "Optimum")]
-    entries += (_label(axes, "x", settings[0], x) + _label(axes, "y", settings[1], y))[:1]
+    entries += (_label(view, axes, "x", settings[0], x) + _label(view, axes, "y", settings[1], y))[
+        :1
+    ]
     return entries, bool(missed.any())
 
 
@@ -159,10 +177,11 @@ def _line(view: Slice, axes: Axes, k: int) -> tuple[list[Any], bool]:
     if missed.any():
         across = axes.get_xaxis_transform()
         axes.fill_between(edges, 0, 1, missed.repeat(2), transform=across, lw=0, **_MISSED)
-    axes.set(xlim=edges[[0, -1]], ylabel=view.name)
+    axes.set(xlim=edges[[0, -1]])
+    name_axis(axes.yaxis, view.name, view.form)
     if ordered:
-        return entries + _label(axes, "x", setting, x), bool(missed.any())
-    names = [short(label(cell), 14) for cell in setting.at(grid).cells()]
+        return entries + _label(view, axes, "x", setting, x), bool(missed.any())
+    names = [view.spelled(setting, cell, 14) for cell in setting.at(grid).cells()]
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(names) > 5 else {}
     axes.set_xticks(x, names, minor=False, **slant)
     axes.set_xlabel(short(setting.name))
@@ -173,16 +192,16 @@ def _positions(setting: Setting, places: Array) -> Array:
     return setting.axis.values(places) / (DAY if setting.column.kind == "date" else 1)
 
 
-def _label(axes: Axes, which: Literal["x", "y"], setting: Setting, shown: Array) -> list[Any]:
+def _label(
+    view: Slice, axes: Axes, which: Literal["x", "y"], setting: Setting, shown: Array
+) -> list[Any]:
     """Name and mark a range. Where it runs past the training rows, their end gets an entry."""
     axis, line = (axes.xaxis, axes.axvline) if which == "x" else (axes.yaxis, axes.axhline)
-    axis.set_label_text(short(setting.name))
     if setting.axis.shift is not None:
         marks.log_axis(axes, which, shown)
-    elif setting.column.kind == "date":
-        locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    name_axis(axis, short(setting.name), view.forms.get(setting.name, PLAIN))
+    if setting.column.kind == "date":
+        marks.date_axis(axis)
     axes.set(**{f"{which}lim": shown[[0, -1]]})
     ends = np.divide(setting.known or (), DAY if setting.column.kind == "date" else 1)
     lines = [

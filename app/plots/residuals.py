@@ -9,10 +9,11 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
 from app.modelling.answers import answer
-from app.plots import calibration, marks, slices, style
+from app.plots import calibration, forms, marks, slices, style
 from app.plots.classes import Palette
 from app.plots.style import short
 from app.plots.subject import MOST_ROWS, Subject
+from app.schemas.forms import Form
 from core.values import Array
 
 
@@ -36,7 +37,6 @@ def _numbers(subject: Subject) -> Figure:
     axis = _asked_axis(subject)
     x = axis.scattered() if axis else fields["median" if ratios else "mean"]
     up = "Observed ÷ predicted median" if ratios else "Observed − predicted"
-    axes.set(xlabel=f"Predicted {target}", ylabel=up)
     axes.axhline(float(ratios), color=style.GREY, linewidth=1, linestyle="--")
     outside, rows = (high < fields["lower"]) | (low > fields["upper"]), observed.exact
     labels = "Inside its 90% interval", f"Outside ({outside.mean():.0%})"
@@ -44,10 +44,16 @@ def _numbers(subject: Subject) -> Figure:
     style.legend(figure, entries + marks.bounds(axes, x, errors, observed))
     if ratios:
         marks.log_axis(axes, "y", errors)
-    if log and not axis and subject.suits_log(x):
-        marks.log_axis(axes, "x", x)
+    form = subject.target_form
+    forms.name_axis(
+        axes.yaxis, up, Form(decimal=form.decimal) if ratios else forms.of_difference(form)
+    )
     if axis:
         axis.label(axes)
+    else:
+        if log and subject.suits_log(x):
+            marks.log_axis(axes, "x", x)
+        forms.name_axis(axes.xaxis, f"Predicted {target}", form)
 
     ranks = np.sort(calibration.ranks(subject)[0])
     kept = np.unique(np.linspace(0, len(ranks) - 1, MOST_ROWS).astype(int))

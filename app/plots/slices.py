@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from app.encoding.features import DAY, Feature
 from app.errors import refuse
 from app.modelling.predict import Query
-from app.plots import marks
+from app.plots import forms, marks
 from app.plots.refusals import nothing_to_draw, other_plot
 from app.plots.style import PIXELS_AN_INCH, short
 from app.plots.subject import Subject
+from app.schemas.forms import Form
 from app.tables.table import Column, Table
 from app.tables.text import listing, match_names, quote, quoted
 from core.values import ASK, Array, Remedy
@@ -33,6 +33,7 @@ class Axis:
     feature: Feature
     values: Array
     margin: float
+    form: Form
     log: bool = False
 
     def on_its_scale(self) -> "Axis":
@@ -44,6 +45,10 @@ class Axis:
     @property
     def discrete(self) -> bool:
         return self.feature.kind == "category"
+
+    @property
+    def typical(self) -> str:
+        return short(forms.written(self.feature.describe()["typical"], self.form, ".6g"), 20)
 
     @cached_property
     def codes(self) -> Array:
@@ -88,18 +93,21 @@ class Axis:
         axis.set_label_text(short(self.feature.name) + " (the commonest values)" * cut)
         room = axes.figure.bbox.width / axes.figure.dpi * PIXELS_AN_INCH - 80
         if self.discrete:
-            names = [short(self.feature.levels[code], 14) for code in self.codes]
+            names = [
+                short(forms.written(self.feature.levels[code], self.form), 14)
+                for code in self.codes
+            ]
             crowded = which == "x" and 8 * max(map(len, names)) * len(names) > room
             slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
             axis.set_ticks(range(len(names)), names, minor=False, **slant)
             axis.grid(False)
-        elif self.log:
-            marks.log_axis(axes, which, self.values)
         elif self.feature.kind == "date":
             axes.set(**{f"{which}lim": np.clip(axis.get_view_interval(), *CALENDAR)})
-            locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-            axis.set_major_locator(locator)
-            axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            marks.date_axis(axis)
+        else:
+            if self.log:
+                marks.log_axis(axes, which, self.values)
+            forms.name_axis(axis, short(self.feature.name), self.form)
 
 
 def all_axes(subject: Subject) -> dict[str, Axis]:
@@ -107,7 +115,8 @@ def all_axes(subject: Subject) -> dict[str, Axis]:
     margin = MARGIN * all(member.extrapolates for _, member, _ in subject.model.members)
     for part, encoded in zip(subject.model.parts, subject.shown.encoded, strict=True):
         for feature, values in zip(part.encoder.features, encoded.values.columns, strict=True):
-            found.setdefault(feature.name, Axis(feature, values, margin))
+            form = subject.forms.get(feature.name, forms.PLAIN)
+            found.setdefault(feature.name, Axis(feature, values, margin, form))
     return found
 
 
@@ -142,9 +151,7 @@ def held(subject: Subject, axes: list[Axis]) -> str:
     """Such as `hours = 7 and kiln = B`; empty where no feature is held."""
     plotted, others = {axis.feature.name for axis in axes}, all_axes(subject)
     names = subject.by_relevance([name for name in others if name not in plotted])
-    typical = (others[name].feature.describe()["typical"] for name in names)
-    values = (f"{v:.6g}" if isinstance(v, float) else short(str(v), 20) for v in typical)
-    return listing((f"{short(n, 20)} = {v}" for n, v in zip(names, values, strict=True)), 3)
+    return listing((f"{short(name, 20)} = {others[name].typical}" for name in names), 3)
 
 
 def _column(feature: Feature, values: Array) -> Column:

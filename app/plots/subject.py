@@ -1,7 +1,7 @@
 """What a plot is drawn from: a model, what is known of it, and rows to set beside it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,9 @@ import numpy as np
 from app.modelling.predict import Query
 from app.modelling.stored import StoredModel
 from app.plots import marks
+from app.plots.forms import PLAIN, Forms
 from app.plots.refusals import nothing_to_draw
+from app.schemas.forms import Form
 from app.schemas.plots import PlotOptions
 from app.tables.table import Table
 from app.tables.text import quote
@@ -31,6 +33,11 @@ class Subject:
     options: PlotOptions
     load_rows: Callable[[], Table]
     held_out: bool = False
+    forms: Forms = field(default_factory=dict)
+
+    @property
+    def target_form(self) -> Form:
+        return self.forms.get(self.model.target, PLAIN)
 
     @cached_property
     def light(self) -> StoredModel:

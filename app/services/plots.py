@@ -25,5 +25,5 @@ def draw(
     load_rows = partial(tables.training_rows, context, model_id)
     if held_out:
         load_rows = partial(tables.read_stored, context, dataset_id)
-    subject = Subject(model, record.spec, relevance, options, load_rows, held_out)
+    subject = Subject(model, record.spec, relevance, options, load_rows, held_out, record.forms)
     return render(kind, subject, image_format)
