@@ -57,7 +57,7 @@ def test_a_value_in_a_caption(value, form, spec, text):
         (CLOCK, (17.9, 19.6), {"18:00", "18:30"}),
         (CLOCK, (-4, 28), {"0:00", "12:00", ""}),
         (LAPS, (1, 1.02), {"1:00:00", "1:00:30"}),
-        (LAPS, (1, 1.0005), {"1:00:00.00", "1:00:01.00"}),
+        (LAPS, (1, 1.0005), {"1:00:00.0", "1:00:01.0"}),
         (LAPS, (0, 500), {"100:00"}),
         (COMMA, (-1, 1), {"−0,50", "0,00"}),
         (COMMA, (0, 4000), {"2.000"}),
@@ -76,7 +76,7 @@ def test_ticks(form, ends, some):
 
 def test_a_models_plots(client, german):
     along = words(plot(client, german, "fit", feature="start"))
-    assert {"12:00", "3,0"} <= set(along.split())
+    assert {"12:00", "3,00"} <= set(along.split())
     assert re.search(r"At damp = \d\d(,5)?%", along)
     assert "y (kg)" in along
 
