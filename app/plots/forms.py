@@ -1,5 +1,6 @@
 """Figures as their column has them: 55% and not 0.55, 18:30 and not 18.5, with its marks."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
@@ -39,6 +40,8 @@ def written(value: Any, form: Form = PLAIN, spec: str = ".4g") -> str:
         return ("+" if spec[0] == "+" and value >= 0 else "") + _clock(value, 0 if seconds else None)
     if isinstance(value, int) and not form.percent:
         spec = "d"
+    if form.thousands and "," not in spec:
+        spec = re.sub(r"^\+?", r"\g<0>,", spec)
     text = _marked(format(value * (100 if form.percent else 1), spec), form)
     sign = text[0] * (text[0] in "+-")
     return _printable(sign + form.prefix + text.removeprefix(sign) + form.suffix)
@@ -125,7 +128,7 @@ class _Ticks(Formatter):
 
     def _times(self, hours: Sequence[float]) -> list[str]:
         seconds = [3600 * each for each in hours]
-        minutes = not _decimals([each / 60 for each in seconds], 1e-6)
+        minutes = not (self._form.seconds or _decimals([each / 60 for each in seconds], 1e-6))
         decimals = None if minutes else min(_decimals(seconds, 1e-5), 3)
         # An axis runs a little past its rows, and may pass the ends of the day.
         possible = (self._form.time != "of_day" or -1e-9 < each < 24 + 1e-9 for each in hours)

@@ -78,6 +78,12 @@ export async function send(path, options = {}) {
 
 export const call = async (path, options) => (await send(path, options)).json();
 
+/** For `catch`, where what is not there is no failure. */
+export function nullIfAbsent(error) {
+  if (error.status === 404) return null;
+  throw error;
+}
+
 /** Every item of a list, or the first `most`, and the cursor of the rest. */
 export async function listed(path, query, signal, most = Infinity) {
   const items = [];

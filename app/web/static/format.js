@@ -52,6 +52,12 @@ function clock(hours, withSeconds) {
   return [...parts, ...(withSeconds ? [twoDigits(seconds % 60)] : [])].join(":");
 }
 
+/** To the second, ten seconds or the minute, as `error` justifies. Seconds stay if the table has them. */
+function roundTime(hours, error, { seconds }) {
+  const step = error < 1 / 60 ? 1 : seconds && error < 1 / 6 ? 10 : 60;
+  return clock((Math.round((3600 * hours) / step) * step) / 3600, seconds || step < 60);
+}
+
 /** An ISO 8601 date in a pattern such as DD.MM.YYYY, or as it is if the pattern would lose a part. */
 function dated(iso, pattern) {
   const found = iso.match(/^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?$/);
@@ -90,11 +96,7 @@ export function figure(value, spread, form) {
   const scale = form.percent ? 100 : 1;
   const size = scale * Math.abs(value);
   const error = spread > 0 && Number.isFinite(spread) ? scale * spread : size / 10;
-  const plain = form.time
-    ? clock(size, form.seconds || error < 1 / 60)
-    : error
-      ? digits(size, powerOf(error) - 1)
-      : "0";
+  const plain = form.time ? roundTime(size, error, form) : error ? digits(size, powerOf(error) - 1) : "0";
   // Long figures are grouped even where the table's are not, by a mark that no one takes for a decimal.
   const thousands = form.thousands || (/^\d{5}/.test(plain) ? "\u202f" : "");
   const text = form.time ? plain : marked(plain, { ...form, thousands });
@@ -102,11 +104,15 @@ export function figure(value, spread, form) {
   return (sign + text).replaceAll("-", "−").replaceAll(" ", "\u00a0");
 }
 
+/** A difference between percentages is in points: "± 2%" would be read as a share of the value. */
+export const POINTS = { percent: true, suffix: " points" };
+const differenceForm = (form) => (form?.suffix?.includes("%") ? { ...form, suffix: POINTS.suffix } : form);
+
 /** An error bar, to two digits. */
-export const plusMinus = (spread, form) => `±\u00a0${figure(spread, spread, form)}`;
+export const plusMinus = (spread, form) => `±\u00a0${figure(spread, spread, differenceForm(form))}`;
 
 /** A difference, with its sign. */
 export function change(value, spread, form) {
-  const text = figure(value, spread, form);
-  return value > 0 && text !== figure(0, spread, form) ? `+${text}` : text;
+  const [text, none] = [value, 0].map((each) => figure(each, spread, differenceForm(form)));
+  return value > 0 && text !== none ? `+${text}` : text;
 }

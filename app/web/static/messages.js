@@ -5,7 +5,13 @@
 // press does, or nothing if the view has no such control.
 
 import { announce, box, button, el, fill, link, quiet } from "./dom.js";
-import { capital, wordsFor } from "./remedies.js";
+import { wordsFor } from "./remedies.js";
+import { capital } from "./words.js";
+
+/** Warnings that a column was left out, which the list of columns and a model's account show. */
+export const LEFT_OUT = ["empty_column", "constant_column", "text_column", "identifier_column"];
+/** Warnings that 55% is 0.55 and $5 is 5 to the service. The page writes them as the table does. */
+export const READ_WITH_UNIT = ["percentages", "unit_removed"];
 
 /** Remedies that are a place to go, by their `action`. */
 const PLACES = {
@@ -32,7 +38,7 @@ function control(remedy, offers, status) {
 }
 
 /** One message, with a line for each purpose that its remedies serve. */
-export function worded(message, offers = {}) {
+function worded(message, offers = {}) {
   const [status, purposes] = [box(""), new Map()];
   for (const remedy of message.remedies ?? []) {
     const shown = control(remedy, offers, status);

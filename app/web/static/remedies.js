@@ -1,46 +1,7 @@
 // What each remedy is called on this page. The service names a request's field; a reader sees a control.
 
 import { counted } from "./format.js";
-
-export const quoted = (value) =>
-  [value]
-    .flat()
-    .map((each) => `“${each}”`)
-    .join(", ");
-export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-
-export const DELIMITERS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space" };
-export const OUTCOMES = {
-  real: "any number",
-  positive: "a number above 0",
-  nonnegative: "0 or more",
-  count: "a count",
-  bounded: "a number in a range",
-  ordinal: "ordered classes",
-};
-export const FAMILIES = {
-  auto: "the best blend",
-  linear: "straight lines",
-  polynomial: "a polynomial",
-  gaussian_process: "a Gaussian process",
-  network: "a neural network",
-  curve: "an equation",
-};
-export const NOISES = {
-  gaussian: "even",
-  student_t: "even, with outliers",
-  heteroscedastic: "uneven",
-  heteroscedastic_student_t: "uneven, with outliers",
-};
-export const METHODS = {
-  laplace: "Laplace",
-  hmc: "HMC",
-  metropolis: "Metropolis",
-  map: "MAP",
-  grid: "a grid",
-  importance: "importance sampling",
-  exact: "enumeration",
-};
+import { DELIMITERS, FAMILIES, METHODS, NOISES, OUTCOMES, quoted } from "./words.js";
 
 /**
  * For each field, the words when the user must `choose`, when a value is `set`, when the field is

@@ -2,8 +2,8 @@
 // is asked what it would do with them.
 
 import { call } from "../api.js";
-import { quoted } from "../remedies.js";
 import { recall, remember } from "../state.js";
+import { quoted } from "../words.js";
 import { namesIn } from "./curves.js";
 
 /** A new reading of a file keeps the choices, if it keeps the columns. */
@@ -43,6 +43,11 @@ export class Choices {
     const named = namesIn(body.family.formula);
     const kept = Object.entries(body.family.parameters ?? {}).filter(([name]) => named.has(name.split("[")[0]));
     return { ...body, features: null, family: { ...body.family, parameters: Object.fromEntries(kept) } };
+  }
+
+  /** The column to predict, once there is one. */
+  get target() {
+    return this.dataset.columns.find(({ name }) => name === this.request.target);
   }
 
   get busy() {

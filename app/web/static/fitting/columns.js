@@ -2,7 +2,7 @@
 
 import { box, button, el, field, fill, quiet, select, table } from "../dom.js";
 import { holds, valuesIn } from "../reading/preview.js";
-import { quoted } from "../remedies.js";
+import { quoted } from "../words.js";
 import { bound, boundSelect, when } from "./controls.js";
 import { assign, ROLES, rolesOf } from "./roles.js";
 

@@ -2,6 +2,7 @@
 // problem or a remedy can find its control.
 
 import { el, select } from "../dom.js";
+import { cell } from "../format.js";
 import { valueAt, withField } from "./refit.js";
 
 const PAUSE_MS = 400;
@@ -38,30 +39,41 @@ export const boundSelect = (choices, options, path, how) =>
   bound(choices, select(options), path, { fallback: options[0][0], ...how });
 
 /** NaN unless the text is one number beyond doubt. A browser's own number field reads 7,5 as 75. */
-function parsed(text, decimalComma) {
+function parsed(text, decimalComma, form) {
   const plain = text.trim().replace("−", "-");
+  const clock = form.time && plain.match(/^(\d+):([0-5]\d)(?::([0-5]\d))?$/);
+  if (clock) return clock.slice(1).reduce((hours, part, index) => hours + (part ?? 0) / 60 ** index, 0);
   if (decimalComma && /^-?[1-9]\d{0,2}\.\d{3}$/.test(plain)) return NaN;
   const [, digits, percent] =
     (decimalComma ? plain.replace(",", ".") : plain).match(/^([-+]?[\d.]+(?:e[-+]?\d+)?) ?(%?)$/i) ?? [];
-  const value = Number(digits) / (percent ? 100 : 1);
+  const value = Number(digits) / (percent || form.percent ? 100 : 1);
   return Number.isFinite(value) ? value : NaN;
 }
 
-/** A number with the table's decimal mark. Empty is null. */
-export function boundNumber(choices, path, { read, write, ...props } = {}) {
+/**
+ * A number with the table's decimal mark. Empty is null. One that is `ofTarget` is a percentage or
+ * a time if the target's values are.
+ */
+export function boundNumber(choices, path, { read, write, ofTarget, ...props } = {}) {
   read ??= (request) => valueAt(request, path);
   write ??= (request, value) => withField(request, path, value);
   const comma = choices.dataset.columns.some(({ form }) => form?.decimal === ",");
+  const form = () => (ofTarget && choices.target?.form) || {};
+  function written(value) {
+    const { percent, time, seconds } = form();
+    const shown = percent || time ? cell(value, { percent, time, seconds, suffix: percent ? "%" : "" }) : value;
+    return String(shown ?? "").replace(".", comma ? "," : ".");
+  }
   const input = el("input", { autocomplete: "off", ...props });
   input.oninput = () => {
-    const unreadable = input.value.trim() && Number.isNaN(parsed(input.value, comma));
+    const unreadable = input.value.trim() && Number.isNaN(parsed(input.value, comma, form()));
     input.setCustomValidity(
       unreadable ? `Write a number such as 1${comma ? "," : "."}5 or 2e-3, with no mark between thousands.` : "",
     );
   };
   return bound(choices, input, path, {
-    read: (request) => String(read(request) ?? "").replace(".", comma ? "," : "."),
-    write: (request, text) => write(request, text.trim() ? parsed(text, comma) : null),
+    read: (request) => written(read(request)),
+    write: (request, text) => write(request, text.trim() ? parsed(text, comma, form()) : null),
   });
 }
 

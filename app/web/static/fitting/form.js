@@ -3,9 +3,9 @@
 import { call } from "../api.js";
 import { box, button, card, el, fill, form, reveal } from "../dom.js";
 import { counted } from "../format.js";
-import { listing } from "../library/describe.js";
-import { problem, reporting, warnings } from "../messages.js";
+import { LEFT_OUT, problem, reporting, warnings } from "../messages.js";
 import { place, remember, setParams, whenShown } from "../state.js";
+import { listing } from "../words.js";
 import { Choices } from "./choices.js";
 import { columnsTable } from "./columns.js";
 import { controlOf } from "./controls.js";
@@ -13,9 +13,6 @@ import { modelFields } from "./model.js";
 import { outcomeFields, outcomeWords } from "./outcome.js";
 import { fit, withRemedy } from "./refit.js";
 import { isInput } from "./roles.js";
-
-/** The table of columns already gives these beside each column. */
-const BESIDE_COLUMNS = new Set(["empty_column", "constant_column", "text_column", "identifier_column"]);
 
 /** A link from a model's page names it as `from`. Its choices are taken once, so that later ones survive a reload. */
 async function takeLink(dataset, signal) {
@@ -98,7 +95,7 @@ export async function fitForm(dataset, shown, readingOffers, signal) {
   );
 
   const showTrouble = troubleShower(node, notes, offers);
-  const isNew = ({ code, message }) => !BESIDE_COLUMNS.has(code) && !shown.some((other) => other.message === message);
+  const isNew = ({ code, message }) => !LEFT_OUT.includes(code) && !shown.some((other) => other.message === message);
   choices.watch(({ plan, trouble, busy }) => {
     node.ariaBusy = String(busy);
     if (busy) return;

@@ -1,8 +1,8 @@
 // The shape of the model, the effort, and the choices that few need.
 
 import { box, button, check, el, field, more } from "../dom.js";
-import { capital, FAMILIES, METHODS, NOISES } from "../remedies.js";
 import { redraw, remember } from "../state.js";
+import { capital, FAMILIES, METHODS, NOISES } from "../words.js";
 import { bound, boundNumber, boundSelect, when } from "./controls.js";
 import { equation } from "./equation.js";
 import { withField } from "./refit.js";
@@ -52,6 +52,7 @@ function scatter(choices) {
   });
   const size = boundNumber(choices, "noise.sd", {
     placeholder: "Learn it",
+    ofTarget: true,
     read: ({ noise }) => noise?.sd ?? (noise?.precision ? noise.precision ** -0.5 : null),
     write: (request, sd) => ({ ...request, noise: { kind: "gaussian", sd } }),
   });

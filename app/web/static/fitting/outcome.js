@@ -2,7 +2,7 @@
 
 import { box, el, field, fill } from "../dom.js";
 import { valuesIn } from "../reading/preview.js";
-import { capital, OUTCOMES } from "../remedies.js";
+import { capital, OUTCOMES } from "../words.js";
 import { bound, boundNumber, boundSelect, when } from "./controls.js";
 import { withRole } from "./roles.js";
 
@@ -10,8 +10,6 @@ const KINDS = [
   ["auto", "Work it out"],
   ...Object.entries({ ...OUTCOMES, classes: "classes with no order" }).map(([kind, words]) => [kind, capital(words)]),
 ];
-
-const targetOf = ({ dataset, request }) => dataset.columns.find(({ name }) => name === request.target);
 
 /** What a plan takes the target for, if it can say before the fit. */
 export function outcomeWords({ task, outcome }) {
@@ -29,8 +27,8 @@ function withKind(choices, kind) {
   const scale = kind === "ordinal" || kind === "classes" ? "auto" : (request.outcome?.transform ?? "auto");
   const task = kind === "classes" ? "classification" : kind === "auto" || kind === "ordinal" ? null : "regression";
   const outcome = { kind: kind in OUTCOMES ? kind : "auto", transform: scale };
-  if (kind === "bounded")
-    Object.assign(outcome, { lower: 0, upper: dataset.preview.some((row) => row[request.target] > 1) ? 100 : 1 });
+  const isShare = choices.target?.form?.percent || !dataset.preview.some((row) => row[request.target] > 1);
+  if (kind === "bounded") Object.assign(outcome, { lower: 0, upper: isShare ? 1 : 100 });
   return { ...request, task, outcome, classes: null };
 }
 
@@ -50,7 +48,7 @@ function levels(choices) {
     }),
   });
   const seen = el("span");
-  const wanted = ({ request }) => kindOf(request) === "ordinal" && targetOf(choices)?.kind !== "number";
+  const wanted = ({ request }) => kindOf(request) === "ordinal" && choices.target?.kind !== "number";
   let listed = null;
   choices.watch(async ({ dataset, request }) => {
     if (!wanted(choices) || listed === request.target) return;
@@ -75,7 +73,7 @@ export function outcomeFields(choices) {
   const ends = [
     ["lower", "Lowest possible"],
     ["upper", "Highest possible"],
-  ].map(([end, label]) => field(label, boundNumber(choices, `outcome.${end}`, { required: true })));
+  ].map(([end, label]) => field(label, boundNumber(choices, `outcome.${end}`, { required: true, ofTarget: true })));
   return box(
     "fields",
     field("Column to predict", target),

@@ -1,6 +1,7 @@
 // Which of some compared models to use. An entry is a row of the comparison, with its `model` and `letter`.
 
-import { featuresOf, isWarned, listing, VERDICTS } from "./describe.js";
+import { listing } from "../words.js";
+import { featuresOf, isWarned, VERDICTS } from "./describe.js";
 
 /** A gap in the summed log score under this is too small for its standard error to be trusted. */
 const SMALL_GAP = 4;

@@ -4,10 +4,10 @@ import { call, listed, Problem } from "../api.js";
 import { box, button, card, el, field, link, more, quiet, reveal, select, table, title } from "../dom.js";
 import { figure } from "../format.js";
 import { problem, warnings } from "../messages.js";
-import { capital } from "../remedies.js";
 import { go, place } from "../state.js";
+import { capital, listing } from "../words.js";
 import { advice, adviceBeyondRows, standing } from "./advice.js";
-import { listing, scoreOf, stateTag, targetOf } from "./describe.js";
+import { scoreOf, stateTag, targetOf } from "./describe.js";
 import { differences } from "./differences.js";
 import { nameOf } from "./tables.js";
 

@@ -3,18 +3,12 @@
 import { tag } from "../dom.js";
 import { percent, plusMinus } from "../format.js";
 import { NARROWING } from "../model/doubts.js";
-import { capital, FAMILIES, METHODS, NOISES, OUTCOMES } from "../remedies.js";
+import { capital, FAMILIES, listing, METHODS, NOISES, OUTCOMES } from "../words.js";
 
 export const VERDICTS = { ok: "Sound", doubtful: "Doubtful", unreliable: "Unreliable" };
 
 export const targetOf = (model) => model.summary?.target ?? model.spec.target ?? "";
 export const featuresOf = (model) => model.summary?.features ?? model.spec.features ?? [];
-
-/** "a, b and c", or past `most` of them, "a, b and 5 more". */
-export function listing(names, most = Infinity) {
-  const shown = names.length > most ? [...names.slice(0, most - 1), `${names.length - most + 1} more`] : names;
-  return new Intl.ListFormat("en-GB").format(shown);
-}
 
 /** Whether it passed the checks, and its page still asks for care. */
 export function isWarned({ diagnostics, warnings = [] }) {

@@ -1,10 +1,26 @@
 // How some models differ from each other.
 
-import { aspectsOf, featuresOf, listing, targetOf } from "./describe.js";
+import { capital, listing } from "../words.js";
+import { aspectsOf, featuresOf, targetOf } from "./describe.js";
 
-/** A request's settings as pairs such as ["prior.precision", "2"]. */
+/** The page's names for settings that a model's few words leave out. */
+const NAMES = {
+  dataset_id: "Stored table",
+  leave_out: "Left out",
+  "noise.sd": "Standard deviation",
+  "noise.extra": "More scatter on top",
+  "outcome.lower": "Lowest possible",
+  "outcome.upper": "Highest possible",
+  "outcome.levels": "Classes in order",
+  "censored.side": "Side of the bounds",
+  "inference.draws": "Draws",
+  "inference.warmup": "Steps of warm-up",
+};
+const nameFor = (path) => NAMES[path] ?? capital(path.replace(/^family\.(parameters\.)?/, "").replace(/[._]/g, " "));
+
+/** A request's settings as pairs such as ["Prior precision", "2"]. */
 function settings(value, path = "") {
-  if (!value || typeof value !== "object" || Array.isArray(value)) return [[path, String(value ?? "")]];
+  if (!value || typeof value !== "object" || Array.isArray(value)) return [[nameFor(path), String(value ?? "")]];
   return Object.entries(value).flatMap(([name, part]) => settings(part, path ? `${path}.${name}` : name));
 }
 
@@ -38,7 +54,7 @@ export function differences(models) {
   });
   const found = differing(described);
   if (new Set(found.map(String)).size === models.length) return found;
-  // Some differ only in what the page has no words for, such as a prior.
+  // Some differ only in a detail, such as a prior.
   const twins = (index) => models.filter((_, other) => String(found[other]) === String(found[index]));
   return found.map((pairs, index) => {
     const alike = twins(index);

@@ -1,19 +1,14 @@
 // What can be done to a stored model, from its page or from the list. Each asks first, and resolves
 // to whether it was done.
 
-import { call, send } from "../api.js";
+import { call, nullIfAbsent, send } from "../api.js";
 import { ask } from "../dialog.js";
 import { box, check, el, field, fill, quiet, save } from "../dom.js";
 import { counted } from "../format.js";
-import { quoted } from "../remedies.js";
+import { quoted } from "../words.js";
 import { labelOf } from "./describe.js";
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.@:+-]*$/u;
-
-function nullIfAbsent(error) {
-  if (error.status === 404) return null;
-  throw error;
-}
 
 const holderOf = (name) => call(`models/${encodeURIComponent(name)}`).catch(nullIfAbsent);
 

@@ -4,7 +4,7 @@ import { listed, send } from "../api.js";
 import { ask } from "../dialog.js";
 import { el, field, quiet, save } from "../dom.js";
 import { counted } from "../format.js";
-import { quoted } from "../remedies.js";
+import { quoted } from "../words.js";
 import { going, remove, removeModels } from "./models.js";
 
 export const nameOf = (dataset) => dataset.name ?? `Table ${dataset.id.slice(0, 9)}`;

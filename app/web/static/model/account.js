@@ -5,6 +5,7 @@ import { fit } from "../fitting/refit.js";
 import { cell, counted, duration, percent } from "../format.js";
 import { labelOf } from "../library/describe.js";
 import { reporting } from "../messages.js";
+import { listing, OUTCOMES } from "../words.js";
 
 const MOST_NAMES = 12;
 const SHAPES = {
@@ -13,12 +14,6 @@ const SHAPES = {
   gaussian_process: "a Gaussian process",
   time_series: "a model of trend and season",
   forest: "a random forest",
-};
-const OUTCOMES = {
-  positive: "a number above 0",
-  nonnegative: "0 or more",
-  count: "a count",
-  ordinal: "ordered classes",
 };
 const SCALES = { sqrt: "square-root" };
 const METHODS = {
@@ -31,7 +26,6 @@ const METHODS = {
   exact: "exact enumeration",
 };
 
-const list = new Intl.ListFormat("en-GB");
 const column = (name) => el("strong", {}, name);
 
 export const scaleOf = ({ transform }) => SCALES[transform] ?? transform;
@@ -39,7 +33,7 @@ export const scaleOf = ({ transform }) => SCALES[transform] ?? transform;
 function columns(names) {
   const shown = names.slice(0, MOST_NAMES);
   const items = [...shown, ...(names.length > shown.length ? [`${names.length - shown.length} more`] : [])];
-  return list
+  return new Intl.ListFormat("en-GB")
     .formatToParts(items)
     .map(({ type, value }) => (type === "element" && shown.includes(value) ? column(value) : value));
 }
@@ -49,7 +43,7 @@ function blend({ candidates, family }) {
   for (const each of candidates) if (each.weight) shares.set(each.family, (shares.get(each.family) ?? 0) + each.weight);
   if (shares.size < 2) return SHAPES[family] ?? family;
   const ranked = [...shares].sort((a, b) => b[1] - a[1]);
-  return `a blend of ${list.format(ranked.map(([kind, share]) => `${SHAPES[kind] ?? kind} (${percent(share)})`))}`;
+  return `a blend of ${listing(ranked.map(([kind, share]) => `${SHAPES[kind] ?? kind} (${percent(share)})`))}`;
 }
 
 function shape({ model: { spec }, summary, family }) {
@@ -66,8 +60,9 @@ function outcome({ summary: { outcome: taken }, target }) {
   const ends = [taken.lower, taken.upper].map((end) => cell(end, target.form));
   const kind = taken.kind === "bounded" ? `a number from ${ends[0]} to ${ends[1]}` : OUTCOMES[taken.kind];
   const steps = [
-    kind && `taken as ${kind}`,
-    taken.transform !== "none" && `fitted on the ${scaleOf(taken)} scale`,
+    taken.kind !== "real" && `taken as ${kind}`,
+    // Softplus only keeps a value above its end, which the kind has told.
+    !["none", "softplus"].includes(taken.transform) && `fitted on the ${scaleOf(taken)} scale`,
   ].filter(Boolean);
   return steps.length > 0 && ` The target is ${steps.join(", and ")}.`;
 }

@@ -6,6 +6,7 @@ import { refitOffers } from "../fitting/refit.js";
 import { problem, warnings } from "../messages.js";
 import { doubts } from "./doubts.js";
 import { Unreadable } from "./entries.js";
+import { reworded } from "./notes.js";
 import { withWords } from "./offers.js";
 
 const PAUSE_MS = 200;
@@ -82,5 +83,8 @@ export function onRequest(subject, action, fields, work, offers) {
 
 /** An answer's warnings, after the doubts about the model. */
 export function cautions(subject, notes, { offers = refitOffers(subject.model), others } = {}) {
-  return warnings(doubts(subject, notes, others).map(withWords), offers);
+  return warnings(
+    doubts(subject, notes, others).map((note) => withWords(reworded(subject, note))),
+    offers,
+  );
 }

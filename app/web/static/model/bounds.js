@@ -68,12 +68,3 @@ export function boundsFields(subject, key) {
     each.map(([{ name }, own]) => [name, boundOf(own, valueOf)]).filter(([, bound]) => Object.keys(bound).length);
   return { node, entries, bounds: (valueOf) => Object.fromEntries(bounds(valueOf)) };
 }
-
-/** A search's warnings. It sets no group and no known error, of which the service speaks as if rows had been sent. */
-export function searchNotes({ group }, notes) {
-  const own = {
-    new_group: `This is for a new ${group}, so it includes how groups differ.`,
-    known_error_missing: "This leaves out the known error of a measurement.",
-  };
-  return notes.map((note) => (own[note.code] ? { statement: own[note.code] } : note));
-}

@@ -2,26 +2,22 @@
 
 import { call } from "../api.js";
 import { box, el, field, fill, quiet } from "../dom.js";
-import { change, chance } from "../format.js";
+import { chance, change, POINTS } from "../format.js";
 import { cautions, live, onRequest } from "./answer.js";
-import { choice, entry, read } from "./entries.js";
-import { POINTS, barList, differenceForm, number, range, shownSetting, signedScale, spreadOf } from "./figures.js";
+import { choice, classChoice, entry, read } from "./entries.js";
+import { barList, number, range, shownSetting, signedScale, spreadOf, thatItIs } from "./figures.js";
 import { lazily } from "./parts.js";
 import { tableRange } from "./row.js";
 
 const NO_CAUSE =
   "An effect is a cause only if nothing else that matters differs with the feature, as when it was set at random.";
 
-/** The choice of a class to ask about, if the target has classes. */
-export const classChoice = (subject, key) =>
-  subject.classes && choice(subject, key, subject.classes, subject.classes.at(-1));
-
 async function effects(subject, request, signal) {
   const { model, target, features, classes } = subject;
   const answer = await call(`models/${model.id}/effects`, { json: request, signal });
   const ranked = answer.effects.toSorted((a, b) => Math.abs(b.mean) - Math.abs(a.mean));
   const scale = signedScale(ranked.flatMap(({ lower, upper }) => [lower, upper]));
-  const form = classes ? POINTS : differenceForm(target.form);
+  const form = classes ? POINTS : target.form;
   const rows = ranked.map((effect) => {
     const feature = features.find(({ name }) => name === effect.feature);
     const [from, to] = [effect.from, effect.to].map((value) => shownSetting(value, feature));
@@ -41,7 +37,7 @@ async function effects(subject, request, signal) {
       ],
     ];
   });
-  const of = classes ? `the chance of ${answer.label}` : target.name;
+  const of = classes ? `the chance ${thatItIs(target.name, answer.label)}` : target.name;
   return [
     quiet(`The change in ${of} when one feature changes and the rest stay as they are, with its 90% range.`),
     rows.length
@@ -95,8 +91,10 @@ function ownChange(subject) {
 
 function build(subject) {
   const label = classChoice(subject, "effects/class");
-  const { inputs, answer } = live(subject, label && box("entries", field("On the chance of", label)), (signal) =>
-    effects(subject, { label: label?.value }, signal),
+  const { inputs, answer } = live(
+    subject,
+    label && box("entries", field(`On the chance that ${subject.target.name} is`, label)),
+    (signal) => effects(subject, { label: label?.value }, signal),
   );
   answer.classList.add("bare");
   return [inputs, answer, lazily(subject, "change", "Ask about another change", () => ownChange(subject))];

@@ -21,6 +21,10 @@ export function kept(subject, key, control) {
 export const choice = (subject, key, choices, value) =>
   kept(subject, key, select(choices, value === undefined ? {} : { value }));
 
+/** The choice of a class to ask about, if the target has classes. */
+export const classChoice = (subject, key) =>
+  subject.classes && choice(subject, key, subject.classes, subject.classes.at(-1));
+
 /**
  * A field for a value of `column`, or with `many` for one to a line. `model` is the one that reads it.
  * A `limit` must be a plain value, and no bound such as "<5". `remark` says more of a value once it is read.

@@ -6,15 +6,11 @@ import { cell, chance, figure } from "../format.js";
 /** The width of a Gaussian's 90% range, in standard deviations. */
 const RANGE_IN_SDS = 3.29;
 const FIRST_ROWS = 6;
-export const POINTS = { percent: true, suffix: " points" };
 
 export const number = (text) => el("span", { className: "number" }, text);
 
 /** The error bar that decides an estimate's digits. A heavy tail inflates `sd`, but not the range. */
 export const spreadOf = ({ lower, upper, sd }) => (upper - lower) / RANGE_IN_SDS || sd;
-
-/** The form of a difference: one between percentages is in points. */
-export const differenceForm = (form) => (form?.suffix?.includes("%") ? { ...form, suffix: POINTS.suffix } : form);
 
 export const range = (lower, upper, write) => [number(write(lower)), " to ", number(write(upper))];
 
@@ -46,10 +42,14 @@ export function writer(prediction, { summary: { outcome, target_form: form } }) 
   };
 }
 
+/** What a chance is of. A bare label would make "the chance of 1". */
+export const thatItIs = (target, label) => `that ${target} is ${label}`;
+
 /** A prediction in a line. For classes it is the chance of `label`, by default the likeliest. */
 export function briefly(prediction, model, label) {
   const { mean, median, lower, upper, probabilities } = prediction;
-  if (probabilities) return `${label ?? prediction.label}: ${chance(probabilities[label ?? prediction.label])}`;
+  const name = label ?? prediction.label;
+  if (probabilities) return `${chance(probabilities[name])} ${thatItIs(model.summary.target, name)}`;
   const write = writer(prediction, model);
   return [el("strong", {}, number(write(mean ?? median))), " (", range(lower, upper, write), ")"];
 }
@@ -78,7 +78,14 @@ export function signedScale(values) {
   };
 }
 
-/** Rows of a label, a bar and a figure. Past the first few, the rest are one click away. */
+/** About `count` rows, with the rest one click away. `show` is given some rows, and whether they are the rest. */
+export function firstFew(rows, count, show) {
+  const first = rows.length > count + 2 ? count : rows.length;
+  const rest = rows.slice(first);
+  return [show(rows.slice(0, first), false), rest.length > 0 && more(`${rest.length} more`, show(rest, true))];
+}
+
+/** Rows of a label, a bar and a figure. */
 export function barList(name, rows) {
   const listed = (some) =>
     el(
@@ -92,9 +99,5 @@ export function barList(name, rows) {
         ),
       ),
     );
-  const first = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
-  return [
-    listed(rows.slice(0, first)),
-    first < rows.length && more(`${rows.length - first} more`, listed(rows.slice(first))),
-  ];
+  return firstFew(rows, FIRST_ROWS, listed);
 }

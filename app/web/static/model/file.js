@@ -2,29 +2,10 @@
 
 import { send } from "../api.js";
 import { announce, box, button, el, filePicker, fill, quiet, save } from "../dom.js";
-import { counted } from "../format.js";
-import { listing } from "../library/describe.js";
 import { problem } from "../messages.js";
 import { readingOptions } from "../reading/options.js";
 import { answerBox, cautions } from "./answer.js";
 import { Unreadable, entry, read } from "./entries.js";
-
-const MOST_COLUMNS = 8;
-
-/** The warning of rows out of range, in the page's words. A header that would be too long may lack its facts. */
-function worded(warning) {
-  const { count, rows, columns, unusual } = warning.facts ?? {};
-  if (warning.code !== "extrapolating" || !columns) return warning;
-  const where = listing(
-    columns.map(({ column, count: own }) => `${column} (${counted(own, "row")})`),
-    MOST_COLUMNS,
-  );
-  const which = `${count.toLocaleString("en")} of ${counted(rows, "row")} ${count === 1 ? "lies" : "lie"} outside what the model has seen`;
-  const mixed = unusual ? ` In ${counted(unusual, "row")}, it is the combination of values that is new.` : "";
-  return {
-    statement: `${which}${where && `, in ${where}`}.${mixed} The answers there are guesses, and the file marks them.`,
-  };
-}
 
 function nameOf(file, response) {
   const [, extension = "csv"] = response.headers.get("Content-Disposition")?.match(/filename="[^"]*\.(\w+)"/) ?? [];
@@ -59,7 +40,7 @@ function build(subject) {
     signal.throwIfAborted();
     save(content, name);
     announce(`Downloaded ${name}`);
-    const notes = JSON.parse(response.headers.get("Errorbar-Warnings") ?? "[]").map(worded);
+    const notes = JSON.parse(response.headers.get("Errorbar-Warnings") ?? "[]");
     return [
       box(
         "actions",

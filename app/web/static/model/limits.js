@@ -6,7 +6,7 @@ import { cell } from "../format.js";
 import { labelOf } from "../library/describe.js";
 import { problem } from "../messages.js";
 import { choice, entry, reject } from "./entries.js";
-import { targetOf } from "./subject.js";
+import { targetColumn } from "./subject.js";
 
 const CONFIDENCES = [
   ["0.5", "50%"],
@@ -18,7 +18,7 @@ const CONFIDENCES = [
 
 /** The fields for one model. `constraint` gives what they ask and its words, or nothing. */
 function limitOn(subject, model) {
-  const [target, key] = [targetOf(model), `limits/${model.id}`];
+  const [target, key] = [targetColumn(model), `limits/${model.id}`];
   if (model.summary.classes) {
     const label = choice(subject, key, [["", "(any)"], ...model.summary.classes]);
     const constraint = () => label.value && { model, asked: { label: label.value }, words: `is ${label.value}` };

@@ -4,11 +4,11 @@ import { call } from "../api.js";
 import { box, el, field, quiet } from "../dom.js";
 import { chance } from "../format.js";
 import { cautions, onRequest } from "./answer.js";
-import { boundsFields, canBeSet, searchNotes } from "./bounds.js";
-import { classChoice } from "./effects.js";
-import { choice, entry, read, reject } from "./entries.js";
+import { boundsFields, canBeSet } from "./bounds.js";
+import { choice, classChoice, entry, read, reject } from "./entries.js";
 import { briefly, shownSetting } from "./figures.js";
 import { limitFields } from "./limits.js";
+import { searchNotes } from "./notes.js";
 import { questionOffers } from "./offers.js";
 import { pictureFold } from "./picture.js";
 
@@ -56,7 +56,7 @@ function found(subject, { row, prediction, probability, constraints }, required,
       el(
         "p",
         {},
-        subject.classes ? "Chance of " : `Expected ${target.name}, with its 90% range: `,
+        subject.classes ? "A chance of " : `Expected ${target.name}, with its 90% range: `,
         briefly(prediction, model, label),
       ),
     met.length > 0 && el("ul", {}, met),

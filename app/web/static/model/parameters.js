@@ -2,11 +2,11 @@
 // any other model mean nothing singly.
 
 import { call } from "../api.js";
-import { el, more, quiet, table } from "../dom.js";
+import { el, quiet, table } from "../dom.js";
 import { figure, percent, plusMinus } from "../format.js";
 import { scaleOf } from "./account.js";
 import { answerBox, cautions } from "./answer.js";
-import { bar, barList, number, range } from "./figures.js";
+import { bar, barList, firstFew, number, range, thatItIs } from "./figures.js";
 
 const [FIRST_ROWS, MOST_ROWS] = [10, 300];
 
@@ -27,7 +27,7 @@ export function speakForThemselves(subject) {
 
 function scaleNote({ classes, summary: { outcome }, target }) {
   if (classes && outcome) return "They are on the probit scale: a positive one favours later classes.";
-  if (classes?.length === 2) return `They are changes in the log odds of ${classes[1]}.`;
+  if (classes?.length === 2) return `They are changes in the log odds ${thatItIs(target.name, classes[1])}.`;
   if (classes) return "Only differences between the classes' weights are changes in log odds.";
   if (outcome && outcome.transform !== "none") return `They are on the ${scaleOf(outcome)} scale of ${target.name}.`;
   if (outcome && outcome.kind !== "real") return "They are those of the underlying number, before rounding or any end.";
@@ -84,11 +84,10 @@ function weights(subject, posterior) {
       method === "map" ? "–" : range(posterior.lower[k], posterior.upper[k], write),
     ];
   });
-  const listed = (name, some) => table(name, ["Parameter", "Estimate", "90% range"], some, "stacked");
-  const first = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
+  const listed = (some, rest) =>
+    table(rest ? "More estimates" : "Estimates", ["Parameter", "Estimate", "90% range"], some, "stacked");
   return [
-    listed("Estimates", rows.slice(0, first)),
-    first < rows.length && more(`${rows.length - first} more`, listed("More estimates", rows.slice(first))),
+    firstFew(rows, FIRST_ROWS, listed),
     places.length > rows.length && quiet(`These are the first ${MOST_ROWS} of ${places.length}.`),
     spreads(subject, form),
     quiet(notes(subject, posterior.names)),

@@ -3,10 +3,11 @@
 import { call } from "../api.js";
 import { box, el, field, more, quiet } from "../dom.js";
 import { cell, chance, plusMinus } from "../format.js";
-import { listing } from "../library/describe.js";
+import { listing } from "../words.js";
 import { cautions, live } from "./answer.js";
 import { choice, entry, read, reject } from "./entries.js";
 import { bar, barList, headline, number, range, spreadOf, writer } from "./figures.js";
+import { newGroup, NO_KNOWN_ERROR } from "./notes.js";
 import { reasonsFold } from "./reasons.js";
 import { isOutside, isPast, rowEntries, rowOf } from "./row.js";
 
@@ -40,7 +41,11 @@ function numberAnswer({ model, target }, prediction) {
 function classAnswer({ target, classes, summary }, { label, probabilities }) {
   const order = summary.outcome ? classes : classes.toSorted((a, b) => probabilities[b] - probabilities[a]);
   return [
-    headline(`Likeliest ${target.name}`, [label ?? "–", " ", el("small", {}, chance(probabilities[label] ?? null))]),
+    headline(
+      `Likeliest ${target.name}`,
+      label ?? "–",
+      el("p", {}, "Its chance: ", el("strong", {}, chance(probabilities[label] ?? null))),
+    ),
     barList(
       "Chances",
       order.map((name) => [name, bar(0, probabilities[name]), chance(probabilities[name])]),
@@ -134,8 +139,8 @@ function build(subject, onRequest) {
       limits?.line(found, valueOf),
       cautions(subject, [...outsideNotes(subject, entries, valueOf, found), ...notes]),
       rest,
-      group && row[group] === null && quiet(`This is for a new ${group}, so it includes how groups differ.`),
-      knownError && row[knownError] === null && quiet("This leaves out the known error of a measurement."),
+      group && row[group] === null && quiet(newGroup(subject)),
+      knownError && row[knownError] === null && quiet(NO_KNOWN_ERROR),
     ];
   }
 

@@ -2,10 +2,10 @@
 
 import { call } from "../api.js";
 import { el, quiet } from "../dom.js";
-import { change, chance, figure } from "../format.js";
+import { chance, change, figure, POINTS } from "../format.js";
 import { warnings } from "../messages.js";
 import { answerBox } from "./answer.js";
-import { POINTS, barList, differenceForm, number, signedScale, spreadOf } from "./figures.js";
+import { barList, number, signedScale, spreadOf, thatItIs } from "./figures.js";
 import { lazily } from "./parts.js";
 
 /** Shows chances in whole points. */
@@ -21,12 +21,12 @@ async function explained(subject, row, predicted, signal) {
   const steps = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const sampled = answer.warnings.some(({ code }) => code === "explanations_sampled");
   const scale = signedScale(steps.map(([, step]) => step));
-  const form = classes ? POINTS : differenceForm(target.form);
+  const form = classes ? POINTS : target.form;
   return [
     el(
       "p",
       {},
-      classes ? `The chance of ${answer.label} averages ` : "Predictions average ",
+      classes ? `The chance ${thatItIs(target.name, answer.label)} averages ` : "Predictions average ",
       write(baseline),
       " over the table. These steps take it to ",
       write(prediction),

@@ -60,15 +60,19 @@ function addSlider(each) {
 }
 
 function otherEntries(subject, key) {
-  const { group, knownError, table, features } = subject;
-  const example = group && table?.preview[0]?.[group];
+  const { group, knownError, table, features, formOf } = subject;
+  const example = group && cell(table?.preview[0]?.[group], formOf(group));
   const others = [
     group && [
       { name: group, kind: "category" },
       "a new group",
       example && `Empty for a new one, or a known one such as ${example}`,
     ],
-    knownError && [{ name: knownError, kind: "number" }, "none", "The measurement's known error"],
+    knownError && [
+      { name: knownError, kind: "number", form: formOf(knownError) },
+      "none",
+      "The measurement's known error",
+    ],
   ];
   return others
     .filter((other) => other && !features.some(({ name }) => name === other[0].name))

@@ -3,10 +3,11 @@
 import { box, el, more, quiet } from "../dom.js";
 import { refitOffers } from "../fitting/refit.js";
 import { counted, figure, percent, plusMinus } from "../format.js";
-import { warnings } from "../messages.js";
+import { LEFT_OUT, READ_WITH_UNIT, warnings } from "../messages.js";
 import { account, method } from "./account.js";
 import { NARROWING } from "./doubts.js";
 import { bar, number } from "./figures.js";
+import { reworded } from "./notes.js";
 
 const HEADLINES = {
   ok: ["✓", "The checks found nothing wrong"],
@@ -20,9 +21,9 @@ const SCHEMES = {
 };
 /** Warnings that tell how the work was done, and cast no doubt on it. Any other stays in sight. */
 const ROUTINE = new Set([
-  "percentages",
+  ...LEFT_OUT,
+  ...READ_WITH_UNIT,
   "time_as_hours",
-  "unit_removed",
   "bounds_in_cells",
   "size_limited",
   "features_screened",
@@ -92,8 +93,10 @@ export function standingCard(subject) {
   const { model, summary } = subject;
   const [tone, mark, words] = headline(subject);
   const offers = refitOffers(model);
-  const { findings } = model.diagnostics;
-  const told = model.warnings.filter((each) => !findings.some(({ code }) => code === each.code));
+  const findings = model.diagnostics.findings.map((each) => reworded(subject, each));
+  const told = model.warnings
+    .filter((each) => !findings.some(({ code }) => code === each.code))
+    .map((each) => reworded(subject, each));
   const routine = told.filter(({ code }) => ROUTINE.has(code));
   const notes = routine.length ? `, and ${counted(routine.length, "note")}` : "";
   return el(

@@ -1,24 +1,19 @@
 // All that the parts of a model's page know of it. A column is `{name, kind, form}`, and a feature
 // adds its range or levels.
 
-import { call } from "../api.js";
+import { call, nullIfAbsent } from "../api.js";
 import { recall, remember } from "../state.js";
 
 const MOST_MEMBERS = 12;
 
-function absent(error) {
-  if (error.status !== 404) throw error;
-  return null;
-}
-
-export function targetOf({ summary }) {
+export function targetColumn({ summary }) {
   return { name: summary.target, kind: summary.classes ? "category" : "number", form: summary.target_form };
 }
 
 /** Those of an average's members that are still stored. */
 async function membersOf({ summary }, signal) {
   const each = (summary.members ?? []).slice(0, MOST_MEMBERS);
-  const found = await Promise.all(each.map(({ model_id: id }) => call(`models/${id}`, { signal }).catch(absent)));
+  const found = await Promise.all(each.map(({ model_id: id }) => call(`models/${id}`, { signal }).catch(nullIfAbsent)));
   return found.filter((member) => member?.summary);
 }
 
@@ -26,7 +21,7 @@ export async function loadSubject(model, signal) {
   const { summary } = model;
   const [table, members] = await Promise.all([
     // A model that was imported may have come without its table.
-    model.dataset_id && call(`datasets/${model.dataset_id}`, { signal }).catch(absent),
+    model.dataset_id && call(`datasets/${model.dataset_id}`, { signal }).catch(nullIfAbsent),
     membersOf(model, signal),
   ]);
   const chosen = (pick) => [model, ...members].map(({ spec }) => pick(spec)).find(Boolean);
@@ -39,7 +34,7 @@ export async function loadSubject(model, signal) {
     table,
     members,
     hasRows: Boolean(table) && summary.rows_used > 0,
-    target: targetOf(model),
+    target: targetColumn(model),
     features: summary.feature_details,
     classes: summary.classes,
     family: model.spec.family?.kind,
@@ -47,6 +42,8 @@ export async function loadSubject(model, signal) {
     group: chosen((spec) => spec.group),
     time: chosen((spec) => spec.time),
     knownError: chosen((spec) => spec.noise?.column),
+    /** How the table writes a column that the model's summary may not describe. */
+    formOf: (name) => table?.columns?.find((column) => column.name === name)?.form,
     warnsOf: (code) => model.warnings.some((each) => each.code === code),
     /** What was typed and opened on this model's page, for a reload and for Back. */
     recall: (name) => typed.get(name),

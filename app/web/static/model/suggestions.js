@@ -4,10 +4,10 @@ import { call } from "../api.js";
 import { box, field, quiet, table } from "../dom.js";
 import { counted } from "../format.js";
 import { cautions, onRequest } from "./answer.js";
-import { boundsFields, canBeSet, searchNotes } from "./bounds.js";
-import { classChoice } from "./effects.js";
-import { choice, read } from "./entries.js";
+import { boundsFields, canBeSet } from "./bounds.js";
+import { choice, classChoice, read } from "./entries.js";
 import { briefly, shownSetting } from "./figures.js";
+import { searchNotes } from "./notes.js";
 import { questionOffers } from "./offers.js";
 
 const COUNTS = ["1", "2", "3", "5", "10", "20"];
@@ -27,7 +27,7 @@ function listed({ model, features, target, classes }, suggestions, label) {
     ...features.map((feature) => shownSetting(row[feature.name], feature)),
     [briefly(prediction, model, label), prediction.extrapolating && ", a guess"],
   ]);
-  const expected = classes ? `Chance for ${target.name}` : `Expected ${target.name} (90% range)`;
+  const expected = classes ? "Chance" : `Expected ${target.name} (90% range)`;
   return table("Measurements to make", ["Order", ...features.map(({ name }) => name), expected], rows, "stacked");
 }
 

@@ -1,7 +1,7 @@
 // A control for every option of reading a file.
 
 import { box, check, el, field, form, more, reveal, select } from "../dom.js";
-import { DELIMITERS } from "../remedies.js";
+import { DELIMITERS } from "../words.js";
 
 const GUESS = ["", "Work it out"];
 const ENCODINGS = [

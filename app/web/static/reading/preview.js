@@ -5,12 +5,13 @@ import { el, table } from "../dom.js";
 import { cell, counted } from "../format.js";
 
 const KINDS = { number: "numbers", category: "labels", date: "dates", text: "text" };
+const TIMES = { of_day: "times of day", duration: "durations" };
 /** A sample of a table has at most so many cells, so that it comes at once. */
 const SAMPLE_CELLS = 100_000;
 
-export function holds({ kind, missing, censored }) {
+export function holds({ kind, form, missing, censored }) {
   const parts = [
-    KINDS[kind],
+    form?.percent ? "percentages" : (TIMES[form?.time] ?? KINDS[kind]),
     missing && `${missing.toLocaleString("en")} missing`,
     censored && counted(censored, "bound"),
   ];

@@ -5,9 +5,9 @@ import { box, button, card, el, field, link, select, title } from "../dom.js";
 import { fitForm } from "../fitting/form.js";
 import { counted } from "../format.js";
 import { deleteTables, modelsOf, nameOf, renameTable, saveTable, setName } from "../library/tables.js";
-import { reporting, warnings } from "../messages.js";
-import { quoted } from "../remedies.js";
+import { READ_WITH_UNIT, reporting, warnings } from "../messages.js";
 import { go, recall, redraw, remember, whenShown } from "../state.js";
+import { quoted } from "../words.js";
 import { preview } from "./preview.js";
 import { rereading } from "./reread.js";
 import { files, readingOf } from "./upload.js";
@@ -82,7 +82,10 @@ export async function tableView(id, signal) {
       "How it was read",
       sheetPicker(reading, again.offers),
       rows,
-      warnings(reading.warnings, fitting.offers),
+      warnings(
+        reading.warnings.filter(({ code }) => !READ_WITH_UNIT.includes(code)),
+        fitting.offers,
+      ),
       again.node,
     ),
     fitting.node,
