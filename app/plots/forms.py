@@ -37,7 +37,8 @@ def written(value: Any, form: Form = PLAIN, spec: str = ".4g") -> str:
         return str(value)
     if form.time and np.isfinite(value):
         seconds = form.seconds or 0 < abs(value) < 1 / 6
-        return ("+" if spec[0] == "+" and value >= 0 else "") + _clock(value, 0 if seconds else None)
+        sign = "+" if spec[0] == "+" and value >= 0 else ""
+        return sign + _clock(value, 0 if seconds else None)
     if isinstance(value, int) and not form.percent:
         spec = "d"
     if form.thousands and "," not in spec:
