@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
-from app.modelling import moved_features
-from app.modelling.answers import answer
-from app.modelling.evaluations import evaluate
-from app.modelling.fit import Fit
-from app.modelling.predict import Query
+from app.modelling.fits.fit import Fit
+from app.modelling.predictions import moved_features
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.evaluations import evaluate
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
 from app.schemas.models import ModelSpec
 from app.tables.table import Column, Table

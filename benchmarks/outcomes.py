@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.modelling.evaluations import evaluate
-from app.modelling.fit import Fit
-from app.modelling.predict import Query
+from app.modelling.fits.fit import Fit
+from app.modelling.predictions.evaluations import evaluate
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import Part, StoredModel
 from app.tables.table import Column, Table
 from benchmarks.ledger import Ledger, mean_and_error, print_table

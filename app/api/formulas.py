@@ -5,7 +5,7 @@ from fastapi import Response
 from app.api.parameters import ContextDep, ModelId
 from app.api.responses import json_response
 from app.api.routing import make_router
-from app.modelling import expansions
+from app.modelling.unknowns import expansions
 from app.schemas.expansions import Expansion, ExpansionRequest
 from app.schemas.expectations import Expectation, ExpectationRequest
 from app.services import weights

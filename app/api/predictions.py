@@ -13,7 +13,7 @@ from app.api.parameters import ContextDep, ModelId
 from app.api.responses import CHUNK_VALUES, CSV, JSON, json_response, preferred
 from app.api.routing import Options, make_router
 from app.api.warnings_header import warnings_header
-from app.modelling.answers import Answers
+from app.modelling.predictions.answers import Answers
 from app.modelling.report import warnings
 from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
 from app.schemas.predictions import (

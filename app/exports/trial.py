@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from app.errors import InvalidError
-from app.modelling.answers import answer
 from app.modelling.costs import Cost, need
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
 from app.settings import MIB
 from app.subprocesses import exit_status

@@ -35,7 +35,7 @@ OpenFit = Callable[[Document, Arrays], Fit]
 
 def open_fit(spec: Document, table: Arrays) -> Fit:
     """Build the fit that a stored request asks for, on a stored table."""
-    from app.modelling.fit import Fit as ModelFit
+    from app.modelling.fits.fit import Fit as ModelFit
     from app.tables.table import Table
 
     return ModelFit(spec, Table.from_arrays(table))
@@ -43,7 +43,7 @@ def open_fit(spec: Document, table: Arrays) -> Fit:
 
 def preload() -> None:
     """Import now what `open_fit` needs, so that a worker's first fit does not wait for it."""
-    import_module("app.modelling.fit")
+    import_module("app.modelling.fits.fit")
 
 
 class FitCache:

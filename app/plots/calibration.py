@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binom
 
-from app.modelling.answers import answer
+from app.modelling.predictions.answers import answer
 from app.plots import style
 from app.plots.style import short
 from app.plots.subject import Subject

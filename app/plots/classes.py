@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from app.modelling.answers import answer
 from app.modelling.costs import row_seconds
+from app.modelling.predictions.answers import answer
 from app.plots import slices, style
 from app.plots.slices import Axis
 from app.plots.style import COLOURS, DASHES, MARKERS, short

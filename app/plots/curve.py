@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import betaincinv, ndtr, ndtri
 
-from app.modelling.answers import answer
+from app.modelling.predictions.answers import answer
 from app.plots import forms, marks, slices, style
 from app.plots.slices import Axis
 from app.plots.style import short
@@ -101,8 +101,7 @@ def _moved(subject: Subject, axis: Axis) -> Array:
     at_bound = np.where(np.isinf(observed.range[1]), *ranks)
     scores = ndtri(np.where(observed.exact, randomised(ranks), at_bound).clip(0, 1))
     for block, predicted in there.blocks():
-        if observed.known_sd is not None:
-            predicted = predicted.with_noise(observed.known_sd[block])
+        predicted = predicted.with_known_error(observed, block)
         each = cast(Numbers, predicted).quantiles(ndtr(_SCORES).tolist())
         moved[block] = [np.interp(z, _SCORES, q) for z, q in zip(scores[block], each, strict=True)]
     return moved.round() if all(outcome.whole for outcome in subject.outcomes) else moved

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from app.errors import refuse
-from app.modelling.problems import explained
+from app.modelling.fits.problems import explained
 from app.plots import calibration, classes, curve, posterior, relevance, residuals, trace
 from app.plots.forms import with_decimal_mark
 from app.plots.pictures import picture

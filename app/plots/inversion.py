@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.modelling.answers import answer
-from app.modelling.inversions import Inverted
+from app.modelling.predictions.answers import answer
+from app.modelling.questions.inversions import Inverted
 from app.plots import marks, style
 from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, written
 from app.plots.style import short

@@ -10,10 +10,10 @@ from matplotlib.patches import Patch
 
 from app.encoding.features import DAY
 from app.errors import refuse
-from app.modelling.answers import answer
-from app.modelling.bounds import Setting
-from app.modelling.optima import Question
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.bounds import Setting
+from app.modelling.questions.optima import Question
 from app.plots import marks, style
 from app.plots.forms import NO_FORMS, PLAIN, Forms, name_axis, written
 from app.plots.refusals import nothing_to_draw

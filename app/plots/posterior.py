@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from app.encoding.training import Training
-from app.modelling.problems import build_problem
+from app.modelling.fits.problems import build_problem
 from app.modelling.stored import Part
 from app.plots import hypotheses, pairs, style, weights
 from app.plots.style import short

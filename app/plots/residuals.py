@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
-from app.modelling.answers import answer
+from app.modelling.predictions.answers import answer
 from app.plots import calibration, forms, marks, slices, style
 from app.plots.classes import Palette
 from app.plots.style import short

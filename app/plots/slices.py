@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from app.encoding.features import DAY, Feature
 from app.errors import refuse
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.plots import forms, marks
 from app.plots.refusals import nothing_to_draw, other_plot
 from app.plots.style import PIXELS_AN_INCH, short

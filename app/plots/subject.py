@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
 from app.plots import marks
 from app.plots.forms import PLAIN, Forms

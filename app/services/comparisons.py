@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from app.errors import NotFoundError
-from app.modelling import averages, comparisons, new_rows
 from app.modelling.asking import check_limit
-from app.modelling.comparisons import Entrant
 from app.modelling.costs import NUMBER_BYTES, Cost, need
+from app.modelling.ranking import averages, comparisons, new_rows
+from app.modelling.ranking.comparisons import Entrant
 from app.schemas.comparisons import AverageRequest, ComparisonRequest
 from app.schemas.models import Model
 from app.services import models, names, tables

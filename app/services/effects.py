@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.modelling import effects as modelling
+from app.modelling.questions import effects as modelling
 from app.schemas.effects import EffectRequest
 from app.schemas.pictures import Theme
 from app.schemas.predictions import RowSource

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.modelling import explanations as modelling
+from app.modelling.questions import explanations as modelling
 from app.schemas.explanations import ExplanationRequest
 from app.schemas.pictures import Theme
 from app.services import models, tables

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.modelling import inversions
+from app.modelling.questions import inversions
 from app.schemas.inversions import InversionRequest
 from app.schemas.pictures import PictureOptions
 from app.services import models

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from app.errors import FIT_AGAIN, ConflictError, NotFoundError
-from app.modelling import rules
 from app.modelling.costs import NUMBER_BYTES, Cost, need
-from app.modelling.fit import Fit
+from app.modelling.fits import rules
+from app.modelling.fits.fit import Fit
 from app.modelling.spellings import with_spellings
 from app.modelling.stored import StoredModel
 from app.schemas.models import Model, ModelPage, ModelRequest, ModelSpec

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.modelling import optima
+from app.modelling.questions import optima
 from app.schemas.optima import OptimaPicture, OptimaRequest
 from app.services import models
 from app.services.caveats import caveats

@@ -1,6 +1,6 @@
 """Say what a fit would do, without fitting or storing anything."""
 
-from app.modelling import plans, rules
+from app.modelling.fits import plans, rules
 from app.schemas.plans import Plan, PlanRequest
 from app.services import models, tables
 from app.services.context import Context

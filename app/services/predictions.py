@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from app.errors import InvalidError
-from app.modelling import answers, evaluations, extrapolation, moved_features
-from app.modelling.added_columns import added_columns
 from app.modelling.costs import NUMBER_BYTES, Cost, need
-from app.modelling.predict import Query
+from app.modelling.predictions import answers, evaluations, extrapolation, moved_features
+from app.modelling.predictions.added_columns import added_columns
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
 from app.schemas.datasets import DatasetRows, FileOptions, PredictionOptions
 from app.schemas.predictions import EvaluationRequest, PredictionRequest

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.modelling import suggestions
+from app.modelling.questions import suggestions
 from app.schemas.suggestions import SuggestionRequest
 from app.services import models, tables
 from app.services.context import Context

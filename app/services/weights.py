@@ -5,8 +5,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from app.modelling import expectations, weights
 from app.modelling.costs import need_weights
+from app.modelling.unknowns import expectations, weights
 from app.schemas.expectations import ExpectationRequest
 from app.services import models
 from app.services.context import Context
@@ -53,7 +53,7 @@ def draws(context: Context, model_id: str, count: int) -> Iterator[tuple[int, Dr
 
 
 def netcdf(context: Context, model_id: str, count: int, file: IO[bytes]) -> None:
-    from app.modelling.netcdf import to_netcdf  # HDF5 is loaded only where it is used
+    from app.modelling.unknowns.netcdf import to_netcdf  # HDF5 is loaded only where it is used
 
     model, limit = models.load(context, model_id), context.settings.max_stored_draws
     auto_scale = _has_auto_scale(context.store.get_model(model_id))

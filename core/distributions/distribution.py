@@ -10,6 +10,7 @@ from core.data import Observations
 from core.values import Array
 
 Weights = Sequence[float] | Array
+ALL_ROWS = slice(None)
 
 
 class Distribution(ABC):
@@ -69,8 +70,12 @@ class Distribution(ABC):
         return self
 
     def with_noise(self, sd: Array) -> Self:
-        """With a known error added in each row. Only numbers have one."""
+        """With noise of this size added in each row. Only numbers have any."""
         return self
+
+    def with_known_error(self, observed: Observations, rows: Array | slice = ALL_ROWS) -> Self:
+        """With the known errors, if there are any, of the `rows` that this predicts."""
+        return self if observed.known_sd is None else self.with_noise(observed.known_sd[rows])
 
     def widened(self, share: float) -> Self:
         """With this share of the hypotheses' variance added. Only numbers have one."""

@@ -68,10 +68,10 @@ class Growing(Learner):
 
 def out_of_bag(problem: Problem, result: Arrays, rows: Array) -> Distribution:
     """These rows on the latent scale, each as predicted by the trees that did not learn from it."""
-    forest, known = Forest.from_arrays(under("forest", result)), problem.observed.known_sd
+    forest = Forest.from_arrays(under("forest", result))
     in_bag = np.unpackbits(result["in_bag"][rows], 1, len(forest.trees.roots))
     latent = forest.given(forest.trees.average(problem.x[rows], in_bag == 0))
-    return latent if known is None else latent.with_noise(known[rows])
+    return latent.with_known_error(problem.observed, rows)
 
 
 def _tried(data: Data) -> int:

@@ -215,8 +215,7 @@ class Regression(Likelihood):
     def pointwise(
         self, outputs: Array, parameters: Array, observed: Observations
     ) -> tuple[Array, Array]:
-        each = self.mixture(outputs, parameters, np.ones(len(outputs)))
-        each = each if observed.known_sd is None else each.with_noise(observed.known_sd)
+        each = self.mixture(outputs, parameters, np.ones(len(outputs))).with_known_error(observed)
         ends = np.array([observed.y] if observed.lower is None else observed.range)
         ranks = student_cdf((ends[..., None] - each.location) / each.scale, each.dof)
         return each.component_log_likelihoods(observed), ranks[[0, -1]]

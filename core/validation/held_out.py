@@ -26,8 +26,8 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, member: Member, rows: Array, train: Array) -> Self:
-        latent, known = member.latent(problem.x[rows]), problem.observed.known_sd
-        return cls(rows, latent if known is None else latent.with_noise(known[rows]), train)
+        latent = member.latent(problem.x[rows])
+        return cls(rows, latent.with_known_error(problem.observed, rows), train)
 
 
 @dataclass(frozen=True)

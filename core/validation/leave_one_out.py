@@ -110,6 +110,4 @@ def predictions(problem: Problem, points: Points, rows: Array) -> Distribution:
         for name in {"weights", "dof", "residual_dof"} & each[0].keys()
     }
     by_row = {name: np.concatenate([row[name] for row in each]) for name in each[0].keys() - shared}
-    latent = kind(**by_row | shared)
-    known = problem.observed.known_sd
-    return latent if known is None else latent.with_noise(known[rows])
+    return kind(**by_row | shared).with_known_error(problem.observed, rows)

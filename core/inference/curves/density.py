@@ -98,8 +98,7 @@ class Density:
         if not self.extras:
             return likelihood.cost(outputs, observed)
         each = cast(Mixture, likelihood.mixture(outputs, parameters, np.ones(len(outputs))))
-        each = each if observed.known_sd is None else each.with_noise(observed.known_sd)
-        return -each.component_log_likelihoods(observed).T
+        return -each.with_known_error(observed).component_log_likelihoods(observed).T
 
     def _totals(self, points: Array) -> Array:
         totals, parameters = np.zeros(len(points)), self.parameters(points)

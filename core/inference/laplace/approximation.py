@@ -185,11 +185,8 @@ def left_out(problem: Problem, mode: Mode, rows: Array) -> Distribution:
     factor, dof = (
         (0.0, math.inf) if problem.method.name == "map" else (mode.narrowing, gaussian.residual_dof)
     )
-    latent, known = (
-        search.model.likelihood.predictive(mean, factor * spread, dof),
-        problem.observed.known_sd,
-    )
-    return latent if known is None else latent.with_noise(known[rows])
+    latent = search.model.likelihood.predictive(mean, factor * spread, dof)
+    return latent.with_known_error(problem.observed, rows)
 
 
 def _leave_one_out(problem: Problem, energy: Energy, gaussian: Gaussian) -> tuple[float, Array]:
@@ -207,7 +204,7 @@ def _leave_one_out(problem: Problem, energy: Energy, gaussian: Gaussian) -> tupl
         for block, mean, spread in kept or blocks():
             observed = energy.observed.take(block)
             left = likelihood.predictive(mean, factor * spread, gaussian.residual_dof)
-            left = left if observed.known_sd is None else left.with_noise(observed.known_sd)
+            left = left.with_known_error(observed)
             figures[0, block] = np.maximum(left.log_likelihood(observed), -1e6)
             figures[1:, block] = left.ranks(observed)
         return np.array([figures[0] + problem.log_jacobian, randomised(figures[1:])])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling import expectations, weights
+from app.modelling.unknowns import expectations, weights
 from app.services import models
 from core.posterior import Posterior, parametric
 from core.posterior.forest import Forest

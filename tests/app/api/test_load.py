@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from app.api import strict_json
 from app.api.connections import Connections
 from app.errors import InvalidError
-from app.modelling import predict
-from app.modelling.answers import answer
+from app.modelling.predictions import predict
+from app.modelling.predictions.answers import answer
 from app.services import models
 from app.services.packed_rows import unpacked
 from app.settings import MIB, Settings

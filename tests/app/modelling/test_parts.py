@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app.errors import ConflictError
-from app.modelling import weights
-from app.modelling.answers import answer
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
+from app.modelling.unknowns import weights
 from app.services import models
 from app.tables.options import TableLimits
 from app.tables.reading import table_from_rows

@@ -8,8 +8,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from app.errors import refuse
-from app.modelling.comparisons import Entrant, by_row_notes, leave_one_outs, on_same_observations
-from app.modelling.fit import Outcome
+from app.modelling.fits.fit import Outcome
+from app.modelling.ranking.comparisons import (
+    Entrant,
+    by_row_notes,
+    leave_one_outs,
+    on_same_observations,
+)
 from app.modelling.report import report
 from app.modelling.stored import StoredModel
 from app.schemas.models import Diagnostics as Reported

@@ -11,12 +11,12 @@ from app.encoding.encoder import AVERAGED, Encoded, Encoder
 from app.encoding.inputs import Values
 from app.errors import InvalidError, refuse
 from app.modelling.asking import check_rows
-from app.modelling.contrasts import Contrast, code, contrasts, named_feature
-from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.contrasts import Contrast, code, contrasts, named_feature
+from app.modelling.questions.labels import wanted_class
+from app.modelling.questions.training_rows import learned_from
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
-from app.modelling.training_rows import learned_from
 from app.schemas.effects import EffectRequest
 from app.tables.table import Column, Expected, Table
 from app.tables.text import quote, quoted

@@ -119,8 +119,7 @@ class Query:
                 predicted = predictor.predict(x).fold(COMPLETIONS)
             else:
                 predicted = predictor.predict(encoded.x[rows])
-            if encoded.target.known_sd is not None:
-                predicted = predicted.with_noise(encoded.target.known_sd[rows])
+            predicted = predicted.with_known_error(encoded.target, rows)
             if (own := part.encoder.classes) != self.model.classes:
                 predicted = predicted.reordered([own.index(name) for name in self.model.classes])
             each.append(predicted)

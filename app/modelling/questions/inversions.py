@@ -9,11 +9,11 @@ from scipy.special import chdtrc, ndtri
 
 from app.encoding.features import Feature
 from app.errors import refuse
-from app.modelling.answers import answer, outside_notes
 from app.modelling.asking import check_rows, read_cells, token
-from app.modelling.bounds import LARGEST
 from app.modelling.outcomes import in_words
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer, outside_notes
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.bounds import LARGEST
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
 from app.schemas.inversions import InversionRequest

@@ -13,7 +13,7 @@ from app.encoding.request import ROLES, EncodingRequest
 from app.encoding.target import AS_NUMBER
 from app.encoding.training import MOST_LEVELS, Training, fit_encoder
 from app.errors import refuse
-from app.modelling.hypotheses import level_code, refuse_formula
+from app.modelling.fits.hypotheses import level_code, refuse_formula
 from app.modelling.stored import Part
 from app.schemas.specs import CurveFamily, CurveParameter
 from app.tables.table import Column, Table

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from app.errors import refuse
-from app.modelling.answers import answer
 from app.modelling.asking import check_rows
-from app.modelling.bounds import LARGEST, Space, space
-from app.modelling.labels import refuse_label
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.bounds import LARGEST, Space, space
+from app.modelling.questions.labels import refuse_label
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
 from app.schemas.optima import Labels, OptimaRequest

@@ -11,7 +11,7 @@ import numpy as np
 from app.encoding.encoder import Encoded, Encoder
 from app.encoding.features import Feature
 from app.encoding.inputs import sample_rows
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.tables.text import listing, quote
 from core.analysis import drift
 from core.values import Array, Note

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from app.modelling.answers import Answers
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import Answers
+from app.modelling.predictions.predict import Query
 from app.tables.original.added import Added, places_for
 from app.tables.table import HOURS
 from app.tables.text import label

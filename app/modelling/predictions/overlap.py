@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from app.encoding.target import rows_id
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.tables.table import Table
 from core.values import Action, Array, Note
 

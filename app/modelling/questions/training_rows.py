@@ -1,6 +1,6 @@
 """The rows that a model learned from, as a question reads them."""
 
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.modelling.stored import StoredModel
 from app.tables.table import Table
 

@@ -9,7 +9,7 @@ import numpy as np
 from app.encoding.observations import first_of
 from app.errors import refuse
 from app.modelling.outcomes import in_words
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.tables.text import label, listing, place, quote
 from core.bulk import predicting
 from core.distributions.outcomes import Outcome

@@ -8,7 +8,12 @@ import numpy as np
 from app.errors import ConflictError, InvalidError
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
-from app.modelling.weights import NO_COMMON_WEIGHTS, blend_notes, leading_members, scale_notes
+from app.modelling.unknowns.weights import (
+    NO_COMMON_WEIGHTS,
+    blend_notes,
+    leading_members,
+    scale_notes,
+)
 from app.tables.text import listing, match_names
 from core.analysis.expectations import NEGLIGIBLE, Expectation, expectation
 from core.data import Units

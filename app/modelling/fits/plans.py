@@ -5,9 +5,9 @@ from typing import Any
 from app.encoding.selection import left_out_by_default, possible_targets
 from app.errors import refuse
 from app.modelling import outcomes
-from app.modelling.curves import can_give
-from app.modelling.fit import Fit
-from app.modelling.problems import encoding_request
+from app.modelling.fits.curves import can_give
+from app.modelling.fits.fit import Fit
+from app.modelling.fits.problems import encoding_request
 from app.modelling.report import warnings
 from app.schemas.models import ModelSpec
 from app.tables.table import Table

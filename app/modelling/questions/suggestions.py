@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.errors import ConflictError, refuse
-from app.modelling.answers import answer
 from app.modelling.asking import check_rows
-from app.modelling.bounds import space
-from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.bounds import space
+from app.modelling.questions.labels import wanted_class
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
 from app.schemas.suggestions import SuggestionRequest

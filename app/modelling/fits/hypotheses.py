@@ -11,7 +11,7 @@ from app.encoding.inputs import Inputs, Values
 from app.encoding.request import EncodingRequest
 from app.encoding.training import MOST_LEVELS, fit_encoder
 from app.errors import refuse
-from app.modelling.problems import encoding_request, explained
+from app.modelling.fits.problems import encoding_request, explained
 from app.schemas.models import ModelSpec
 from app.schemas.specs import HypothesesFamily
 from app.tables.table import Column, Table

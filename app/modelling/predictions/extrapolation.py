@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.tables.text import counted, listing, quote
 from core.values import Note
 

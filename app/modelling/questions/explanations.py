@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from app.errors import ConflictError, InvalidError
-from app.modelling.answers import answer
 from app.modelling.asking import check_rows
-from app.modelling.labels import wanted_class
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predict import Query
+from app.modelling.questions.labels import wanted_class
+from app.modelling.questions.training_rows import learned_from
 from app.modelling.report import warnings
 from app.modelling.stored import Part, StoredModel
-from app.modelling.training_rows import learned_from
 from app.schemas.explanations import ExplanationRequest
 from app.tables.table import Table
 from core.analysis.means import predicted

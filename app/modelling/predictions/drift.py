@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from app.encoding.features import UNSEEN
-from app.modelling.predict import Query
+from app.modelling.predictions.predict import Query
 from app.tables.text import quote
 from core.analysis import drift, joint
 from core.distributions.distribution import randomised

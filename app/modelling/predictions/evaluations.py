@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidError, refuse
-from app.modelling.answers import outside_notes
-from app.modelling.drift import drift_notes
-from app.modelling.overlap import training_notes, training_rows
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import outside_notes
+from app.modelling.predictions.drift import drift_notes
+from app.modelling.predictions.overlap import training_notes, training_rows
+from app.modelling.predictions.predict import Query
 from app.modelling.report import warnings
 from app.tables.table import Table
 from app.tables.text import place, pointer, quote

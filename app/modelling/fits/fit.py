@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from app.encoding.training import fit_encoder
-from app.modelling import outcomes, rules
-from app.modelling.curves import BoundCurve, parameter_table
-from app.modelling.hypotheses import Enumeration
-from app.modelling.problems import build_problem, encoding_request, explained
+from app.modelling import outcomes
+from app.modelling.fits import rules
+from app.modelling.fits.curves import BoundCurve, parameter_table
+from app.modelling.fits.hypotheses import Enumeration
+from app.modelling.fits.problems import build_problem, encoding_request, explained
 from app.modelling.report import fitted_figures, report
 from app.modelling.stored import Part, StoredModel
 from app.schemas.models import ModelSpec

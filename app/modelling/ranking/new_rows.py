@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.errors import InvalidError, refuse
-from app.modelling.answers import outside_notes
 from app.modelling.costs import NUMBER_BYTES, Cost, need
-from app.modelling.overlap import training_rows
-from app.modelling.predict import Query
+from app.modelling.predictions.answers import outside_notes
+from app.modelling.predictions.overlap import training_rows
+from app.modelling.predictions.predict import Query
 from app.modelling.report import warnings
 from app.modelling.stored import StoredModel
 from app.tables.table import Table

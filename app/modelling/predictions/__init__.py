@@ -1,0 +1,1 @@
+"""A model's predictions and scores for a table, and the warnings that go with them."""

@@ -1,0 +1,1 @@
+"""Effects, explanations, inversions, optima and suggestions, with what they share."""

@@ -1,0 +1,1 @@
+"""Several models of one target: compared, or averaged into one."""

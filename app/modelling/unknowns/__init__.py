@@ -1,0 +1,1 @@
+"""A model's weights and formulas of them, and the expansion of an energy."""
