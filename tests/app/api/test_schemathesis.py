@@ -27,7 +27,7 @@ CHECKS = [
 ROWS = example_rows(20)
 SCHEMA = schemathesis.openapi.from_dict(create_app(Settings()).openapi())
 OPERATIONS = {found.ok().label: found.ok() for found in SCHEMA.get_all_operations()}
-SENDING = ("POST", "PUT")
+SENDING = ("POST", "PUT", "PATCH")
 MODES = (GenerationMode.POSITIVE, GenerationMode.NEGATIVE)
 
 
@@ -38,11 +38,13 @@ def sound_bodies(pair):
     return {
         "datasets": {"rows": ROWS},
         "rows": {"rows": ROWS},
+        "{dataset_id}": {"name": "tiles"},
         "{name}": {"model_id": ids[0]},
         "models": rows | {"target": target, "features": None, "categorical": []},
         "plans": rows | {"target": None, "features": None, "family": {"kind": "linear"}},
         "predictions": rows,
         "evaluations": rows,
+        "cells": {"rows": ROWS},
         "suggestions": rows | {"bounds": None},
         "effects": {"feature": "hours", "label": label},
         "explanations": rows | {"rows": ROWS[:1], "label": label},

@@ -159,9 +159,9 @@ def test_work_that_holds_all_the_memory_may_take_a_little_more_to_finish(play):
 def test_what_cannot_be_made_smaller_runs_alone_and_what_can_is_refused(play):
     async def scenario(gate):
         await (await Work(gate, 100, 5000).running()).finish()
-        with pytest.raises(InvalidError, match=r"5,000 MiB.*MAX_BYTES_IN_FLIGHT\). Ask less"):
+        with pytest.raises(InvalidError, match=r"5,000 MiB.*Ask less.*MAX_BYTES_IN_FLIGHT"):
             await Work(gate, 100, 5000, advice="Ask less.").task
-        with pytest.raises(InvalidError, match=r"MAX_REQUEST_SECONDS\). Ask less"):
+        with pytest.raises(InvalidError, match=r"Ask less.*MAX_REQUEST_SECONDS"):
             await Work(gate, 1e6, advice="Ask less.").task
 
     play(scenario)

@@ -121,7 +121,7 @@ def test_grades_are_in_order_and_have_a_least(show, fit, site, look, audit):
     least = 1 - found["probabilities"]["poor"]
     expect(page.locator(".limit")).to_have_text(f"Chance of at least fair: {least:.0%}")
     assert page.get_by_role("list", name="Chances").inner_text().split()[::2] == order
-    expect(page.locator(".predict")).to_contain_text(f"The chance of {found['label']} averages")
+    expect(page.locator(".predict")).to_contain_text(f"that grade is {found['label']} averages")
     expect(page.locator(".standing")).to_contain_text("Right class")
     assert parts(page)[0] == "Effects"
     assert "Find an unknown" not in parts(page)
