@@ -65,6 +65,14 @@ export function select(choices, props = {}) {
   );
 }
 
+/** Texts that a field offers as it is typed in, though it takes any other. */
+export function suggested(input, texts) {
+  const options = texts.map((value) => el("option", { value }));
+  const list = el("datalist", { id: `list-${++ids}` }, options);
+  input.setAttribute("list", list.id);
+  return list;
+}
+
 /** A form that calls `submit` in place of leaving the page. */
 export function form(submit, ...children) {
   const onsubmit = (event) => {

@@ -67,9 +67,12 @@ def test_a_remedy_on_a_models_page_reads_the_file_again(site, browse, tmp_path):
     columns = line(7)
     columns["x"][:2] = -999
     page = browse(site)
-    upload(page, tmp_path / "codes.csv", csv_of(columns))
+    upload(page, tmp_path / "codes.csv", "Trials of June\n" + csv_of(columns))
     page.get_by_label("Shape of the model").select_option("linear")
     fit(page)
+    title = page.get_by_text("left out as a title")
+    expect(title).to_have_count(1)
+    expect(title).to_be_hidden()
 
     page.get_by_role("button", name="Take “-999” as no value").first.click()
 
@@ -102,6 +105,7 @@ def test_a_workbook_lists_its_sheets_and_an_empty_column_is_no_target(site, brow
     page = browse(site)
     upload(page, tmp_path / "months.xlsx")
     assert roles(page) == {"x": "feature", "other": "feature", "y": "target", "remarks": "left_out"}
+    expect(head(page, "remarks")).to_have_text("remarks empty")
     sheets = page.get_by_label("This workbook has 2 sheets")
     expect(sheets.get_by_role("option")).to_have_text(["Sheet", "<b>June"])
 

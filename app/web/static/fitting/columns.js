@@ -41,7 +41,8 @@ function row(choices, column) {
   );
   picker.onchange = () => assign(choices, name, picker.value);
   const [note, extra] = [el("span", { className: "quiet" }), box("")];
-  const cells = [el("strong", {}, name, " ", el("span", { className: "kind" }, holds(column))), picker, [note, extra]];
+  const held = el("span", { className: "kind" }, holds(column, choices.dataset));
+  const cells = [el("strong", {}, name, " ", held), picker, [note, extra]];
 
   function show(role, planned) {
     picker.value = role;

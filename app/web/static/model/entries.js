@@ -2,7 +2,7 @@
 // the table's cells. Under each field stands how that was understood, or what is wrong.
 
 import { call } from "../api.js";
-import { el, field, fill, select } from "../dom.js";
+import { el, field, fill, select, suggested } from "../dom.js";
 import { cell } from "../format.js";
 import { levelValue, setting } from "./figures.js";
 
@@ -28,6 +28,7 @@ export const classChoice = (subject, key) =>
 /**
  * A field for a value of `column`, or with `many` for one to a line. `model` is the one that reads it.
  * A `limit` must be a plain value, and no bound such as "<5". `remark` says more of a value once it is read.
+ * `known` values are offered as it is typed in.
  */
 export function entry(subject, key, column, options = {}) {
   const {
@@ -38,6 +39,7 @@ export function entry(subject, key, column, options = {}) {
     many,
     limit,
     remark,
+    known,
     model = subject.model,
   } = options;
   const props = { value: start, placeholder, autocomplete: "off", spellcheck: false, autocapitalize: "off" };
@@ -51,6 +53,7 @@ export function entry(subject, key, column, options = {}) {
     : kept(subject, key, el(many ? "textarea" : "input", props));
   const [reading, noted] = [el("span", { className: "reading" }), el("span", { className: "remark" })];
   const node = field(label, control, [el("span", {}, hint), reading, noted]);
+  if (known) node.append(suggested(control, known));
   const typed = () =>
     column.levels
       ? []

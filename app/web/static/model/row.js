@@ -60,13 +60,14 @@ function addSlider(each) {
 }
 
 function otherEntries(subject, key) {
-  const { group, knownError, table, features, formOf } = subject;
-  const example = group && cell(table?.preview[0]?.[group], formOf(group));
+  const { group, knownError, summary, features, formOf } = subject;
+  const groups = (summary.group_levels ?? []).map((level) => setting(level, { levels: true, form: formOf(group) }));
   const others = [
     group && [
       { name: group, kind: "category" },
       "a new group",
-      example && `Empty for a new one, or a known one such as ${example}`,
+      groups.length > 0 && `Empty for a new one, or a known one such as ${groups[0]}`,
+      groups,
     ],
     knownError && [
       { name: knownError, kind: "number", form: formOf(knownError) },
@@ -76,7 +77,9 @@ function otherEntries(subject, key) {
   ];
   return others
     .filter((other) => other && !features.some(({ name }) => name === other[0].name))
-    .map(([column, placeholder, hint]) => entry(subject, `${key}/${column.name}`, column, { placeholder, hint }));
+    .map(([column, placeholder, hint, known]) =>
+      entry(subject, `${key}/${column.name}`, column, { placeholder, hint, known }),
+    );
 }
 
 export function rowEntries(subject, key, { without, sliders } = {}) {

@@ -23,6 +23,9 @@ const SCHEMES = {
 const ROUTINE = new Set([
   ...LEFT_OUT,
   ...READ_WITH_UNIT,
+  "encoding_guessed",
+  "title_skipped",
+  "units_row",
   "time_as_hours",
   "bounds_in_cells",
   "size_limited",

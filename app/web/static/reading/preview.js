@@ -9,7 +9,8 @@ const TIMES = { of_day: "times of day", duration: "durations" };
 /** A sample of a table has at most so many cells, so that it comes at once. */
 const SAMPLE_CELLS = 100_000;
 
-export function holds({ kind, form, missing, censored }) {
+export function holds({ kind, form, missing, censored }, { row_count: rows }) {
+  if (rows && missing === rows && !censored) return "empty";
   const parts = [
     form?.percent ? "percentages" : (TIMES[form?.time] ?? KINDS[kind]),
     missing && `${missing.toLocaleString("en")} missing`,
@@ -32,7 +33,7 @@ export async function preview(dataset) {
   const rows = columns.some(({ censored }) => censored)
     ? await firstRows(dataset, dataset.preview.length)
     : dataset.preview;
-  const heads = columns.map((column) => [column.name, " ", el("span", { className: "kind" }, holds(column))]);
+  const heads = columns.map((column) => [column.name, " ", el("span", { className: "kind" }, holds(column, dataset))]);
   const cells = rows.map((row) => columns.map(({ name, form }) => cell(row[name], form)));
   return table("The first rows", heads, cells, "preview");
 }

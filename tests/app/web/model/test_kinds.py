@@ -93,7 +93,10 @@ def test_a_warnings_remedy_refits_and_a_new_group_is_less_sure(show, fit):
     assert page.get_by_role("row", name="batch=").count() == 0
     assert "Calibration" not in plots(page)
     *_, low, high = numbers(page.locator(".predict .headline"))
-    page.get_by_label("batch", exact=True).fill("b3")
+    group = page.get_by_label("batch", exact=True)
+    offered = group.evaluate("input => [...input.list.options].map((option) => option.value)")
+    assert offered == [f"b{each}" for each in range(8)]
+    group.fill("b3")
     *_, known_low, known_high = numbers(settled(page).locator(".predict .headline"))
     assert known_high - known_low < 0.6 * (high - low)
 
