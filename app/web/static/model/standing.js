@@ -6,8 +6,9 @@ import { counted, figure, percent, plusMinus } from "../format.js";
 import { LEFT_OUT, READ_WITH_UNIT, warnings } from "../messages.js";
 import { account, method } from "./account.js";
 import { NARROWING } from "./doubts.js";
-import { bar, number } from "./figures.js";
+import { number } from "./figures.js";
 import { reworded } from "./notes.js";
+import { beside, score } from "./scores.js";
 
 const HEADLINES = {
   ok: ["✓", "The checks found nothing wrong"],
@@ -45,28 +46,12 @@ function headline({ model, summary, warnsOf }) {
   return [verdict, ...HEADLINES.ok];
 }
 
-const score = (name, value, ...under) => box("score", el("h3", {}, name), el("p", { className: "big" }, value), under);
-
-/** The model's figure and the baseline's, with bars to one scale. */
-function beside(name, ours, theirs, write, whole = Math.max(ours, theirs)) {
-  const row = (label, value, className) => [
-    el("span", {}, label),
-    bar(0, value / whole, className),
-    number(write(value)),
-  ];
-  return score(
-    name,
-    number(write(ours)),
-    box("pair", row("This model", ours), row("Ignoring the features", theirs, "faint")),
-  );
-}
-
 function errorScore({ summary: { validation }, target, warnsOf }) {
   const { accuracy, rmse, skill, baseline } = validation;
-  if (accuracy !== null) return beside("Right class", accuracy, baseline.accuracy, percent, 1);
+  if (accuracy !== null) return beside("Right class", [accuracy, baseline.accuracy], percent, { whole: 1 });
   // Where some targets are only bounds, the measured ones are no fair sample for an error.
   if (rmse !== null && !warnsOf("censored_rows")) {
-    return beside("Typical error", rmse, baseline.rmse, (error) => plusMinus(error, target.form));
+    return beside("Typical error", [rmse, baseline.rmse], (error) => plusMinus(error, target.form));
   }
   const meaning = "0% is no better than ignoring the features, and 100% is perfect.";
   return skill !== null && score("Skill", number(figure(skill, 0.1, { percent: true, suffix: "%" })), quiet(meaning));
@@ -79,8 +64,8 @@ function coverageScore({ model, summary: { validation } }) {
 
 function classChanceScore({ classes, summary: { validation } }) {
   if (!classes || !Number.isFinite(validation?.log_likelihood)) return null;
-  const [ours, theirs] = [validation, validation.baseline].map((each) => Math.exp(each.log_likelihood));
-  return beside("Typical chance given to the true class", ours, theirs, percent, 1);
+  const chances = [validation, validation.baseline].map((each) => Math.exp(each.log_likelihood));
+  return beside("Typical chance given to the true class", chances, percent, { whole: 1 });
 }
 
 function basis({ summary: { validation, rows_used: rows, members }, family, table, model }) {

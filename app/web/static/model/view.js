@@ -8,6 +8,7 @@ import { reporting } from "../messages.js";
 import { go, redraw } from "../state.js";
 import { codePart } from "./code.js";
 import { effectsPart } from "./effects.js";
+import { evaluationPart } from "./evaluation.js";
 import { filePart } from "./file.js";
 import { optimaPart } from "./optima.js";
 import { parametersPart, speakForThemselves } from "./parameters.js";
@@ -32,7 +33,8 @@ export async function modelView(id, signal) {
   const code = codePart(subject);
   const both = [parametersPart(subject), effectsPart(subject)].filter(Boolean);
   const [leading, second] = speakForThemselves(subject) ? both : both.reverse();
-  const rest = [second, filePart(subject), unknownPart(subject), optimaPart(subject), suggestionsPart(subject), code];
+  const questions = [filePart, unknownPart, optimaPart, suggestionsPart, evaluationPart];
+  const rest = [second, ...questions.map((part) => part(subject)), code];
   return box(
     "model",
     head(subject),

@@ -2,16 +2,8 @@
 
 import { send } from "../api.js";
 import { box, button, el, filePicker, fill, heading, quiet } from "../dom.js";
-import { problem, reporting } from "../messages.js";
-import { rereading } from "./reread.js";
-import { upload } from "./upload.js";
-
-/** A file that could not be read may yet be, with other options. */
-function refusal(error, file) {
-  if (error.status !== 422) return problem(error);
-  const { node, offers } = rereading({ file, options: {}, sheets: error.facts.sheets });
-  return [problem(error, offers), node];
-}
+import { reporting } from "../messages.js";
+import { firstReading } from "./reread.js";
 
 async function example() {
   const response = await send("example.csv", { accept: "text/csv" });
@@ -20,10 +12,7 @@ async function example() {
 
 export async function startView() {
   const [zone, status] = [box("drop"), box("status")];
-  const take = reporting(status, "Reading…", async (given) => {
-    const file = given ?? (await example());
-    return upload(file).catch((error) => refusal(error, file));
-  });
+  const take = reporting(status, "Reading…", async (given) => firstReading(given ?? (await example())));
   const step = (title, text) => el("li", {}, el("strong", {}, title), text);
   return box(
     "start",

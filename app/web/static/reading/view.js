@@ -1,7 +1,7 @@
 // A table's page: how it was read, and what to fit to it.
 
 import { call } from "../api.js";
-import { box, button, card, el, field, link, select, title } from "../dom.js";
+import { box, button, card, el, field, filePicker, fill, link, select, title } from "../dom.js";
 import { fitForm } from "../fitting/form.js";
 import { counted } from "../format.js";
 import { deleteTables, modelsOf, nameOf, renameTable, saveTable, setName } from "../library/tables.js";
@@ -9,8 +9,8 @@ import { READ_WITH_UNIT, reporting, warnings } from "../messages.js";
 import { go, recall, redraw, remember, whenShown } from "../state.js";
 import { quoted } from "../words.js";
 import { preview } from "./preview.js";
-import { rereading } from "./reread.js";
-import { files, readingOf } from "./upload.js";
+import { firstReading, rereading } from "./reread.js";
+import { addingTo, files, readingOf } from "./upload.js";
 
 /** Once the table has the name that she wants, there is no more to say of its being known. */
 function renamed({ id }) {
@@ -34,11 +34,20 @@ function knownNotice(dataset, { fileName }, status) {
   );
 }
 
+function addedNotice({ fileName, base }) {
+  const old = link(`#/datasets/${base.id}`, base.name);
+  const rest = `, with the rows of ${quoted(fileName)} added. The old table and its models stay as they were.`;
+  return box("notice", el("p", {}, "This is a copy of ", old, rest));
+}
+
 function header(dataset, models, status) {
+  const adding = box("");
+  const add = reporting(status, "Reading…", (file) => firstReading(file, addingTo(dataset)));
   const size = `${counted(dataset.row_count, "row")} and ${counted(dataset.columns.length, "column")}`;
   return title(
     nameOf(dataset),
     [size, models.length > 0 && [" · ", link(`#/models?dataset_id=${dataset.id}`, counted(models.length, "model"))]],
+    fill(adding, filePicker(adding, "Add rows", add, "plain")),
     button("Rename", async () => (await renameTable(dataset)) && renamed(dataset), "plain"),
     button(
       "Export",
@@ -77,7 +86,7 @@ export async function tableView(id, signal) {
   return [
     header(dataset, models, status),
     status,
-    reading.known && knownNotice(dataset, reading, status),
+    reading.base ? addedNotice(reading) : reading.known && knownNotice(dataset, reading, status),
     card(
       "How it was read",
       sheetPicker(reading, again.offers),

@@ -179,7 +179,8 @@ def test_models_that_only_the_api_makes(show, fit, site):
     expect(page.locator(".leading")).to_contain_text("$h_{2$")
 
     page = show(assorted(site, "featureless"))
-    assert parts(page) == ["Parameters", "Predict", "Plots", "From your code"]
+    offered = ["Parameters", "Predict", "Plots", "Check it on new rows", "From your code"]
+    assert parts(page) == offered
 
     page = show(assorted(site, "prior"))
     expect(page.get_by_role("heading", name="has seen no rows")).to_be_visible()
