@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from core.auto.candidates import noise_kinds
 from core.auto.constants import LADDER
 from core.auto.scoring import contenders_of, wants_one_model
+from core.auto.widening import is_widened
 from core.inference.laplace.approximation import Mode
 from core.inference.results import Candidate, Chosen
 from core.problem import Family, Problem
@@ -68,10 +69,11 @@ def chosen(
     ]
     best, kept = max(weights, key=weights.__getitem__), sum(map(bool, weights.values()))
     words = _in_words(problem, *best)
-    reason = (
+    scored = (
         f"Of {len(candidates)} candidates, scored on the training rows by leave-one-out and "
-        f"evidence together, none did clearly better than {words}."
+        "evidence together"
     )
+    reason = f"{scored}, none did clearly better than {words}."
     if not wants_one_model(problem):
         reason = (
             f"Of {len(candidates)} candidates, {len(weights)} were weighed on held-out rows. "
@@ -79,6 +81,8 @@ def chosen(
             "evidence, the weights and the noise are those of "
             f"{'that model' if best == leader else _in_words(problem, *leader)}."
         )
+    if is_widened(problem, leader[0]):
+        reason = f"{scored}, {words} was chosen. HMC favours two layers and the freest noise."
     if sampled.hidden != leader[0].hidden:
         before, after = leader[0].hidden[0], sampled.hidden[0]
         reason += f" The chains widen its layers from {before} units to {after}."

@@ -89,9 +89,12 @@ def test_hmc_with_nothing_else_chosen_predicts_nearly_as_well_as_the_truth():
     x, noise = rng.uniform(-1.7, 1.7, (720, 2)), 0.2 * rng.normal(size=720)
     y = np.sin(2 * x[:, 0]) * x[:, 1] + noise
 
-    found = held_out_score(x, y, 120, method=Method("hmc", chains=2, warmup=100, draws=100))
+    fitted = fit(problem(x[:120], y[:120], method=Method("hmc", chains=2, warmup=100, draws=100)))
 
+    found = fitted.posterior.predict(x[120:]).log_density(y[120:]).mean()
     assert found > stats.norm(0, 0.2).logpdf(noise[120:]).mean() - 0.3
+    # The noise is even and Gaussian, so the freedom that the chains get must cost them little.
+    assert (len(fitted.chosen.hidden), fitted.chosen.noise) == (2, "heteroscedastic_student_t")
 
 
 def test_stray_draws_of_a_networks_noise_do_not_set_the_deviation():
