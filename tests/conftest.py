@@ -1,10 +1,15 @@
 """Shared fixtures: the whole service in this process, with its fits in a thread."""
 
+import gc
 import os
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Garbage collection then skips all that has been imported.
 
 
 @pytest.fixture(scope="session", autouse=True)
