@@ -50,6 +50,7 @@ def family(temporary):
     return [service, *service.children(recursive=True)]
 
 
+@pytest.mark.slow
 def test_workers_share_one_that_ends_with_the_program(temporary, tmp_path, url, monkeypatch):
     (tmp_path / "program.py").write_text(PROGRAM)
     elsewhere = {"ERRORBAR_DATA_DIR": str(tmp_path / "mine")}

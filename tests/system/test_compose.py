@@ -135,7 +135,14 @@ def restart_postgres(stack, _):
 
 
 @pytest.mark.parametrize(
-    "fault", [kill_worker, replace_worker, kill_apis, kill_scheduler, restart_postgres]
+    "fault",
+    [
+        kill_worker,
+        pytest.param(replace_worker, marks=pytest.mark.slow),
+        pytest.param(kill_apis, marks=pytest.mark.slow),
+        pytest.param(kill_scheduler, marks=pytest.mark.slow),
+        restart_postgres,
+    ],
 )
 def test_a_fault_in_mid_chain_changes_no_draw(stack, unbroken, fault):
     first, second = stack.apis

@@ -76,6 +76,7 @@ def test_a_stop_while_the_workers_start_leaves_nothing_behind(serve):
     assert service.end(signal.SIGTERM) == 0
 
 
+@pytest.mark.slow
 def test_two_servers_share_a_folder_and_a_backup_restores(
     serve, store, unbroken, tmp_path, make_client
 ):

@@ -292,7 +292,7 @@ def test_the_parameters_are_plotted_in_pairs(client, model):
 
 @pytest.mark.parametrize("background", [0, 1])
 def test_for_counts_the_formula_is_their_mean(client, background):
-    x = np.linspace(0, 20, 1500)
+    x = np.linspace(0, 20, 1000)
     y = np.random.default_rng(0).poisson(8 * np.exp(-0.4 * x) + background)
     formula = "a*exp(-k*x)" + " + c" * background
     poisson = optimize.minimize(

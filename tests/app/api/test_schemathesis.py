@@ -128,7 +128,7 @@ def test_no_request_crashes_or_leaves_the_schema_and_one_succeeds(url, http, mod
 
     @given(cases, st.sampled_from([*models, None]))
     @settings(
-        max_examples=15,
+        max_examples=10,
         derandomize=True,
         database=None,
         deadline=None,

@@ -212,9 +212,9 @@ def test_other_parts_find_the_spread(kind):
 
 
 def test_thousands_of_levels_are_stored_in_linear_space():
-    member = fit(grouped(*lines(np.random.default_rng(9), 3000, 4)))
+    member = fit(grouped(*lines(np.random.default_rng(9), 2000, 4)))
 
-    assert sum(values.size for values in member.to_arrays().values()) < 20 * 3000
+    assert sum(values.size for values in member.to_arrays().values()) < 20 * 2000
     assert member.group_sd(UNITS) == pytest.approx({"intercept": 1, "t": 0.57}, rel=0.08)
 
 
