@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from core.auto.candidates import noise_kinds
 from core.auto.constants import LADDER
 from core.auto.scoring import contenders_of, wants_one_model
-from core.auto.widening import is_widened
+from core.auto.widening import may_widen
 from core.inference.laplace.approximation import Mode
 from core.inference.results import Candidate, Chosen
 from core.problem import Family, Problem
@@ -81,8 +81,11 @@ def chosen(
             "evidence, the weights and the noise are those of "
             f"{'that model' if best == leader else _in_words(problem, *leader)}."
         )
-    if is_widened(problem, leader[0]):
-        reason = f"{scored}, {words} was chosen. HMC favours two layers and the freest noise."
+    if may_widen(problem, leader[0]):
+        reason = (
+            f"{scored}, {words} was chosen. For HMC, two layers and varying, heavy-tailed noise "
+            "are preferred."
+        )
     if sampled.hidden != leader[0].hidden:
         before, after = leader[0].hidden[0], sampled.hidden[0]
         reason += f" The chains widen its layers from {before} units to {after}."

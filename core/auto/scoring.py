@@ -14,7 +14,7 @@ from core.auto.constants import (
     LINEAR_LEAD,
     SCREENING_SHARE,
 )
-from core.auto.widening import FREEST_NOISE, is_widened
+from core.auto.widening import GENERAL_NOISE, may_widen
 from core.inference.laplace.approximation import Mode
 from core.problem import Family, Problem
 from core.values import Array
@@ -79,7 +79,7 @@ def wants_one_model(problem: Problem) -> bool:
 
 def winner(problem: Problem, modes: Sequence[Mode]) -> Contender:
     """The best score; but Gaussian noise stands unless another is clearly better. A network that
-    HMC widens takes the freest noise that was tried.
+    HMC may widen takes varying, heavy-tailed noise, if that was tried.
 
     Under `auto` the choice is made before the winner is restarted, so only first restarts count.
     """
@@ -91,9 +91,10 @@ def winner(problem: Problem, modes: Sequence[Mode]) -> Contender:
     if not best.linear and problem.method.name == "hmc":
         bonus = DEPTH_BONUS * problem.rows
         best = max(contenders, key=lambda each: each.score + bonus * (len(each.family.hidden) == 2))
-    for free in contenders:
-        if free[:2] == (best.family, FREEST_NOISE) and is_widened(problem, best.family):
-            return free
+    if may_widen(problem, best.family):
+        for each in contenders:
+            if each[:2] == (best.family, GENERAL_NOISE):
+                return each
     for plain in contenders:
         if plain is not best and plain[:2] == (best.family, "gaussian"):
             own, other = (

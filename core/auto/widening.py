@@ -1,4 +1,4 @@
-"""Under `auto`, HMC samples a wider network than the Laplace fits chose, with the freest noise.
+"""Under `auto`, HMC samples a wider network than the Laplace fits chose, with more general noise.
 
 A mode overfits when it has too many weights, but an average over the posterior does not.
 """
@@ -13,18 +13,18 @@ from core.problem import Family, Problem
 WEIGHTS_A_ROW = 0.65
 # Past these widths a gradient costs more than the extra units bring, by the number of rows.
 WIDEST = {1000: 20.0, 10_000: 32.0, 40_000: 40.0}
-# The other kinds of noise are special cases of it.
-FREEST_NOISE = "heteroscedastic_student_t"
+# Varying and heavy-tailed: the other kinds of noise are special cases of it.
+GENERAL_NOISE = "heteroscedastic_student_t"
 
 
-def is_widened(problem: Problem, family: Family) -> bool:
+def may_widen(problem: Problem, family: Family) -> bool:
     left_to_hmc = problem.family.kind == "auto" and problem.method.name == "hmc"
     return left_to_hmc and len(family.hidden) == 2
 
 
 def sampled_family(problem: Problem, function: Function) -> Family:
     family = function.family
-    if not is_widened(problem, family):
+    if not may_widen(problem, family):
         return family
     # The width u that gives so many weights: u² + u·others.
     others = function.shapes[0][0] + function.outputs + 1

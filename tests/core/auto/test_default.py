@@ -93,7 +93,7 @@ def test_hmc_with_nothing_else_chosen_predicts_nearly_as_well_as_the_truth():
 
     found = fitted.posterior.predict(x[120:]).log_density(y[120:]).mean()
     assert found > stats.norm(0, 0.2).logpdf(noise[120:]).mean() - 0.3
-    # The noise is even and Gaussian, so the freedom that the chains get must cost them little.
+    # The score holds though the chains sample more general noise than the true, Gaussian one.
     assert (len(fitted.chosen.hidden), fitted.chosen.noise) == (2, "heteroscedastic_student_t")
 
 
